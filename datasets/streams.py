@@ -1,0 +1,18 @@
+"""The independent random streams that one seed gives."""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Stream(IntEnum):
+    MASK = 0
+    SHUFFLE = 1
+    MODEL = 2
+    DATA = 3
+
+
+def random_stream(seed: int, stream: Stream) -> np.random.RandomState:
+    # NumPy freezes RandomState's draws across releases, but not Generator's.
+    sequence = np.random.SeedSequence(seed, spawn_key=(int(stream),))
+    return np.random.RandomState(np.random.PCG64(sequence))
