@@ -1,0 +1,56 @@
+"""COMP (COMPLETER): contrastive prediction between two views.
+
+Lin, Gou, Liu, Li, Lv, Peng: "COMPLETER: Incomplete Multi-view Clustering via Contrastive
+Prediction", CVPR 2021. The defaults follow XLearning-SCU/2021-CVPR-Completer at ad37110.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from imvc.methods.cross_view import CrossViewMethod
+from imvc.methods.deferred import nn
+from imvc.methods.parameters import Weight
+from imvc.methods.presets import load_presets
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class COMP(CrossViewMethod):
+    lambda_cl: Weight = 1.0
+    lambda_rec: Weight = 0.1
+    lambda_pre: Weight = 0.1
+    alpha: Weight = 9.0
+    """CL is −I(P) − α(H(a) + H(b)), for the joint distribution P and its marginals a and b."""
+
+    title = "COMP"
+    revision = 1
+    presets = load_presets("comp")
+    loss_terms: ClassVar[Mapping[str, str]] = {
+        "rec": "lambda_rec",
+        "cl": "lambda_cl",
+        "pre": "lambda_pre",
+    }
+    prediction_term = "pre"
+    last_batch = "keep"
+
+    def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
+        if len(view_dims) > 2:
+            return "it takes exactly two views; DCP is its form for more"
+        return super().unsupported(view_dims, mask)
+
+    def losses(self, batch: list[Tensor], predicting: bool) -> dict[str, Tensor]:
+        latents = self.encode(batch)
+        terms = {}
+        if self.lambda_rec:
+            terms["rec"] = self.lambda_rec * self.reconstruction_error(batch, latents)
+        if self.lambda_cl:
+            contrast = nn.mutual_information_loss(latents[0], latents[1], self.alpha + 1)
+            terms["cl"] = self.lambda_cl * contrast
+        if predicting:
+            terms["pre"] = self.lambda_pre * self.prediction_error(latents)
+        return terms

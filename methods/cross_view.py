@@ -1,0 +1,164 @@
+"""The model under COMP, DCP and HSACC: an autoencoder per view, and predictors between latents.
+
+It trains on the complete samples, predicts each missing latent from an observed one, and clusters
+the concatenated latents. The three methods differ in their losses.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import permutations
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+
+from imvc.methods.base import MethodNote
+from imvc.methods.deep import DeepMethod
+from imvc.methods.deferred import nn, torch
+from imvc.methods.parameters import Count, Share, Widths
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    Predict = Callable[[Tensor, int, int], Tensor]
+
+Pair = tuple[int, int]
+PREDICTOR_WIDTHS = (128, 256, 128, 256, 128)
+
+
+def mean_prediction(latents: list[Tensor], mask: Tensor, target: int, predict: Predict) -> Tensor:
+    """The latent of `target`; where it is missing, the mean of the observed views' predictions."""
+    completed = latents[target].clone()
+    share = 1 / mask.sum(dim=1, keepdim=True).to(completed.dtype)
+    for source, latent in enumerate(latents):
+        rows = mask[:, source] & ~mask[:, target]
+        if rows.any():
+            completed[rows] += predict(latent[rows], source, target) * share[rows]
+    return completed
+
+
+def complete_from_all(latents: list[Tensor], mask: Tensor, predict: Predict) -> list[Tensor]:
+    """`latents` are N×D, with zeros where `mask` is False."""
+    return [mean_prediction(latents, mask, target, predict) for target in range(len(latents))]
+
+
+def complete_through_core(latents: list[Tensor], mask: Tensor, predict: Predict) -> list[Tensor]:
+    """View 0 is completed from the observed views, and then every other view from view 0."""
+    completed = [mean_prediction(latents, mask, 0, predict)]
+    for target in range(1, len(latents)):
+        rows = ~mask[:, target]
+        completed.append(latents[target].index_put((rows,), predict(completed[0][rows], 0, target)))
+    return completed
+
+
+class CrossViewMethod(DeepMethod):
+    epochs: Count = 500
+    learning_rate = 1e-4
+    hidden: Widths = (1024, 1024, 1024)
+    latent_dim: Count = 128
+    warmup: Share = 0.2
+    """The share of the epochs that passes before the predictors start to train."""
+
+    prediction_term: ClassVar[str]
+    last_batch: ClassVar[Literal["keep", "drop"]]
+
+    def losses(self, batch: list[Tensor], predicting: bool) -> dict[str, Tensor]:
+        """A batch's weighted terms. One whose weight is zero is left out, and runs no network."""
+        raise NotImplementedError
+
+    def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
+        if len(view_dims) < 2:
+            return "it needs two views or more"
+        if mask.all(axis=1).sum() < 2:
+            return "it trains on complete samples, and needs at least two"
+        if not any(getattr(self, weight) for weight in self.loss_terms.values()):
+            return "every loss term has weight zero"
+        return None
+
+    def build(self, view_dims: Sequence[int]) -> torch.nn.Module:
+        stack = partial(nn.mlp, batch_norm=True)
+        widths = [(dim, *self.hidden, self.latent_dim) for dim in view_dims]
+        return torch.nn.ModuleDict(
+            {
+                "encoders": torch.nn.ModuleList(stack(w, output="softmax") for w in widths),
+                "decoders": torch.nn.ModuleList(stack(w[::-1], output="hidden") for w in widths),
+                "predictors": self.build_predictors(len(view_dims)),
+            }
+        )
+
+    def predicted_pairs(self, n_views: int) -> list[Pair]:
+        """The (source, target) views that have a predictor."""
+        return list(permutations(range(n_views), 2))
+
+    def build_predictors(
+        self, n_views: int, hidden: Sequence[int] = PREDICTOR_WIDTHS
+    ) -> torch.nn.Module:
+        widths = (self.latent_dim, *hidden, self.latent_dim)
+        return torch.nn.ModuleDict(
+            {
+                f"{source}_{target}": nn.mlp(widths, batch_norm=True, output="softmax")
+                for source, target in self.predicted_pairs(n_views)
+            }
+        )
+
+    def predict_latent(self, latent: Tensor, source: int, target: int) -> Tensor:
+        return self.network_.predictors[f"{source}_{target}"](latent)
+
+    def encode(self, batch: list[Tensor]) -> list[Tensor]:
+        return [encoder(x) for encoder, x in zip(self.network_.encoders, batch, strict=True)]
+
+    def reconstruction_error(self, batch: list[Tensor], latents: list[Tensor]) -> Tensor:
+        """Σ_v mse(g_v(Z^v), X^v)."""
+        decoded = (decoder(z) for decoder, z in zip(self.network_.decoders, latents, strict=True))
+        return _summed_mse(zip(decoded, batch, strict=True))
+
+    def prediction_error(self, latents: list[Tensor]) -> Tensor:
+        """Σ_(u,v) mse(G_uv(Z^u), Z^v). The target is not detached."""
+        pairs = self.predicted_pairs(len(latents))
+        return _summed_mse((self.predict_latent(latents[u], u, v), latents[v]) for u, v in pairs)
+
+    def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
+        complete = [view[mask.all(dim=1)] for view in views]
+        self._note_departures(len(complete[0]), has_gaps=len(complete[0]) < len(mask))
+        batches = partial(nn.minibatches, complete, self.batch_size, self.last_batch)
+        optimizer = nn.adam(self.network_.parameters(), self.learning_rate)
+        warmup = min(round(self.warmup * self.epochs), self.epochs - 1)
+        trainer.train(partial(self.losses, predicting=False), batches, optimizer, warmup)
+        step = partial(self.losses, predicting=self._trains_predictors)
+        trainer.train(step, batches, optimizer, self.epochs - warmup)
+
+    def complete(self, latents: list[Tensor], mask: Tensor) -> list[Tensor]:
+        return complete_through_core(latents, mask, self.predict_latent)
+
+    def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
+        latents = [
+            x.new_zeros(len(x), self.latent_dim).index_put((rows,), encoder(x[rows]))
+            for encoder, x, rows in zip(self.network_.encoders, views, mask.T, strict=True)
+        ]
+        if self._trains_predictors:
+            return torch.cat(self.complete(latents, mask), dim=1)
+        return torch.cat(complete_from_all(latents, mask, lambda z, _u, _v: z), dim=1)
+
+    @property
+    def _trains_predictors(self) -> bool:
+        return getattr(self, self.loss_terms[self.prediction_term]) > 0
+
+    def _note_departures(self, n_complete: int, has_gaps: bool) -> None:
+        if self.last_batch == "drop" and n_complete <= self.batch_size:
+            note = (
+                "the complete samples fit in one batch, which the released code would drop; "
+                "it is trained on here"
+            )
+            warnings.warn(note, MethodNote, stacklevel=1)
+        if has_gaps and not self._trains_predictors:
+            note = (
+                f"without {self.prediction_term.upper()} no predictor is trained, so a missing "
+                "latent is the mean of the sample's observed latents"
+            )
+            warnings.warn(note, MethodNote, stacklevel=1)
+
+
+def _summed_mse(pairs: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
+    return torch.stack([torch.nn.functional.mse_loss(a, b) for a, b in pairs]).sum()

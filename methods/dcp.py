@@ -1,0 +1,77 @@
+"""DCP: dual contrastive prediction, which is COMP's loss carried to any number of views.
+
+Lin, Gou, Liu, Bai, Lv, Peng: "Dual Contrastive Prediction for Incomplete Multi-view
+Representation Learning", IEEE TPAMI 2022. The defaults follow XLearning-SCU/2022-TPAMI-DCP at
+d7a4b47. Its category-level loss needs labels, and has no part in clustering.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from imvc.methods.cross_view import CrossViewMethod, Pair, complete_from_all
+from imvc.methods.deferred import nn, torch
+from imvc.methods.parameters import Weight
+from imvc.methods.presets import load_presets
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+def contrastive_loss(latents: list[Tensor], pairs: list[Pair], alpha: float) -> Tensor:
+    """C_01 + 0.1 Σ C_uv over the other pairs, for B×D latents. So the order of views matters."""
+    terms = [
+        (1 if (u, v) == (0, 1) else 0.1) * nn.mutual_information_loss(latents[u], latents[v], alpha)
+        for u, v in pairs
+        if u < v
+    ]
+    return torch.stack(terms).sum()
+
+
+class DCP(CrossViewMethod):
+    lambda_cl: Weight = 1.0
+    lambda_rec: Weight = 0.1
+    lambda_pre: Weight = 0.1
+    alpha: Weight = 10.0
+    """The coefficient of the log marginals: COMP's α + 1."""
+    form: Literal["core_view", "complete_graph"] = "core_view"
+    """From three views up: pair view 0 with each other view, or every view with every other."""
+
+    title = "DCP"
+    revision = 1
+    presets = load_presets("dcp")
+    loss_terms: ClassVar[Mapping[str, str]] = {
+        "rec": "lambda_rec",
+        "cl": "lambda_cl",
+        "pre": "lambda_pre",
+    }
+    prediction_term = "pre"
+    last_batch = "drop"
+
+    def _is_complete_graph(self, n_views: int) -> bool:
+        return self.form == "complete_graph" and n_views > 2
+
+    def predicted_pairs(self, n_views: int) -> list[Pair]:
+        pairs = super().predicted_pairs(n_views)
+        return [pair for pair in pairs if 0 in pair or self._is_complete_graph(n_views)]
+
+    def losses(self, batch: list[Tensor], predicting: bool) -> dict[str, Tensor]:
+        latents = self.encode(batch)
+        n_views = len(latents)
+        divisor = n_views if self._is_complete_graph(n_views) else n_views - 1
+        terms = {}
+        if self.lambda_rec:
+            error = self.reconstruction_error(batch, latents)
+            terms["rec"] = self.lambda_rec * error / max(n_views - 2, 1)
+        if self.lambda_cl:
+            contrast = contrastive_loss(latents, self.predicted_pairs(n_views), self.alpha)
+            terms["cl"] = self.lambda_cl * contrast / divisor
+        if predicting:
+            terms["pre"] = self.lambda_pre * self.prediction_error(latents) / divisor
+        return terms
+
+    def complete(self, latents: list[Tensor], mask: Tensor) -> list[Tensor]:
+        if self._is_complete_graph(len(latents)):
+            return complete_from_all(latents, mask, self.predict_latent)
+        return super().complete(latents, mask)

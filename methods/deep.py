@@ -1,0 +1,119 @@
+"""The shell of a method that trains networks: seeding, the device, snapshots and new samples."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from imvc.datasets.errors import InputError
+from imvc.datasets.scaling import Scaling
+from imvc.methods.base import Callback, Method, Snapshot, fit_kmeans
+from imvc.methods.deferred import cluster, nn, torch
+from imvc.methods.devices import resolve_device
+from imvc.methods.parameters import BatchSize, Count, Positive
+from imvc.methods.views import check_views
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_CHUNK_ROWS = 2048
+
+
+class DeepMethod(Method):
+    """Subclasses write `build`, `optimise` and `embed`.
+
+    The last two get the scaled views on the device, missing rows as zeros, and the N×V mask.
+    """
+
+    scaling: Scaling = "minmax"
+    epochs: Count = 100
+    batch_size: BatchSize = 256
+    learning_rate: Positive = 1e-3
+    device: str = "auto"
+
+    inductive: ClassVar[bool] = True
+    """`embed` treats each row alone, so it can run in chunks and on new samples."""
+
+    def build(self, view_dims: Sequence[int]) -> torch.nn.Module:
+        """The networks, which become `self.network_`."""
+        raise NotImplementedError
+
+    def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
+        """Train `self.network_`, with one call of `trainer.train` per phase."""
+        raise NotImplementedError
+
+    def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
+        """One row per sample. Called in eval mode, without gradients."""
+        raise NotImplementedError
+
+    def assign(self, embedding: np.ndarray, refit: bool) -> np.ndarray:
+        """The clusters of an embedding, by k-means. `refit` is False for new samples."""
+        if not refit:
+            return self.kmeans_.predict(embedding)
+        self.kmeans_: cluster.KMeans = fit_kmeans(embedding, self.n_clusters, self.random_state)
+        return self.kmeans_.labels_
+
+    def cluster(
+        self, views: list[np.ndarray], mask: np.ndarray, callback: Callback | None
+    ) -> Snapshot:
+        self.device_ = torch.device(resolve_device(self.device))
+        tensors, observed = self._to_device(views, mask)
+
+        def snapshot() -> Snapshot:
+            embedding = self._embedding(tensors, observed)
+            return Snapshot(self.assign(embedding, refit=True), embedding)
+
+        with self._seeded():
+            self.network_: Any = self.build(self.view_dims_).to(self.device_)
+            self.optimise(nn.Trainer(callback, snapshot), tensors, observed)
+        self.network_.zero_grad()
+        return snapshot()
+
+    def transform(self, views: Sequence[Any]) -> np.ndarray:
+        """The embedding of new samples, which may be incomplete."""
+        name = type(self).__name__
+        if not self.inductive:
+            raise InputError(f"{name} embeds only the samples it was fitted on: use fit_predict.")
+        if not hasattr(self, "labels_"):
+            raise InputError(f"This {name} is not fitted yet: call fit first.")
+        arrays, mask = check_views(views)
+        if (dims := tuple(array.shape[1] for array in arrays)) != self.view_dims_:
+            raise InputError(f"{name} was fitted on views of widths {self.view_dims_}, not {dims}.")
+        return self._embedding(*self._to_device(self._scale(arrays, mask), mask))
+
+    def predict(self, views: Sequence[Any]) -> np.ndarray:
+        """The fitted cluster of each new sample."""
+        return self.assign(self.transform(views), refit=False)
+
+    def _to_device(self, views: list[np.ndarray], mask: np.ndarray) -> tuple[list[Tensor], Tensor]:
+        tensors = [torch.from_numpy(view).to(self.device_).contiguous() for view in views]
+        return tensors, torch.from_numpy(mask).to(self.device_)
+
+    @contextmanager
+    def _seeded(self) -> Iterator[None]:
+        """torch's generators start from `random_state`, and are put back afterwards."""
+        cards = [self.device_] if self.device_.type == "cuda" else []
+        with torch.random.fork_rng(devices=cards):
+            torch.default_generator.manual_seed(self.random_state)
+            for card in cards:
+                torch.cuda.default_generators[card.index].manual_seed(self.random_state)
+            yield
+
+    def _embedding(self, views: list[Tensor], mask: Tensor) -> np.ndarray:
+        step = _CHUNK_ROWS if self.inductive else len(mask)
+        chunks = [slice(start, start + step) for start in range(0, len(mask), step)]
+        modes = {module: module.training for module in self.network_.modules()}
+        self.network_.eval()
+        try:
+            with self._seeded(), torch.no_grad():
+                parts = [self.embed([x[rows] for x in views], mask[rows]).cpu() for rows in chunks]
+        finally:
+            for module, training in modes.items():
+                module.training = training
+        embedding = torch.cat(parts).numpy()
+        if not np.isfinite(embedding).all():
+            raise FloatingPointError("the embedding holds NaN or infinite values")
+        return embedding

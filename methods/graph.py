@@ -1,0 +1,78 @@
+"""Neighbour graphs of the views, summed, then spectral clustering. Nothing N×N is stored.
+
+A baseline that needs no training, in the family of NEMO (Rappoport and Shamir, 2019).
+"""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+import scipy
+
+from imvc.methods.base import Callback, Method, MethodNote, Snapshot, fit_kmeans
+from imvc.methods.deferred import neighbors
+from imvc.methods.parameters import Count
+
+
+def _unit_rows(matrix: np.ndarray) -> np.ndarray:
+    norms = np.linalg.norm(matrix, axis=1, keepdims=True)
+    return matrix / np.where(norms > 0, norms, 1)
+
+
+def summed_graph(
+    views: list[np.ndarray], mask: np.ndarray, n_neighbors: int
+) -> scipy.sparse.csr_array:
+    """In each view, a row links to its nearest by cosine. Mutual neighbours weigh 2."""
+    graph = scipy.sparse.csr_array((len(mask), len(mask)))
+    for view, observed in zip(views, mask.T, strict=True):
+        rows = np.flatnonzero(observed)
+        count = min(n_neighbors, len(rows) - 1)
+        if count < 1:
+            continue
+        # Between unit rows, Euclidean distance ranks as the cosine does, and has a faster search.
+        search = neighbors.NearestNeighbors(n_neighbors=count).fit(_unit_rows(view[rows]))
+        nearest = rows[search.kneighbors(return_distance=False)].ravel()
+        links = (np.ones(len(nearest)), (np.repeat(rows, count), nearest))
+        graph = graph + scipy.sparse.csr_array(links, shape=graph.shape)
+    return graph + graph.T
+
+
+def spectral_embedding(graph: scipy.sparse.csr_array, size: int, seed: int) -> np.ndarray:
+    """The `size` leading eigenvectors of D^-½ A D^-½, with each row scaled to unit length."""
+    root_degree = np.sqrt(np.maximum(graph.sum(axis=1), 1))
+    n_pieces, piece = scipy.sparse.csgraph.connected_components(graph, directed=False)
+    if n_pieces > size:
+        note = "the graph has more pieces than clusters, so the smallest pieces join arbitrarily"
+        warnings.warn(note, MethodNote, stacklevel=1)
+    # Each piece has eigenvalue 1 and a known vector. Lanczos can miss copies of a repeated
+    # eigenvalue, so these are written down, and shifted out of the search for the rest.
+    largest = np.argsort(-np.bincount(piece), kind="stable")[:size]
+    known = _unit_rows((piece == largest[:, None]) * root_degree).T
+    if n_pieces >= size:
+        return _unit_rows(known)
+
+    def multiply(vector: np.ndarray) -> np.ndarray:
+        return graph @ (vector / root_degree) / root_degree - 3 * known @ (known.T @ vector)
+
+    operator = scipy.sparse.linalg.LinearOperator(graph.shape, multiply, dtype=float)
+    start = np.random.RandomState(seed).uniform(-1, 1, len(piece))
+    _, rest = scipy.sparse.linalg.eigsh(operator, size - n_pieces, which="LA", v0=start)
+    return _unit_rows(np.hstack([known, rest]))
+
+
+class Graph(Method):
+    n_neighbors: Count = 10
+
+    title = "Graph"
+    revision = 1
+
+    def cluster(
+        self, views: list[np.ndarray], mask: np.ndarray, callback: Callback | None
+    ) -> Snapshot:
+        # More neighbours than an average cluster has members would link the clusters together.
+        count = min(self.n_neighbors, max(2, len(mask) // self.n_clusters - 1))
+        graph = summed_graph(views, mask, count)
+        embedding = spectral_embedding(graph, self.n_clusters, self.random_state)
+        labels = fit_kmeans(embedding, self.n_clusters, self.random_state).labels_
+        return Snapshot(labels, embedding)

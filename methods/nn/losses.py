@@ -1,0 +1,93 @@
+"""Losses that several methods share. B is the batch size, D the width and V the views."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_FLOOR = sys.float_info.epsilon
+
+
+def mutual_information_loss(first: Tensor, second: Tensor, alpha: float = 1.0) -> Tensor:
+    """−Σ P (ln P − α ln a − α ln b) for two B×D soft assignments.
+
+    P is their symmetrised joint distribution, and a and b its marginals. At α = 1 this is minus
+    the mutual information; a larger α also rewards the entropy of the marginals.
+    """
+    joint = first.T @ second
+    joint = joint + joint.T
+    joint = joint / joint.sum()
+    log_marginal = joint.sum(dim=1).clamp_min(_FLOOR).log()  # a = b, since P is symmetric
+    joint = joint.clamp_min(_FLOOR)
+    return 2 * alpha * (joint.sum(dim=1) * log_marginal).sum() - (joint * joint.log()).sum()
+
+
+def squared_distances(first: Tensor, second: Tensor) -> Tensor:
+    """…×n×m squared distances between the rows of …×n×D and …×m×D, as one matrix product."""
+
+    def norms(x: Tensor) -> Tensor:
+        return x.square().sum(dim=-1, keepdim=True)
+
+    # ‖x − y‖² = [−2x, ‖x‖², 1] · [y, 1, ‖y‖²], which leaves no n×m pass outside the product.
+    left = torch.cat([-2 * first, norms(first), torch.ones_like(first[..., :1])], dim=-1)
+    right = torch.cat([second, torch.ones_like(second[..., :1]), norms(second)], dim=-1)
+    return left @ right.mT
+
+
+def linear_mmd(samples: Tensor, reference: Tensor) -> Tensor:
+    """MMD² between each of V×B×D `samples` and the B×D `reference`, with the kernel xᵀy."""
+    return (samples.mean(dim=1) - reference.mean(dim=0)).square().sum(dim=1)
+
+
+class _MeanKernel(torch.autograd.Function):
+    """The mean over each n×m block of Σ_b (exp(−d/b) − 1).
+
+    Autograd would keep and revisit one block per bandwidth; their summed slope is enough.
+    The −1 cancels out of an MMD, and keeps float32's digits where d ≪ b.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, distances: Tensor, bandwidths: Sequence[float]) -> Tensor:
+        means = distances.new_zeros(len(distances))
+        slope = torch.full_like(distances, -sum(1 / bandwidth for bandwidth in bandwidths))
+        kernel = torch.empty_like(distances)
+        for bandwidth in bandwidths:
+            torch.mul(distances, -1 / bandwidth, out=kernel).expm1_()
+            means += kernel.mean(dim=(1, 2))
+            slope.add_(kernel, alpha=-1 / bandwidth)
+        ctx.save_for_backward(slope)
+        return means
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        (slope,) = ctx.saved_tensors
+        return slope * (gradient / slope[0].numel())[:, None, None], None
+
+
+def gaussian_mmd(samples: Tensor, reference: Tensor, bandwidths: Sequence[float]) -> Tensor:
+    """Biased MMD² between each of V×B×D `samples` and the B×D `reference`.
+
+    The kernel is Σ_b exp(−‖x − y‖²/b).
+    """
+    n_views = len(samples)
+    references = reference.expand(n_views + 1, -1, -1)
+    distances = squared_distances(
+        torch.cat([samples, samples, references[:1]]), torch.cat([samples, references])
+    )
+    within, across, own = _MeanKernel.apply(distances, bandwidths).split(n_views)
+    return within - 2 * across + own
+
+
+def median_mmd(samples: Tensor, reference: Tensor) -> Tensor:
+    """As `gaussian_mmd`, with one bandwidth: the median squared distance in the pooled 2B rows."""
+    size = len(reference)
+    pooled = torch.cat([samples, reference.expand_as(samples)], dim=1)
+    distances = squared_distances(pooled, pooled).clamp_min(0)
+    rows, columns = torch.triu_indices(2 * size, 2 * size, offset=1, device=samples.device)
+    median = distances.detach()[:, rows, columns].median(dim=1).values.clamp_min(_FLOOR)
+    kernel = torch.exp(-distances / median[:, None, None])
+    signs = torch.cat([reference.new_ones(size), -reference.new_ones(size)]) / size
+    return kernel @ signs @ signs

@@ -1,0 +1,76 @@
+"""The training loop."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Literal, TypeVar
+
+import torch
+from torch import Tensor
+
+from imvc.methods.base import Callback, Snapshot
+
+Batch = TypeVar("Batch")
+
+
+def adam(parameters: Iterable[Tensor], learning_rate: float) -> torch.optim.Adam:
+    """Adam with its default betas, updating all parameters in one fused kernel."""
+    return torch.optim.Adam(parameters, lr=learning_rate, fused=True)
+
+
+def minibatches(
+    tensors: Sequence[Tensor],
+    batch_size: int,
+    last: Literal["keep", "drop_short", "drop"] = "keep",
+) -> Iterator[list[Tensor]]:
+    """One epoch: the same shuffled rows of every tensor, gathered on their device.
+
+    `last="drop"` leaves out the last batch even when it is full. A sole batch is always kept,
+    and otherwise a last batch of one row never is, since BatchNorm cannot take it.
+    """
+    batches = torch.randperm(len(tensors[0]), device=tensors[0].device).split(batch_size)
+    smallest = {"keep": 2, "drop_short": batch_size, "drop": math.inf}[last]
+    if len(batches) > 1 and len(batches[-1]) < smallest:
+        batches = batches[:-1]
+    for rows in batches:
+        yield [tensor.index_select(0, rows) for tensor in tensors]
+
+
+class Trainer:
+    """Runs a method's phases one after another, counting epochs across them."""
+
+    def __init__(self, callback: Callback | None, snapshot: Callable[[], Snapshot]) -> None:
+        self._callback, self._snapshot = callback, snapshot
+        self.epoch = 0
+
+    def train(
+        self,
+        step: Callable[[Batch], Mapping[str, Tensor]],
+        batches: Callable[[], Iterable[Batch]],
+        optimizer: torch.optim.Optimizer,
+        epochs: int,
+    ) -> None:
+        """One phase. `batches()` gives an epoch, and `step` a batch's weighted, named losses.
+
+        Their sum is minimised. They stay on the device until the epoch ends.
+        """
+        for _ in range(epochs):
+            history: dict[str, list[Tensor]] = {}
+            for batch in batches():
+                losses = step(batch)
+                if not losses:
+                    continue
+                optimizer.zero_grad()
+                torch.stack(list(losses.values())).sum().backward()
+                optimizer.step()
+                for name, loss in losses.items():
+                    history.setdefault(name, []).append(loss.detach())
+            self._end_epoch(history)
+
+    def _end_epoch(self, history: dict[str, list[Tensor]]) -> None:
+        self.epoch += 1
+        means = {name: torch.stack(values).mean().item() for name, values in history.items()}
+        for name, mean in means.items():
+            if not math.isfinite(mean):
+                raise FloatingPointError(f"the {name} loss is {mean} at epoch {self.epoch}")
+        if self._callback is not None:
+            self._callback(self.epoch, means, self._snapshot)

@@ -1,0 +1,47 @@
+"""The input of every method: a list of N×d arrays, in which a missing view is a row of NaN."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from imvc.datasets.errors import InputError
+
+
+def check_views(views: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
+    """The views as float32 arrays, and the N×V mask of those observed."""
+    if not isinstance(views, list | tuple) or not views:
+        raise InputError("Pass a list of views, each with one row per sample: [x1, x2].")
+    arrays = [_as_matrix(view, index) for index, view in enumerate(views)]
+    if len({len(array) for array in arrays}) > 1:
+        raise InputError(
+            f"The views have {', '.join(str(len(array)) for array in arrays)} rows. Give every "
+            "view one row per sample, with a row of NaN where the sample lacks that view."
+        )
+    mask = np.stack([_observed_rows(array, index) for index, array in enumerate(arrays)], axis=1)
+    if not mask.any(axis=1).all():
+        row = int(np.argmin(mask.any(axis=1)))
+        raise InputError(f"Row {row} is missing from every view. Remove that sample.")
+    return arrays, mask
+
+
+def _as_matrix(view: Any, index: int) -> np.ndarray:
+    try:
+        array = np.asarray(view.toarray() if hasattr(view, "toarray") else view, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"View {index} is not all numbers ({error}). Drop its text.") from None
+    if array.ndim != 2 or array.size == 0:
+        raise InputError(f"View {index} has shape {array.shape}; it should be samples × features.")
+    return array
+
+
+def _observed_rows(view: np.ndarray, index: int) -> np.ndarray:
+    observed = ~np.isnan(view).all(axis=1)
+    faults = ~np.isfinite(view) & observed[:, None]
+    if faults.any():
+        row, column = np.argwhere(faults)[0]
+        raise InputError(
+            f"View {index} holds {view[row, column]} at row {row}, column {column}. Fill that "
+            "value, or make the whole row NaN to mark the view as missing."
+        )
+    return observed
