@@ -1,6 +1,6 @@
 """HSACC's two-view step, written the plain way, as the yardstick for ours.
 
-Distances are a 2B×2B×D tensor and P a B×D×D tensor, the view weights come from three Gram
+It has torch's stock layers. Distances are a 2B×2B×D tensor and P a B×D×D tensor, the view weights come from three Gram
 matrices, Adam is not fused, and eight losses are copied to the host.
 """
 

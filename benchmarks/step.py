@@ -18,6 +18,7 @@ from torch import Tensor
 
 from imvc.methods import HSACC, Snapshot, nn
 from imvc.methods.devices import resolve_device
+from imvc.methods.nn.linear import Linear, linear
 
 # dataset → its view widths, and the least speed-up over the plain formulation
 CASES = {"landuse_21": ((59, 40), 3.0), "caltech101_20": ((1984, 512), 5.0)}
@@ -43,6 +44,9 @@ def our_round(model: HSACC, data: list[Tensor]) -> Callable[[], None]:
 
 
 def plain_round(model: HSACC, data: list[Tensor]) -> Callable[[], None]:
+    for layer in model.network_.requires_grad_().modules():
+        if isinstance(layer, Linear):
+            layer.__class__ = torch.nn.Linear  # type: ignore[assignment]
     optimizer = torch.optim.Adam(model.network_.parameters(), model.learning_rate)
 
     def run() -> None:
@@ -53,9 +57,9 @@ def plain_round(model: HSACC, data: list[Tensor]) -> Callable[[], None]:
 
 
 def floor_round(model: HSACC, device: str) -> Callable[[], None]:
-    """Each layer's matrix products, into buffers made beforehand, and the fused Adam update."""
+    """Each layer's matrix products, by the routines that our step uses, and the Adam update."""
     for parameter in model.network_.parameters():
-        parameter.grad = torch.randn_like(parameter)
+        parameter.grad = torch.randn_like(parameter) if parameter.requires_grad else None
     first_layers = {encoder[0] for encoder in model.network_.encoders}
     products = []
     for layer in model.network_.modules():
@@ -63,15 +67,15 @@ def floor_round(model: HSACC, device: str) -> Callable[[], None]:
             weight = layer.weight.detach()
             x = torch.rand(model.batch_size, layer.in_features, device=device)
             dy = torch.rand(model.batch_size, layer.out_features, device=device)
-            products += [(x, weight.T, torch.empty_like(dy)), (dy.T, x, layer.weight.grad)]
+            products += [(x, weight), (dy.T, x.T)]
             if layer not in first_layers:  # the data needs no gradient
-                products.append((dy, weight, torch.empty_like(x)))
+                products.append((dy, weight.T))
     optimizer = nn.adam(model.network_.parameters(), model.learning_rate)
 
     def run() -> None:
         for _ in range(STEPS_PER_ROUND):
-            for left, right, out in products:
-                torch.mm(left, right, out=out)
+            for left, right in products:
+                linear(left, right)
             optimizer.step()
 
     return run

@@ -1,0 +1,1 @@
+"""What to run: a study, the methods it names, and the runs it lists."""

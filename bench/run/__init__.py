@@ -1,0 +1,1 @@
+"""Executing runs and storing them."""

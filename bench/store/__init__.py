@@ -1,0 +1,1 @@
+"""Stored runs: parquet rows and curves, and HDF5 arrays."""

@@ -6,6 +6,8 @@ from typing import Literal
 
 from torch import nn
 
+from imvc.methods.nn.linear import Linear
+
 
 def mlp(
     widths: Sequence[int],
@@ -21,9 +23,12 @@ def mlp(
     layers: list[nn.Module] = []
     for depth, (inputs, outputs) in enumerate(pairwise(widths), start=2):
         is_last = depth == len(widths)
-        layers.append(nn.Linear(inputs, outputs))
+        layers.append(linear := Linear(inputs, outputs))
         if not is_last or output == "hidden":
-            layers += [nn.BatchNorm1d(outputs)] if batch_norm else []
+            if batch_norm:
+                # BatchNorm subtracts the mean, so this bias's gradient is exactly zero.
+                linear.bias.requires_grad_(False)
+                layers.append(nn.BatchNorm1d(outputs))
             layers.append(nn.ReLU(inplace=True))
         if dropout and not is_last:
             layers.append(nn.Dropout(dropout))

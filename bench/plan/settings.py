@@ -1,0 +1,70 @@
+"""A method's parameters on a dataset: its defaults, then its preset, then the user's changes."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from imvc.bench.plan.registry import ALIASES, Registered
+from imvc.bench.plan.spec import Settings, canonical
+from imvc.bench.plan.study import SCALINGS
+from imvc.datasets.catalogue import CATALOGUE
+from imvc.datasets.dataset import Dataset
+from imvc.datasets.errors import InputError, fold, match_name
+from imvc.methods.contract import FILLED_BY_HARNESS
+
+
+def parameter_name(key: str, methods: Sequence[Registered]) -> str:
+    """The parameter that `key` spells, in at least one of the methods."""
+    for name, source in FILLED_BY_HARNESS.items():
+        if fold(key) == fold(name):
+            raise InputError(f"{name} cannot be set: it comes from {source}.")
+    known = {name: None for method in methods for name in method.contract.defaults}
+    owners = " or ".join(dict.fromkeys(method.name for method in methods))
+    return match_name(key, known, f"{owners} parameter")
+
+
+def distribute(
+    changes: Mapping[str, Any], methods: Sequence[Registered]
+) -> dict[str, dict[str, Any]]:
+    """Method name → its changes. A bare key goes to every method that has it; `method.key` wins."""
+    names = {alias: method.name for method in methods for alias in _spellings(method)}
+    result: dict[str, dict[str, Any]] = {method.name: {} for method in methods}
+    for key, value in sorted(changes.items(), key=lambda change: "." in change[0]):
+        owner, _, key = key.rpartition(".")
+        targets = methods
+        if owner:
+            name = names[match_name(owner, names, "method in --set")]
+            targets = [method for method in methods if method.name == name]
+        key = parameter_name(key, targets)
+        for method in targets:
+            if key in method.contract.defaults:
+                result[method.name][key] = value
+    return result
+
+
+def _spellings(method: Registered) -> list[str]:
+    aliases = [alias for alias, name in ALIASES.items() if name == method.name]
+    return [method.name, method.name.rpartition(":")[2], *aliases]
+
+
+def resolve(method: Registered, dataset: Dataset, changes: Mapping[str, Any]) -> Settings:
+    contract, views = method.contract, dataset.view_indices
+    usual_views = CATALOGUE[dataset.name].views if dataset.name in CATALOGUE else views
+    preset = contract.preset(dataset.name, views, usual_views)
+    defaults = contract.defaults | _checked(method, preset.params)
+    params = defaults | _checked(method, changes)
+    for name, value in params.items():
+        if value is inspect.Parameter.empty:
+            raise InputError(f"{method.name} has no default for {name}. Add --set {name}=VALUE.")
+    overrides = {k: v for k, v in params.items() if canonical(v) != canonical(defaults[k])}
+    return Settings(method, params, overrides, preset.source)
+
+
+def _checked(method: Registered, values: Mapping[str, Any]) -> dict[str, Any]:
+    checked = {}
+    for key, value in values.items():
+        name = parameter_name(key, [method])
+        if name == "scaling":  # typed as `none`, it arrives as None
+            value = match_name(str(value), SCALINGS, "scaling")
+        checked[name] = method.contract.check(name, value)
+    return checked

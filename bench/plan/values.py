@@ -1,0 +1,92 @@
+"""Lists and values as they are typed on a command line."""
+
+import json
+import math
+import re
+from typing import Any
+
+from imvc.datasets.errors import InputError
+
+_LONGEST_RANGE = 10_000
+
+
+def split_list(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def parse_integers(text: str, what: str) -> list[int]:
+    """`0-2,7` → [0, 1, 2, 7]."""
+    numbers: list[int] = []
+    for item in split_list(text) or [text]:
+        span = re.fullmatch(r"(\d{1,9})(?:\s*[-–]\s*(\d{1,9}))?", item)
+        if span is None or not 0 <= int(span[2] or span[1]) - int(span[1]) < _LONGEST_RANGE:
+            raise InputError(
+                f"Cannot read '{item}' among the {what}. Give whole numbers from 0, or rising "
+                f"ranges of up to {_LONGEST_RANGE}, as in 1,2,3 or 1-5."
+            )
+        numbers += range(int(span[1]), int(span[2] or span[1]) + 1)
+    return numbers
+
+
+def parse_rates(text: str) -> list[float]:
+    try:
+        return [float(item) for item in split_list(text) or [text]]
+    except ValueError:
+        raise InputError(
+            f"Cannot read the rates '{text}'. Give shares between 0 and 1, as in 0.3,0.5."
+        ) from None
+
+
+def parse_value(text: str) -> Any:
+    """A number, true, false, none, a list (`1,2` or `[1,2]`), or else the text itself."""
+    text = text.strip()
+    words = {"true": True, "false": False, "none": None, "null": None}
+    if text.lower() in words:
+        return words[text.lower()]
+    for parse in (int, float):
+        try:
+            if math.isfinite(number := parse(text)):
+                return number
+        except ValueError:
+            pass
+    if text[:1] in ('"', "{"):
+        try:
+            return json.loads(text)
+        except ValueError:
+            return text
+    if text[:1] + text[-1:] in ("[]", "()"):
+        return parse_values(text[1:-1])
+    values = _split_outside_brackets(text)
+    return parse_values(text) if len(values) > 1 else text
+
+
+def parse_values(text: str) -> list[Any]:
+    return [parse_value(item) for item in _split_outside_brackets(text) if item.strip()]
+
+
+def _split_outside_brackets(text: str) -> list[str]:
+    items, depth = [""], 0
+    for character in text:
+        depth += (character in "[(") - (character in "])")
+        if character == "," and depth == 0:
+            items.append("")
+        else:
+            items[-1] += character
+    return items
+
+
+def split_assignment(text: str, example: str) -> tuple[str, str]:
+    key, _, value = text.partition("=")
+    if not key.strip() or not value.strip():
+        raise InputError(f"Cannot read '{text}'. Write key=value, as in {example}.")
+    return key.strip(), value
+
+
+def format_value(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(format_value, value))}]"
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def format_settings(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={format_value(value)}" for key, value in settings.items())

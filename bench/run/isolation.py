@@ -1,0 +1,76 @@
+"""Keeping a method apart from the runs before it, and from our output."""
+
+import os
+import random
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from imvc.methods.base import MethodNote
+
+
+@contextmanager
+def generators_restored() -> Iterator[None]:
+    """Whatever the block draws from the global generators, they are as before afterwards."""
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        if torch := sys.modules.get("torch"):
+            cards = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+            stack.enter_context(torch.random.fork_rng(devices=cards))
+        yield
+
+
+@contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """For Python's output, and for that of C libraries and child processes."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+@contextmanager
+def _notes_collected() -> Iterator[list[str]]:
+    notes: list[str] = []
+    with warnings.catch_warnings():
+        show_other = warnings.showwarning
+
+        def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
+            if not issubclass(category, MethodNote):
+                show_other(message, category, *place)
+            elif str(message) not in notes:
+                notes.append(str(message))
+
+        warnings.showwarning = show  # type: ignore[assignment]
+        warnings.simplefilter("always", MethodNote)
+        yield notes
+
+
+@contextmanager
+def isolated(seed: int, threads: int) -> Iterator[list[str]]:
+    """Seeds the global generators, fixes the threads, and yields the method's notes."""
+    with ExitStack() as stack:
+        stack.enter_context(generators_restored())
+        stack.enter_context(stdout_to_stderr())
+        random.seed(seed)
+        np.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+            stack.callback(torch.set_grad_enabled, torch.is_grad_enabled())
+            torch.set_num_threads(threads)
+            torch.manual_seed(seed)
+        stack.enter_context(threadpool_limits(threads))
+        yield stack.enter_context(_notes_collected())

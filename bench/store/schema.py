@@ -1,0 +1,76 @@
+"""The stored format. Columns may be added; none is renamed, retyped or removed."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+SCHEMA_VERSION = 1
+METRICS = ("acc", "nmi", "ari")
+
+# Always explicit: an inferred schema fails on a failed run's null scores, and silently drops a
+# column that the first file lacks.
+RUNS = pa.schema(
+    {
+        "run_id": pa.string(),
+        "schema_version": pa.int32(),
+        "method": pa.string(),
+        "method_title": pa.string(),
+        "revision": pa.string(),
+        "settings_id": pa.string(),
+        "params": pa.string(),
+        "overrides": pa.string(),
+        "preset": pa.string(),
+        "scaling": pa.string(),
+        "dataset": pa.string(),
+        "data_hash": pa.string(),
+        "views": pa.list_(pa.int32()),
+        "n_samples": pa.int64(),
+        "n_views": pa.int32(),
+        "view_dims": pa.list_(pa.int64()),
+        "n_classes": pa.int32(),
+        "mask_protocol": pa.string(),
+        "rate": pa.float64(),
+        "incomplete_share": pa.float64(),
+        "missing_share": pa.float64(),
+        "mask_hash": pa.string(),
+        "seed": pa.int64(),
+        "status": pa.string(),
+        "error": pa.string(),
+        "notes": pa.list_(pa.string()),
+        "clusters_found": pa.int64(),
+        **{metric: pa.float64() for metric in METRICS},
+        **{f"best_{metric}": pa.float64() for metric in METRICS},
+        "best_epoch": pa.int64(),
+        "epochs": pa.int64(),
+        "fit_seconds": pa.float64(),
+        "peak_memory_mb": pa.float64(),
+        "device": pa.string(),
+        "threads": pa.int32(),
+        "finished_at": pa.timestamp("us", tz="UTC"),
+        "hardware": pa.string(),
+        "platform": pa.string(),
+        "versions": pa.string(),
+        "extra": pa.string(),
+    }
+)
+
+HISTORY = pa.schema(
+    {
+        "run_id": pa.string(),
+        "epoch": pa.int64(),
+        "kind": pa.string(),  # loss or score
+        "name": pa.string(),
+        "value": pa.float64(),
+    }
+)
+
+
+@dataclass
+class RunRecord:
+    """All that one run leaves behind."""
+
+    row: dict[str, Any]
+    history: list[dict[str, Any]] = field(default_factory=list)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
