@@ -1,7 +1,7 @@
 """HSACC's two-view step, written the plain way, as the yardstick for ours.
 
-It has torch's stock layers. Distances are a 2B×2B×D tensor and P a B×D×D tensor, the view weights come from three Gram
-matrices, Adam is not fused, and eight losses are copied to the host.
+It has torch's stock layers. Distances are a 2B×2B×D tensor and P a B×D×D tensor, the view weights
+come from three Gram matrices, Adam is not fused, and eight losses are copied to the host.
 """
 
 import sys

@@ -17,7 +17,7 @@ def _proper_subsets(n: int, n_views: int, rng: RandomState, keep_first: bool) ->
     while redraw.any():
         subsets[redraw] = rng.random_sample((redraw.sum(), n_views)) < 0.5
         subsets[:, 0] |= keep_first
-        redraw = subsets.all(axis=1) | ~subsets.any(axis=1)
+        redraw = np.isin(subsets.sum(axis=1), (0, n_views))
     return subsets
 
 

@@ -36,14 +36,14 @@ def fit_kmeans(points: np.ndarray, n_clusters: int, random_state: int) -> Any:
         return kmeans.fit(points)
 
 
-@dataclass_transform(kw_only_default=True, eq_default=False)
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
 class _Declared:
     """Makes the annotated attributes of each subclass the arguments of its constructor."""
 
     def __init_subclass__(cls) -> None:
         # A subclass may give an inherited parameter a new default without repeating its type.
-        inherited = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
-        redefined = {field.name: field.type for field in inherited if field.name in vars(cls)}
+        inherited = getattr(cls, "__dataclass_fields__", {})
+        redefined = {name: field.type for name, field in inherited.items() if name in vars(cls)}
         cls.__annotations__ = redefined | cls.__annotations__
         dataclasses.dataclass(cls, kw_only=True, eq=False)
 

@@ -6,8 +6,8 @@ Prediction", CVPR 2021. The defaults follow XLearning-SCU/2021-CVPR-Completer at
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class COMP(CrossViewMethod):
     title = "COMP"
     revision = 1
     presets = load_presets("comp")
-    loss_terms: ClassVar[Mapping[str, str]] = {
+    loss_terms = {
         "rec": "lambda_rec",
         "cl": "lambda_cl",
         "pre": "lambda_pre",

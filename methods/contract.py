@@ -27,6 +27,7 @@ class Preset(NamedTuple):
     params: dict[str, Any]
     source: str
     """`authors`, `fallback`, `own` (a preset that does not say), or `default` (no preset)."""
+    views: list[list[int]] | None = None
 
 
 @dataclass(frozen=True)
@@ -90,18 +91,24 @@ class Contract:
         return self._declared("added_parameters")
 
     @property
-    def has_presets(self) -> bool:
-        return bool(self._declared("presets"))
+    def presets(self) -> dict[str, Preset]:
+        return {
+            name: Preset(
+                {key: value for key, value in table.items() if not key.startswith("_")},
+                table.get("_source", "own"),
+                table.get("_views"),
+            )
+            for name, table in self._declared("presets").items()
+        }
 
     def preset(self, dataset: str, views: Sequence[int], usual_views: Sequence[int]) -> Preset:
-        presets = {fold(name): preset for name, preset in self._declared("presets").items()}
-        table = presets.get(fold(f"{dataset}:{len(views)}"), presets.get(fold(dataset)))
-        if table is None:
+        presets = {fold(name): preset for name, preset in self.presets.items()}
+        preset = presets.get(fold(f"{dataset}:{len(views)}"), presets.get(fold(dataset)))
+        if preset is None:
             return Preset({}, "default")
-        source = table.get("_source", "own")
-        if source == "authors" and list(views) not in table.get("_views", [list(usual_views)]):
-            source = "fallback"
-        return Preset({k: v for k, v in table.items() if not k.startswith("_")}, source)
+        if preset.source == "authors" and list(views) not in (preset.views or [list(usual_views)]):
+            return preset._replace(source="fallback")
+        return preset
 
     def check(self, name: str, value: Any) -> Any:
         return check_parameter(self.factory, name, value)

@@ -7,8 +7,7 @@ d7a4b47. Its category-level loss needs labels, and has no part in clustering.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Literal
 
 from imvc.methods.cross_view import CrossViewMethod, Pair, complete_from_all
 from imvc.methods.deferred import nn, torch
@@ -41,7 +40,7 @@ class DCP(CrossViewMethod):
     title = "DCP"
     revision = 1
     presets = load_presets("dcp")
-    loss_terms: ClassVar[Mapping[str, str]] = {
+    loss_terms = {
         "rec": "lambda_rec",
         "cl": "lambda_cl",
         "pre": "lambda_pre",

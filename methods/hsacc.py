@@ -7,9 +7,9 @@ defaults follow XiaojianDing/2025-NeurIPS-HSACC at fb7e7e9, which produced the p
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class HSACC(CrossViewMethod):
     title = "HSACC"
     revision = 1
     presets = load_presets("hsacc")
-    loss_terms: ClassVar[Mapping[str, str]] = {
+    loss_terms = {
         "rec": "lambda_rec",
         "mmi": "lambda_mmi",
         "mmd": "lambda_mmd",

@@ -1,0 +1,1 @@
+"""Stored runs to DataFrames: selection, aggregation and statistics."""

@@ -1,0 +1,49 @@
+"""The `bench` command. Commands import what they need when they run, so `--help` is instant."""
+
+import logging
+import sys
+from typing import Any
+
+import click
+
+from imvc.bench.cli import data, listing, report, run
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # sys.stderr is looked up each time, since the progress bars stand in for it.
+        print(record.getMessage(), file=sys.stderr)
+
+
+class _Bench(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        from imvc.datasets.errors import InputError
+
+        log = logging.getLogger("imvc")
+        log.handlers, log.propagate = [_Stderr()], False
+        log.setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            click.echo(f"Error: {error}. The runs that finished are stored.", err=True)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. The same command does only what is left.", err=True)
+            ctx.exit(130)
+        ctx.exit(2)
+
+
+@click.group(cls=_Bench, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="imvc-bench")
+def main() -> None:
+    """Benchmark incomplete multi-view clustering on the same data, masks and scoring.
+
+    Start with: bench run --methods hsacc,comp,kmeans --rates 0.3,0.5,0.7
+    """
+
+
+for command in (run.run, report.report, listing.list_, data.data):
+    main.add_command(command)

@@ -40,7 +40,7 @@ def plan(study: Study) -> Plan:
         f"{settings.method.name} has no preset for {dataset.name}: it takes its defaults, "
         f"with scaling={settings.params['scaling']}."
         for dataset, settings in cells
-        if settings.preset == "default" and settings.method.contract.has_presets
+        if settings.preset == "default" and settings.method.contract.presets
     ]
 
     @cache

@@ -1,0 +1,1 @@
+"""DataFrames to tables and figures."""

@@ -2,7 +2,7 @@
 
 A table is named `dataset`, or `dataset:V` for V views. `_source` says whether the settings are
 the `authors`' or our `fallback`, and `_views` lists the views the authors ran them on, where
-those are not just the catalogue's. No fallback was chosen by its scores.
+those are not just the catalogue's.
 """
 
 import tomllib

@@ -1,0 +1,56 @@
+"""What a reader must be told about a set of runs."""
+
+import json
+from collections.abc import Collection, Iterable
+
+import pandas as pd
+
+from imvc.bench.analysis.summary import EPOCH_RULES
+from imvc.bench.plan.values import format_settings
+from imvc.datasets.masks import PROTOCOLS
+
+
+def listing(items: Iterable[object]) -> str:
+    return ", ".join(dict.fromkeys(map(str, items)))
+
+
+def seeds_phrase(counts: Iterable[int], statistic: str = "mean ± standard deviation") -> str:
+    counts = {count for count in counts if count}
+    if not counts:
+        return "no run succeeded"
+    if counts == {1}:
+        return "one seed"
+    return f"{statistic} over {'up to ' if len(counts) > 1 else ''}{max(counts)} seeds"
+
+
+def scores_sentence(counts: Iterable[int], select: str) -> str:
+    return f"Scores in percent ({seeds_phrase(counts)}), {EPOCH_RULES[select]}."
+
+
+def mask_sentence(runs: pd.DataFrame) -> str:
+    return " ".join(
+        f"Under the {mask} mask, the rate is {PROTOCOLS[mask].meaning}."
+        for mask in sorted(set(runs["mask_protocol"]))
+    )
+
+
+def settings_notes(runs: pd.DataFrame, varied: Collection[str] = (), by: str = "row") -> list[str]:
+    """Which rows ran with changed settings, apart from those `varied`, or with our fallbacks."""
+    changed, fallbacks = [], []
+    for name, own in runs.sort_values("column", kind="stable").groupby(by, observed=True):
+        columns: dict[str, list[str]] = {}
+        for column, text in own[["column", "overrides"]].drop_duplicates().itertuples(index=False):
+            changes = {key: value for key, value in json.loads(text).items() if key not in varied}
+            columns.setdefault(format_settings(changes), []).append(column)
+        changed += [
+            f"{name}{f' on {listing(where)}' if len(columns) > 1 else ''}: {changes}"
+            for changes, where in columns.items()
+            if changes and not str(name).endswith(f"({changes})")
+        ]
+        if len(ours := own.loc[own["preset"] == "fallback", "column"]):
+            fallbacks.append(f"{name} on {listing(ours)}")
+    sentences = {
+        "Changed from the defaults": changed,
+        "The benchmark's fallback settings, since the authors released none": fallbacks,
+    }
+    return [f"{start}: {'; '.join(items)}." for start, items in sentences.items() if items]

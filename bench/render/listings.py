@@ -1,0 +1,57 @@
+"""The tables of `bench list`."""
+
+import pandas as pd
+
+from imvc.bench.plan.registry import BUILT_IN, find_method
+from imvc.bench.plan.values import format_settings, format_value
+from imvc.bench.render.table import Table, plain_table
+from imvc.datasets.catalogue import CATALOGUE, Entry
+from imvc.datasets.locating import Locator, cache_dir
+
+
+def method_list() -> Table:
+    def describe(name: str) -> dict[str, str]:
+        method = find_method(name)
+        return {
+            "Name": name,
+            "In tables": method.contract.title,
+            "Revision": method.revision,
+            "Loss terms": ", ".join(method.contract.loss_terms),
+        }
+
+    notes = ["bench list methods NAME shows a method's parameters and presets."]
+    return plain_table("Methods", pd.DataFrame(map(describe, BUILT_IN)), 1, notes)
+
+
+def parameter_list(reference: str) -> Table:
+    contract = find_method(reference).contract
+    defaults = [(name, format_value(value)) for name, value in contract.defaults.items()]
+    presets = [
+        f"{dataset} ({preset.source}): {format_settings(preset.params)}"
+        for dataset, preset in contract.presets.items()
+    ]
+    data = pd.DataFrame(defaults, columns=["Parameter", "Default"])
+    return plain_table(f"{contract.title}: its parameters, then its presets", data, 1, presets)
+
+
+def dataset_list(locator: Locator) -> Table:
+    def state(entry: Entry) -> str:
+        if not entry.files:
+            return "embedded"
+        if locator.has(entry):
+            return "on disk"
+        return "to download" if all(file.url for file in entry.files) else "get by hand"
+
+    data = pd.DataFrame(
+        {
+            "Name": name + ("*" if entry.paper else ""),
+            "Samples": entry.n_samples,
+            "Classes": entry.n_classes,
+            "View widths": ",".join(map(str, entry.widths)),
+            "Used": ",".join(map(str, entry.views)),
+            "Where": state(entry),
+        }
+        for name, entry in CATALOGUE.items()
+    )
+    notes = ["* In --datasets paper.", f"Looked in {locator.data_dir} and {cache_dir()}."]
+    return plain_table("Datasets", data, 1, notes)
