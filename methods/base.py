@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from imvc.datasets.errors import InputError, match_name
 from imvc.datasets.scaling import Scaler, Scaling
 from imvc.methods.deferred import cluster
-from imvc.methods.parameters import Count, check_parameter, constructor_parameters
+from imvc.methods.parameters import Count, annotation_of, check_parameter, constructor_parameters
 from imvc.methods.views import check_views
 
 
@@ -42,8 +42,13 @@ class _Declared:
 
     def __init_subclass__(cls) -> None:
         # A subclass may give an inherited parameter a new default without repeating its type.
-        inherited = getattr(cls, "__dataclass_fields__", {})
-        redefined = {name: field.type for name, field in inherited.items() if name in vars(cls)}
+        redefined = {
+            field.name: annotation_of(base, field.name)
+            for base in cls.__bases__
+            if dataclasses.is_dataclass(base)
+            for field in dataclasses.fields(base)
+            if field.name in vars(cls)
+        }
         cls.__annotations__ = redefined | cls.__annotations__
         dataclasses.dataclass(cls, kw_only=True, eq=False)
 

@@ -2,8 +2,11 @@
 
 import dataclasses
 import inspect
+import sys
+from contextlib import suppress
 from functools import cache
 from numbers import Real
+from types import SimpleNamespace
 from typing import Annotated, Any, get_type_hints
 
 from pydantic import BeforeValidator, Field, PydanticUserError, TypeAdapter, ValidationError
@@ -29,13 +32,27 @@ def constructor_parameters(method: type) -> dict[str, Any]:
     }
 
 
+def annotation_of(method: type, name: str) -> Any:
+    """One parameter's type. Each is resolved alone, so an unresolvable one hides no other."""
+    owners: Any = [method.__init__]  # type: ignore[misc]
+    if dataclasses.is_dataclass(method):
+        owners = method.__mro__
+    for owner in owners:
+        if name in (annotations := inspect.get_annotations(owner)):
+            scope = getattr(sys.modules.get(owner.__module__), "__dict__", {})
+            holder = SimpleNamespace(__annotations__={name: annotations[name]})
+            with suppress(NameError):  # imported only for type checkers
+                return get_type_hints(holder, scope, include_extras=True)[name]
+    return Any
+
+
 @cache
 def _adapter(method: type, name: str) -> TypeAdapter[Any] | None:
-    owner = method if dataclasses.is_dataclass(method) else method.__init__  # type: ignore[misc]
+    annotation = annotation_of(method, name)
     try:
-        return TypeAdapter(get_type_hints(owner, include_extras=True)[name])
-    except (KeyError, NameError, TypeError, PydanticUserError):
-        return None  # not annotated, or with a type that only the method can judge
+        return None if annotation is Any else TypeAdapter(annotation)
+    except PydanticUserError:
+        return None  # a type that only the method can judge
 
 
 def check_parameter(method: type, name: str, value: Any) -> Any:

@@ -1,0 +1,126 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import h5py
+import pandas as pd
+import pytest
+from toys import bench
+
+from imvc.bench.plan.registry import BUILT_IN
+from imvc.methods import RandomLabels
+
+COMMAND = [sys.executable, "-m", "imvc.bench"]
+
+
+def test_the_main_job_end_to_end():
+    line = "run --methods hsacc,comp,kmeans --rates 0.3,0.7 --seeds 0,1 --set epochs=2"
+    first = bench(line)
+    assert "HSACC" in first.stdout and "[1/12]" in first.stderr and "[1/12]" not in first.stdout
+    runs = pd.read_parquet("results/runs")
+    assert (
+        len(runs) == 12 and (runs["status"] == "ok").all() and (runs["peak_memory_mb"] > 50).all()
+    )
+    hsacc = runs.query("method == 'hsacc' and rate == 0.3")
+    table = pd.read_csv("reports/table1.csv").set_index(["rate", "method"])
+    assert table.loc[(0.3, "HSACC"), "Noisy digits ACC"] == pytest.approx(
+        100 * hsacc["acc"].mean(), 1e-5
+    )
+    with h5py.File(f"results/artefacts/{hsacc['run_id'].iloc[0]}.h5") as arrays:
+        assert arrays["embedding"].shape == (1797, 40)
+    assert set(pd.read_parquet("results/history")["name"]) >= {"mmi", "cl", "acc"}
+
+    again = bench(line)
+    assert "12 stored, 0 to do" in again.stderr and again.stdout == first.stdout
+    bench("report --reports redrawn")
+    for name in ("table1.md", "table1.tex", "table1.csv"):
+        assert Path("redrawn", name).read_bytes() == Path("reports", name).read_bytes()
+
+
+def test_dry_run_lists_what_is_stored_and_writes_nothing():
+    line = "run --methods random --rates 0.5"
+    assert "5 runs: 0 stored" in bench(f"{line} --dry-run").stdout
+    assert not list(Path().iterdir())
+    bench(f"{line} --seeds 1")
+    assert "1 stored, 4 to do" in bench(f"{line} --dry-run").stdout
+    assert "0 stored, 1 to do" in bench(f"{line} --seeds 1 --force").stderr
+
+
+def test_a_failure_stops_no_other_run_and_is_tried_again(monkeypatch):
+    line = "run --methods random,kmeans --rates 0.5 --seeds 0"
+    with monkeypatch.context() as broken:
+        broken.setattr(RandomLabels, "cluster", lambda *_: 1 / 0)
+        assert "failed" in bench(line, code=1).stdout
+        with pytest.raises(ZeroDivisionError):
+            bench(f"{line} --debug")
+    assert "1 stored, 1 to do" in bench(line).stderr
+    assert pd.read_parquet("results/runs")["status"].tolist() == ["ok", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--methods hsac", "Did you mean 'hsacc'"),
+        ("--datasets landuse", "Did you mean 'landuse_21'"),
+        ("--datasets paper", "landuse_21 is not on disk"),
+        ("--rates 0.3,50", "write 0.5"),
+        ("--rates half", "Cannot read the rates"),
+        ("--mask entry", "up to 1/2"),
+        ("--seeds 4-1", "Cannot read '4-1'"),
+        ("--seeds -1", "Cannot read '-1'"),
+        ("--seeds ,", "Cannot read"),
+        ("--set epoch=3", "Did you mean 'epochs'"),
+        ("--set epochs", "key=value"),
+        ("--set epochs=0", "greater than or equal to 1"),
+        ("--set epochs=many", "valid integer"),
+        ("--set learning_rate=nan", "finite"),
+        ("--set kernel=rbf", "'gaussian', 'linear' or 'median'"),
+        ("--set kmeans.epochs=3", "Unknown kmeans parameter"),
+        ("--set dcp.epochs=3", "Unknown method in --set"),
+        ("--set random_state=3", "--seeds"),
+        ("--scaling standardise", "Did you mean 'standard'"),
+        ("--views 0,2", "no view 2"),
+        ("--views 0,0", "each view once"),
+        ("--device gpu", "Unknown device"),
+        ("--device cuda:99", "no device cuda:99"),
+        ("--data-dir nowhere", "does not exist"),
+        ("--results file/store", "--results"),
+        ("--reports file", "--reports"),
+    ],
+)
+def test_bad_input_is_refused_before_any_training(options, message, monkeypatch):
+    monkeypatch.setattr("imvc.bench.run.execute.execute", lambda *_: pytest.fail("it trained"))
+    Path("file").touch()
+    assert message in bench(f"run {options}", code=2).stderr
+    assert not list(Path().rglob("*.parquet"))
+
+
+def test_after_a_kill_the_same_command_does_only_what_is_left():
+    line = "run --methods kmeans --rates 0.5 --seeds 0-29"
+    with subprocess.Popen([*COMMAND, *line.split()], stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and len(list(Path("results/runs").glob("*.parquet"))) < 3:
+            time.sleep(0.01)
+        process.kill()
+    before = pd.read_parquet("results/runs").set_index("run_id")["finished_at"]
+    assert 3 <= len(before) < 30
+    assert f"{len(before)} stored, {30 - len(before)} to do" in bench(line).stderr
+    after = pd.read_parquet("results/runs").set_index("run_id")["finished_at"]
+    assert len(after) == 30 and after[before.index].equals(before)
+
+
+@pytest.mark.parametrize(
+    "line", ["--help", "run --methods all --dry-run", "run --methods hsacc --rates 1 --seeds 0"]
+)
+def test_what_trains_nothing_imports_neither_torch_nor_scikit_learn(line):
+    bench(line)
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *line.split()]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {entry.rpartition("|")[2].strip() for entry in log.splitlines()}
+    assert "click" in imported and not imported & {"torch", "sklearn"}
+
+
+def test_listings():
+    assert all(name in bench("list methods").stdout for name in BUILT_IN)
+    assert "landuse_21 (authors): scaling=none" in bench("list methods hsacc").stdout
+    assert "get by hand" in bench("list datasets").stdout

@@ -1,0 +1,40 @@
+import shutil
+
+import pandas as pd
+import pytest
+from stored import fill, made_up, over_seeds
+
+from imvc.datasets import InputError
+
+
+def test_pandas_alone_opens_a_store_whose_first_run_failed():
+    store = fill([made_up(status="failed", error="boom"), made_up(seed=1)])
+    (store.root / "runs/.left-by-a-kill.tmp").write_bytes(b"PAR1")
+    runs = pd.read_parquet("results/runs").sort_values("seed")
+    assert runs["status"].tolist() == ["failed", "ok"] and runs["acc"].fillna(-1).tolist() == [
+        -1,
+        0.5,
+    ]
+
+
+def test_a_success_replaces_a_failure_and_never_the_reverse():
+    fill([made_up(status="failed"), made_up(), made_up(status="failed")])
+    assert pd.read_parquet("results/runs")["status"].tolist() == ["ok"]
+
+
+def test_stores_merge_by_copying():
+    store = fill(over_seeds("a", [0.1, 0.2]))
+    fill([made_up("a", status="failed"), made_up("a", 0.3, seed=2)], "other")
+    shutil.copytree("other", "results", dirs_exist_ok=True)
+    assert sorted(store.runs()["acc"]) == [0.1, 0.2, 0.3]
+
+
+def test_a_damaged_file_hides_no_other_run():
+    store = fill(over_seeds("a", [0.1, 0.2]))
+    (store.root / "runs/damaged.parquet").write_bytes(b"PAR1")
+    assert len(store.runs()) == 2
+
+
+def test_a_newer_format_is_refused():
+    with pytest.raises(InputError, match="Upgrade"):
+        fill([made_up(schema_version=99)]).runs()

@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Networks this small only wait on a second thread. Set before torch is imported.
+os.environ["OMP_NUM_THREADS"] = "1"
+_REAL_DATA = os.environ.pop("BENCH_DATA_DIR", None)
+_REAL_DATA = _REAL_DATA and Path(_REAL_DATA).resolve()
+
+
+@pytest.fixture(autouse=True)
+def sandbox(tmp_path, monkeypatch):
+    """Each test runs offline, in an empty folder, with an empty cache."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BENCH_OFFLINE", "1")
+    monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def real_data():
+    if not _REAL_DATA:
+        pytest.skip("needs the real datasets: set BENCH_DATA_DIR")
+    return _REAL_DATA
+
+
+@pytest.fixture
+def checkout():
+    return Path(__file__).parent.parent
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")

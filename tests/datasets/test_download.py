@@ -1,0 +1,80 @@
+import hashlib
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from toys import bench, write_like
+
+from imvc.datasets import InputError, load_dataset
+from imvc.datasets.catalogue import CATALOGUE, Source
+from imvc.datasets.download import git_blob_id
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Points the catalogue's landuse_21 at a loopback server, and returns the requests it gets."""
+    write_like(CATALOGUE["landuse_21"], Path("served/file.mat"))
+    content, requests = Path("served/file.mat").read_bytes(), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_response(404 if self.path == "/absent" else 200)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            bodies = {"/whole": content, "/cut": content[:100_000], "/other": content[::-1]}
+            self.wfile.write(bodies.get(self.path, b""))
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def point_at(path, check="sha256"):
+        digests = {"sha256": hashlib.sha256(content).hexdigest(), "git_blob": git_blob_id(content)}
+        url = f"http://127.0.0.1:{server.server_port}{path}"
+        source = Source(["LandUse-21.mat"], url, **{check: digests[check]})
+        monkeypatch.setitem(
+            CATALOGUE, "landuse_21", replace(CATALOGUE["landuse_21"], files=[source])
+        )
+        monkeypatch.setenv("BENCH_OFFLINE", "0")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        return requests
+
+    yield point_at
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.mark.parametrize("check", ["sha256", "git_blob"])
+def test_a_file_is_downloaded_once(serve, check):
+    requests = serve("/whole", check)
+    assert "100%" in bench("data fetch landuse_21").stderr
+    assert load_dataset("landuse_21").view_dims == (59, 40)
+    assert requests == ["/whole"]
+    assert [path.name for path in Path("cache").iterdir()] == ["LandUse-21.mat"]
+
+
+@pytest.mark.parametrize("check", ["sha256", "git_blob"])
+@pytest.mark.parametrize("path", ["/absent", "/cut", "/other"])
+def test_a_bad_download_leaves_no_file(serve, path, check):
+    serve(path, check)
+    with pytest.raises(InputError, match="the download failed"):
+        load_dataset("landuse_21")
+    assert not list(Path("cache").iterdir())
+
+
+def test_offline_asks_no_server(serve):
+    requests = serve("/whole")
+    assert "downloads are off" in bench("data fetch landuse_21 --offline", code=2).stderr
+    assert not requests
+
+
+def test_one_dataset_that_cannot_be_had_keeps_no_other_away(serve):
+    serve("/whole")
+    assert "no direct link" in bench("data fetch noisy_mnist landuse_21", code=2).stderr
+    assert Path("cache/LandUse-21.mat").exists()
+
+
+def test_git_blob_id_is_gits():
+    assert git_blob_id(b"hello\n") == "ce013625030ba8dba906f756967f9e9ca394464a"

@@ -1,0 +1,119 @@
+"""What holds for every built-in method."""
+
+import pickle
+import random
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.base import clone
+from toys import TINY, blobs, run_once
+
+from imvc.bench.plan.registry import BUILT_IN, find_method
+from imvc.bench.plan.settings import resolve
+from imvc.datasets import InputError, hide, make_mask
+from imvc.datasets.catalogue import CATALOGUE
+from imvc.methods import HSACC, DeepMethod, Graph
+
+METHODS = [find_method(name).contract.factory for name in BUILT_IN]
+DEEP = [method for method in METHODS if issubclass(method, DeepMethod)]
+
+
+def tiny(method):
+    return {name: value for name, value in TINY.items() if name in method(2).get_params()}
+
+
+def answer(method, dataset, **options):
+    record = run_once(method, dataset, **tiny(method), **options)
+    assert record.row["status"] == "ok", record.row["error"]
+    return {name: record.arrays.get(name) for name in ("predictions", "embedding")}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_seed_gives_the_same_labels_whatever_ran_before(method):
+    first = answer(method, blobs())
+    other = answer(method, blobs(), seed=1)
+    random.random(), np.random.rand(), torch.rand(3)
+    np.testing.assert_equal(answer(method, blobs()), first)
+    with pytest.raises(AssertionError):
+        np.testing.assert_equal(other, first)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_hidden_values_and_labels_change_no_prediction(method):
+    data, mask = blobs(), make_mask(120, 2, rate=0.5)
+    views = tuple(np.nan_to_num(view, nan=1e6) for view in hide(data.views, mask))
+    changed = replace(data, views=views, labels=np.arange(120) % 3)
+    np.testing.assert_equal(answer(method, changed), answer(method, data))
+
+
+@pytest.mark.parametrize("method", DEEP)
+def test_snapshots_change_no_result(method):
+    views, model = hide(blobs().views, make_mask(120, 2, rate=0.5)), method(3, **tiny(method))
+    plain = clone(model).fit(views)
+    watched = model.fit(views, callback=lambda epoch, losses, snapshot: snapshot())
+    np.testing.assert_array_equal(watched.embedding_, plain.embedding_)
+    np.testing.assert_array_equal(watched.labels_, plain.labels_)
+
+
+@pytest.mark.parametrize("method", DEEP)
+def test_a_short_run_is_pinned(method):
+    """If this fails, the method's results have changed: raise its revision, then the pin."""
+    history = run_once(method, blobs(), **tiny(method)).history
+    last = {point["name"]: point["value"] for point in history if point["kind"] == "loss"}
+    revision, losses = PINS[method.__name__]
+    assert (method.revision, last) == (revision, pytest.approx(losses, rel=0.01))
+    assert last.keys() == method.loss_terms.keys()
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_preset_is_valid_and_says_whose_it_is(name):
+    method = find_method(name)
+    for key, preset in method.contract.presets.items():
+        dataset, _, count = key.partition(":")
+        assert dataset in CATALOGUE and preset.source in ("authors", "fallback")
+        data = replace(blobs(dims=[2] * int(count or 2)), name=dataset)
+        assert resolve(method, data, {}).params.keys() >= preset.params.keys()
+    if issubclass(method.contract.factory, DeepMethod):
+        assert method.contract.presets.keys() >= CATALOGUE.keys()
+
+
+def test_a_fitted_method_pickles_and_serves_new_samples():
+    views = hide(blobs().views, make_mask(120, 2, rate=0.5))
+    model = pickle.loads(pickle.dumps(HSACC(3, **TINY).fit(list(map(pd.DataFrame, views)))))
+    some = [view[5:25] for view in views]
+    np.testing.assert_allclose(model.transform(some), model.embedding_[5:25], atol=1e-6)
+    np.testing.assert_array_equal(model.predict(some), model.labels_[5:25])
+
+
+@pytest.mark.parametrize(
+    ("views", "message"),
+    [
+        (np.ones((4, 2)), "list of views"),
+        ([np.ones((4, 2)), np.ones((3, 2))], "4, 3 rows"),
+        ([[[1, 2], [3, np.nan]]], "row 1, column 1"),
+        ([[[1], [np.inf]]], "holds inf"),
+        ([[[1], [np.nan]], [[1], [np.nan]]], "Row 1 is missing from every view"),
+        ([[["a"], ["b"]]], "not all numbers"),
+        ([[[1]]], "1 samples cannot form 2 clusters"),
+    ],
+)
+def test_bad_views_are_refused(views, message):
+    with pytest.raises(InputError, match=message):
+        Graph(2).fit(views)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("method", DEEP)
+def test_auto_takes_the_card(method):
+    model = method(3, **tiny(method)).fit(hide(blobs().views, make_mask(120, 2, rate=0.5)))
+    assert next(model.network_.parameters()).is_cuda and model.labels_.shape == (120,)
+
+
+PINS = {
+    "COMP": (1, {"rec": 0.04002, "cl": -32.18, "pre": 0.001363}),
+    "DCP": (1, {"rec": 0.05348, "cl": -32.25, "pre": 0.003026}),
+    "HSACC": (1, {"rec": 0.05423, "mmi": -322.4, "mmd": 4.001e-06, "inf": 0.003616}),
+}

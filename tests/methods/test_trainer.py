@@ -1,0 +1,57 @@
+import pytest
+import torch
+
+from imvc.methods import nn
+from imvc.methods.nn import linear
+
+
+@pytest.mark.parametrize(
+    ("n", "last", "sizes"),
+    [
+        (10, "keep", [4, 4, 2]),
+        (9, "keep", [4, 4]),
+        (10, "drop_short", [4, 4]),
+        (8, "drop_short", [4, 4]),
+        (8, "drop", [4]),
+        (3, "drop", [3]),
+    ],
+)
+def test_batch_sizes(n, last, sizes):
+    batches = list(nn.minibatches([torch.arange(n), -torch.arange(n)], 4, last))
+    assert [len(a) for a, _ in batches] == sizes
+    assert all(torch.equal(a, -b) for a, b in batches)
+    assert len(torch.cat([a for a, _ in batches]).unique()) == sum(sizes)
+
+
+def test_epochs_count_on_across_phases_and_losses_are_epoch_means():
+    weight, seen = torch.zeros((), requires_grad=True), []
+    trainer = nn.Trainer(lambda epoch, losses, _: seen.append((epoch, losses)), None)
+    optimizer = torch.optim.SGD([weight], lr=1)
+    trainer.train(lambda x: {"a": weight * x}, lambda: [1, 3], optimizer, 1)
+    trainer.train(lambda x: {"b": weight * x}, lambda: [2], optimizer, 1)
+    assert seen == [(1, {"a": -1.5}), (2, {"b": -8})]
+
+
+def test_a_nan_loss_stops_training():
+    weight = torch.zeros((), requires_grad=True)
+    with pytest.raises(FloatingPointError, match="the a loss is nan at epoch 1"):
+        nn.Trainer(None, None).train(
+            lambda x: {"a": weight / x}, lambda: [0], nn.adam([weight], 1), 5
+        )
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+def test_the_onednn_product_has_torchs_values_and_first_two_derivatives(monkeypatch):
+    monkeypatch.setattr(linear, "_ONEDNN_PAYS", True)
+    monkeypatch.setattr(linear, "_LEAST_WORK", 1)
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in ((7, 5), (3, 5), (3,))]
+
+    def derivatives(function):
+        out = function(*inputs)
+        first = torch.autograd.grad(out.sin().sum(), inputs, create_graph=True)
+        return out, first, torch.autograd.grad(sum(g.square().sum() for g in first), inputs)
+
+    assert "OneDnn" in linear.linear(*inputs).grad_fn.name()
+    expected = derivatives(torch.nn.functional.linear)
+    torch.testing.assert_close(derivatives(linear.linear), expected, rtol=1e-4, atol=1e-4)

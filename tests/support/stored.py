@@ -1,0 +1,61 @@
+"""Stores made up for the tests of reports."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from imvc.bench.plan.spec import digest, to_json
+from imvc.bench.store.schema import RunRecord
+from imvc.bench.store.store import Store
+from imvc.datasets.catalogue import CATALOGUE
+
+_ticks = count()
+
+
+def made_up(method="hsacc", acc=0.5, seed=0, dataset="landuse_21", overrides=None, **columns):
+    params = {"epochs": 500} | (overrides or {})
+    views = CATALOGUE[dataset].views if dataset in CATALOGUE else [0, 1]
+    row = {
+        "schema_version": 1,
+        "method": method,
+        "method_title": method.upper(),
+        "revision": "1",
+        "params": to_json(params),
+        "overrides": to_json(overrides or {}),
+        "preset": "authors",
+        "scaling": "none",
+        "dataset": dataset,
+        "data_hash": "d" * 16,
+        "views": views,
+        "n_views": len(views),
+        "n_classes": 21,
+        "mask_protocol": "sample",
+        "rate": 0.5,
+        "incomplete_share": 0.5,
+        "mask_hash": f"mask{seed}",
+        "seed": seed,
+        "status": "ok",
+        "notes": [],
+        "hardware": "CPU",
+        "threads": 1,
+        "extra": "{}",
+        "finished_at": datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=next(_ticks)),
+    }
+    if columns.get("status", "ok") == "ok":
+        row |= {"clusters_found": 21, "fit_seconds": 10.0}
+        row |= {"acc": acc, "nmi": acc / 2, "ari": acc / 4}
+        row |= {"best_acc": acc + 0.1, "best_nmi": acc / 2, "best_ari": acc / 4}
+    row |= columns
+    row["settings_id"] = digest([row[key] for key in ("method", "revision", "params")])
+    keys = ("settings_id", "dataset", "data_hash", "views", "mask_protocol", "rate", "seed")
+    return RunRecord(row | {"run_id": digest([row[key] for key in keys])})
+
+
+def over_seeds(method, scores, **columns):
+    return [made_up(method, acc, seed, **columns) for seed, acc in enumerate(scores)]
+
+
+def fill(records, folder="results"):
+    store = Store(folder)
+    for record in records:
+        store.write(record)
+    return store

@@ -1,0 +1,66 @@
+"""Small data and helpers that the tests share."""
+
+import numpy as np
+from click.testing import CliRunner
+from scipy.io import savemat
+
+from imvc.bench.cli import main
+from imvc.bench.plan.registry import Registered
+from imvc.bench.plan.settings import resolve
+from imvc.bench.plan.spec import RunSpec
+from imvc.bench.run.execute import Conditions, execute
+from imvc.datasets import Dataset, make_mask
+from imvc.datasets.dataset import hash_arrays
+from imvc.methods.contract import Contract
+
+TINY = {"hidden": (16,), "latent_dim": 6, "epochs": 4, "batch_size": 32, "learning_rate": 1e-2}
+
+
+def blobs(n=120, dims=(6, 5), classes=3, seed=0):
+    """Well-separated classes, sorted by class as the real files are."""
+    rng = np.random.RandomState(seed)
+    labels = np.arange(n) * classes // n
+    views = [4 * rng.randn(classes, d)[labels] + rng.randn(n, d) for d in dims]
+    return Dataset.from_arrays("blobs", views, labels)
+
+
+def spec_for(factory, dataset, rate=0.5, seed=0, protocol="sample", **changes):
+    method = Registered(factory.__name__.lower(), Contract(factory), "1")
+    mask = make_mask(dataset.n_samples, len(dataset.views), rate=rate, protocol=protocol, seed=seed)
+    data = dataset.name, dataset.view_indices, dataset.content_hash
+    return RunSpec(
+        resolve(method, dataset, changes), *data, protocol, rate, hash_arrays([mask]), seed
+    )
+
+
+def run_once(factory, dataset, snapshots=(), **options):
+    conditions = Conditions(snapshots=frozenset(snapshots))
+    return execute(spec_for(factory, dataset, **options), dataset, conditions)
+
+
+def bench(line, *arguments, code=0):
+    """Run the command in this process, and check its exit code."""
+    result = CliRunner().invoke(main, [*line.split(), *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def cell(arrays):
+    """A MATLAB cell array."""
+    result = np.empty((1, len(arrays)), dtype=object)
+    for index, array in enumerate(arrays):
+        result[0, index] = array
+    return result
+
+
+def write_like(entry, path, columns=False):
+    """A file with the layout and shapes of a catalogue entry."""
+    data = blobs(entry.n_samples, entry.widths, entry.n_classes)
+    labels = data.labels[:, None] + 1
+    path.parent.mkdir(exist_ok=True)
+    if columns:
+        views = [view.T for view in data.views]
+        savemat(path, {"data": cell(views), "truelabel": cell([labels] * len(views))})
+    else:
+        savemat(path, {"X": cell(data.views), "Y": labels})
+    return data

@@ -1,0 +1,35 @@
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+SOURCE = ("bench", "datasets", "methods")
+
+
+def test_the_wheel_holds_every_source_file_under_imvc_and_runs(checkout):
+    for folder in SOURCE:
+        shutil.copytree(
+            checkout / folder, f"source/{folder}", ignore=shutil.ignore_patterns("__pycache__")
+        )
+    for file in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(checkout / file, "source")
+    expected = {
+        f"imvc/{path.relative_to('source').as_posix()}"
+        for path in Path("source").glob("*/**/*")
+        if path.is_file()
+    }
+    build = "from setuptools.build_meta import build_wheel; build_wheel('../dist')"
+    subprocess.run([sys.executable, "-c", build], cwd="source", check=True, capture_output=True)
+    with zipfile.ZipFile(next(Path("dist").glob("*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+        wheel.extractall("site")
+
+    script = "import imvc.bench.cli as cli; print(cli.__file__); cli.main()"
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, "run", "--methods", "all", "--dry-run"],
+        env=os.environ | {"PYTHONPATH": str(Path("site").resolve())},
+        text=True,
+    )
+    assert output.startswith(str(Path("site").resolve())) and "hsacc" in output
