@@ -1,24 +1,35 @@
-"""Studies and reports, from end to end."""
+"""Studies and reports from end to end: the functions behind the commands."""
 
 import logging
 from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
 from imvc.bench.analysis.layout import arrange, newest_revisions
+from imvc.bench.analysis.selection import study_runs, table_runs
 from imvc.bench.analysis.summary import with_scores
+from imvc.bench.plan.commands import command_line
+from imvc.bench.plan.config import load_study
 from imvc.bench.plan.planner import Plan, plan
-from imvc.bench.plan.study import Study
+from imvc.bench.plan.study import Epochs, Metric, Study
 from imvc.bench.plan.values import format_settings
-from imvc.bench.render.files import write_table
-from imvc.bench.render.scores import table1
-from imvc.bench.render.table import Table
+from imvc.bench.render.drawing import Request, Source, add_study, draw_report, study_folder
+from imvc.bench.render.report import Report
 from imvc.bench.run.runner import pending, run_plan
-from imvc.bench.store.files import ensure_writable
 from imvc.bench.store.store import Store
-from imvc.datasets.errors import InputError
+from imvc.bench.store.studies import StudyRecord, write_study
+from imvc.datasets.errors import InputError, match_name
+
+__all__ = ["Study", "list_runs", "load_runs", "load_study", "plot", "report", "run_study"]
 
 log = logging.getLogger("imvc")
+
+
+class Outcome(NamedTuple):
+    runs: pd.DataFrame
+    report: Report
+    failures: int
 
 
 def _plan(study: Study) -> Plan:
@@ -31,12 +42,13 @@ def _plan(study: Study) -> Plan:
 def list_runs(study: Study) -> pd.DataFrame:
     """The study's runs, and which of them are stored. Nothing is trained or written."""
     planned = _plan(study)
-    to_do = set(pending(planned, study, Store(study.results)))
+    to_do = pending(planned, study, Store(study.results))
     return pd.DataFrame(
         {
             "run_id": spec.run_id,
             "method": spec.settings.method.name,
             "dataset": spec.dataset,
+            "views": ",".join(map(str, spec.views)),
             "rate": spec.rate,
             "seed": spec.seed,
             "changes": format_settings(spec.settings.overrides),
@@ -46,27 +58,94 @@ def list_runs(study: Study) -> pd.DataFrame:
     )
 
 
-def carry_out(study: Study) -> tuple[Table, int]:
+def run_study(study: Study | str | Path) -> pd.DataFrame:
+    """Make the study's missing runs and write its report. Returns its runs, failed ones too."""
+    if isinstance(study, Study):
+        return carry_out(study).runs
+    return carry_out(load_study(study), command_line("run", {"config": study})).runs
+
+
+def carry_out(study: Study, command: str | None = None) -> Outcome:
     planned, store = _plan(study), Store(study.results)
-    ensure_writable(study.reports, "--reports")
-    failures = run_plan(planned, study, store)
+    report = Report(study_folder(study.reports, study.name))
+    record = StudyRecord(
+        study.kind,
+        study.name,
+        command or _command(study, planned),
+        planned.slots,
+        study.names_its_rows,
+        study.select,
+        study.metric,
+    )
+    store.ensure_writable()
+    failures = run_plan(planned, study, store, on_start=lambda: write_study(store, record))
     runs = store.runs()
-    runs = runs[runs["run_id"].isin([spec.run_id for spec in planned.runs])]
-    return _table1(runs, study.reports, "last"), failures
+    add_study(report, runs, record)
+    own = study_runs(runs, record).drop(columns=["base", "varied", "row"], errors="ignore")
+    if study.name:
+        from imvc.bench.render.page import write_page
+
+        report.include_earlier_figures()
+        write_page(report, own, record.command, [])
+    return Outcome(own, report, failures)
 
 
-def draw(results: str = "results", reports: str = "reports", select: str = "last") -> Table:
-    runs = Store(results).runs()
+def _command(study: Study, planned: Plan) -> str:
+    options = study.model_dump(exclude_unset=True)
+    if study.names_its_rows or len(study.grids) > 1:  # more than flags can say
+        local = {"data_dir", "results", "reports"}
+        return (
+            f"imvc.bench.run_study(Study(**{study.model_dump(exclude_unset=True, exclude=local)}))"
+        )
+    options["datasets"] = study.datasets or list({spec.dataset: None for spec in planned.runs})
+    options["methods"] = [row.method for row in study.methods]
+    options.pop("kind", None)
+    arguments = options.pop("methods") if study.kind != "run" else []
+    return command_line(study.kind, options, *arguments)
+
+
+def load_runs(results: str | Path = "results") -> pd.DataFrame:
+    """Every stored run, one per row, with the columns of the parquet files."""
+    return Store(results).runs()
+
+
+def report(*, published: bool = False, **options: Any) -> dict[str, pd.DataFrame]:
+    """`bench report`, with its options. Returns each table's and figure's numbers by name."""
+    return draw_report(Request(**options), published).data
+
+
+class _PlotRequest(Request):
+    metric: Metric = "acc"
+    epochs: Epochs = []
+    x: Literal["rate", "incomplete", "missing"] = "rate"
+
+
+def plot(kind: str, **options: Any) -> dict[str, pd.DataFrame]:
+    """`bench plot KIND`, with its options. Returns each figure's numbers by name."""
+    from imvc.bench.render.plots import Plots
+
+    kind = match_name(kind, ("convergence", "tsne", "rates", "time"), "plot")
+    request = _PlotRequest(**options)
+    source = Source(request)
+    runs = source.runs if source.study else newest_revisions(source.runs)[0]
+    if source.study and source.study.kind == "run":
+        runs = study_runs(runs, source.study)
+    elif not (request.set or request.views) and len(main := table_runs(runs, source.studies)):
+        runs = main
+    runs = runs[runs["status"] == "ok"]
     if runs.empty:
-        raise InputError(f"{results} holds no runs. Start with bench run, or correct --results.")
-    ensure_writable(Path(reports), "--reports")
-    return _table1(runs, Path(reports), select)
-
-
-def _table1(runs: pd.DataFrame, folder: Path, select: str) -> Table:
-    runs, notes = newest_revisions(runs)
-    table = table1(with_scores(arrange(runs), select), select)
-    table.notes += notes
-    write_table(table, folder, "table1")
-    log.info("Wrote %s.{md,tex,csv}", folder / "table1")
-    return table
+        raise InputError("None of these runs succeeded. bench report lists their errors.")
+    command = command_line(f"plot {kind}", request.model_dump(exclude_defaults=True))
+    arranged = with_scores(arrange(runs), source.select)
+    plots = Plots(
+        Report(source.folder), source.store, arranged, command, source.select, bool(request.rates)
+    )
+    if kind == "convergence":
+        plots.convergence()
+    elif kind == "tsne":
+        plots.tsne(request.epochs)
+    elif kind == "rates":
+        plots.rates(request.metric, request.x)
+    else:
+        plots.time(request.metric)
+    return plots.report.data

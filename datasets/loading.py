@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -11,16 +12,22 @@ from imvc.datasets.errors import InputError
 from imvc.datasets.locating import Locator
 
 
+def dataset_name(reference: str) -> str:
+    return find_entry(reference).name
+
+
 def load_dataset(
     name: str,
     *,
-    views: Sequence[int] | None = None,
+    views: Sequence[int] | Literal["all"] | None = None,
     data_dir: str | Path | None = None,
     offline: bool = False,
 ) -> Dataset:
     """A catalogue dataset with its usual views, or with `views` (indices from 0)."""
     entry = find_entry(name)
     dataset = read_entry(entry, Locator.create(data_dir, offline))
+    if isinstance(views, str):
+        return dataset
     return dataset.select(entry.views if views is None else views)
 
 

@@ -86,6 +86,16 @@ class Contract:
         return self._declared("loss_terms")
 
     @property
+    def sweeps(self) -> list[dict[str, list[Any]]]:
+        """The grids of a sweep that names none."""
+        return list(getattr(self.factory, "sweeps", []))
+
+    @property
+    def citation(self) -> str | None:
+        """A BibTeX entry."""
+        return self._own_text("citation")
+
+    @property
     def added_parameters(self) -> dict[str, Any]:
         """Parameter → the value at which the method behaves as it did before it had it."""
         return self._declared("added_parameters")

@@ -69,6 +69,10 @@ class HSACC(CrossViewMethod):
         "mmd": "lambda_mmd",
         "inf": "lambda_inf",
     }
+    sweeps = [  # Figure 2
+        dict.fromkeys(("lambda_rec", "lambda_inf"), (0.01, 0.1, 1, 10, 100)),
+        dict.fromkeys(("lambda_mmi", "lambda_mmd"), (0.01, 0.1, 1, 10, 100)),
+    ]
     prediction_term = "inf"
     last_batch = "drop"
 

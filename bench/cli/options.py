@@ -33,7 +33,14 @@ def flag(name: str, help: str) -> Decorator:
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value not in (None, ())}
+    """The options that were typed, with `set` as a dictionary."""
+    from imvc.bench.plan.values import parse_value, split_assignment
+
+    typed = {name: value for name, value in options.items() if value not in (None, ())}
+    if "set" in typed:
+        changes = [split_assignment(text, "--set epochs=100") for text in typed["set"]]
+        typed["set"] = {key: parse_value(value) for key, value in changes}
+    return typed
 
 
 finding_data = together(
@@ -67,10 +74,30 @@ training = together(
     click.option(
         "--set", multiple=True, metavar="[METHOD.]KEY=VALUE", help="Change a parameter; repeatable."
     ),
+    list_option("--snapshots", help="Epochs whose embeddings and scores are kept, for plots."),
+    select,
+    click.option("--config", metavar="FILE", help="A study file, or a shipped study's name."),
     finding_data,
     folders,
     click.option("--device", metavar="NAME", help="auto, cpu, cuda or cuda:N [auto]."),
     flag("--dry-run", "List the runs and which are stored, and stop."),
     flag("--force", "Train stored runs again."),
     flag("--debug", "Stop at a method's error with its traceback; breakpoint() works."),
+)
+metric = click.option(
+    "--metric",
+    type=click.Choice(["acc", "nmi", "ari"], case_sensitive=False),
+    help="The score that figures show [acc].",
+)
+filters = together(
+    list_option("--methods", "--method", help="Only these methods."),
+    list_option("--datasets", "--dataset", help="Only these datasets."),
+    list_option("--rates", "--rate", help="Only these rates."),
+    list_option("--seeds", "--seed", help="Only these seeds."),
+    click.option("--mask", metavar="NAME", help="Only this mask."),
+    list_option("--views", help="Only runs on these views."),
+    click.option("--set", multiple=True, metavar="KEY=VALUE", help="Only runs with this value."),
+    click.option("--config", "--study", metavar="FILE", help="Only this study, in its own folder."),
+    select,
+    folders,
 )

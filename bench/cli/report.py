@@ -1,3 +1,5 @@
+"""`bench report`."""
+
 from typing import Any
 
 import click
@@ -6,11 +8,11 @@ from imvc.bench.cli import options
 
 
 @click.command()
-@options.folders
-@options.select
-def report(**flags: Any) -> None:
-    """Redraw Table 1 from the store alone."""
-    from imvc.bench.api import draw
-    from imvc.bench.render.terminal import print_table
+@options.filters
+@click.option("--published", is_flag=True, help="Also set our figures beside published ones.")
+def report(published: bool, **flags: Any) -> None:
+    """Redraw every table from the store alone, with index.html and references.bib."""
+    from imvc.bench.render.drawing import Request, draw_report
+    from imvc.bench.render.terminal import print_report
 
-    print_table(draw(**options.given(flags)))
+    print_report(draw_report(Request(**options.given(flags)), published))

@@ -1,15 +1,21 @@
 """A study to the list of its runs. All bad input is refused here, before any training."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any, NamedTuple
 
+from imvc.bench.plan.points import points
 from imvc.bench.plan.registry import BUILT_IN, Registered, find_method
-from imvc.bench.plan.settings import distribute, resolve
-from imvc.bench.plan.spec import RunSpec
-from imvc.bench.plan.study import Study
-from imvc.datasets.catalogue import CATALOGUE, EMBEDDED, PAPER, expand_names, find_entry
+from imvc.bench.plan.settings import checked_values, distribute, resolve
+from imvc.bench.plan.spec import RunSpec, Settings
+from imvc.bench.plan.study import Row, Study
+from imvc.bench.plan.values import format_settings
+from imvc.datasets.catalogue import CATALOGUE, EMBEDDED, PAPER, expand_names
 from imvc.datasets.dataset import Dataset, hash_arrays
-from imvc.datasets.loading import load_dataset
+from imvc.datasets.errors import InputError
+from imvc.datasets.loading import dataset_name, load_dataset
 from imvc.datasets.locating import Locator
 from imvc.datasets.masks import make_mask
 
@@ -17,69 +23,110 @@ from imvc.datasets.masks import make_mask
 @dataclass(frozen=True)
 class Plan:
     runs: dict[RunSpec, Dataset]
-    """Seeds are the outermost loop, so an interrupted study already has a whole table."""
+    """Each run once. Seeds are outermost, so an interrupted study already has a whole table."""
+    slots: list[dict[str, Any]]
+    """The places in the study's tables, each with the id of the run that fills it."""
     remarks: list[str]
     """Choices made on the user's behalf."""
 
 
+class _Cell(NamedTuple):
+    dataset: Dataset
+    settings: Settings
+    slot: dict[str, Any]
+
+
 def plan(study: Study) -> Plan:
-    methods = _methods(study.methods)
-    scaling = {"scaling": study.scaling} if study.scaling else {}
-    changes = distribute(scaling | study.set, methods)
-    names, remarks = _dataset_names(study)
-    datasets = [
-        load_dataset(name, views=study.views, data_dir=study.data_dir, offline=study.offline)
-        for name in names
-    ]
+    rows = _rows(study)
+    methods = list({method.name: method for _, method in rows.values()}.values())
+    changes = distribute(({"scaling": study.scaling} if study.scaling else {}) | study.set, methods)
+    datasets, remarks = _datasets(study)
     cells = [
-        (dataset, resolve(method, dataset, changes[method.name]))
+        cell
         for dataset in datasets
-        for method in methods
+        for label, (row, method) in rows.items()
+        for cell in _cells(study, dataset, label, row, method, changes[method.name])
     ]
-    remarks += [
+    remarks += {
         f"{settings.method.name} has no preset for {dataset.name}: it takes its defaults, "
-        f"with scaling={settings.params['scaling']}."
-        for dataset, settings in cells
+        f"with scaling={settings.params['scaling']}.": None
+        for dataset, settings, _ in cells
         if settings.preset == "default" and settings.method.contract.presets
-    ]
+    }
 
     @cache
     def mask_hash(data: Dataset, rate: float, seed: int) -> str:
         mask = make_mask(data.n_samples, len(data.views), rate=rate, protocol=study.mask, seed=seed)
         return hash_arrays([mask])
 
-    runs = {
-        RunSpec(
-            settings,
-            dataset.name,
-            dataset.view_indices,
-            dataset.content_hash,
-            study.mask,
-            rate,
-            mask_hash(dataset, rate, seed),
-            seed,
-        ): dataset
-        for seed in study.seeds
-        for rate in study.rates
-        for dataset, settings in cells
-    }
-    return Plan(runs, remarks)
+    runs, slots = {}, []
+    for seed in study.seeds:
+        for rate in study.rates:
+            for dataset, settings, slot in cells:
+                data = dataset.name, dataset.view_indices, dataset.content_hash
+                mask = study.mask, rate, mask_hash(dataset, rate, seed)
+                spec = RunSpec(settings, *data, *mask, seed)
+                runs[spec.run_id] = spec, dataset
+                slots.append({"run_id": spec.run_id} | slot)
+    return Plan(dict(runs.values()), slots, remarks)
 
 
-def _methods(references: list[str]) -> list[Registered]:
-    expanded = [
-        each for ref in references for each in (BUILT_IN if ref.lower() == "all" else [ref])
-    ]
-    return list({method.name: method for method in map(find_method, expanded)}.values())
+def _rows(study: Study) -> dict[str, tuple[Row, Registered]]:
+    """By label."""
+    rows: list[tuple[Row, Registered]] = []
+    for row in study.methods:
+        for reference in BUILT_IN if row.method.lower() == "all" else [row.method]:
+            rows.append((row, find_method(reference)))
+    if not study.names_its_rows:
+        return {method.name: (row, method) for row, method in rows}
+    titles = Counter(method.contract.title for row, method in rows if not row.label)
+    labelled = {}
+    for row, method in rows:
+        label = row.label or method.contract.title
+        if not row.label and row.set and titles[label] > 1:
+            label += f" ({format_settings(row.set)})"
+        if label in labelled:
+            raise InputError(f"Two rows are called '{label}'. Give each its own label.")
+        labelled[label] = row, method
+    return labelled
 
 
-def _dataset_names(study: Study) -> tuple[list[str], list[str]]:
-    if study.datasets:
-        return list({find_entry(name).name: None for name in expand_names(study.datasets)}), []
-    locator = Locator.create(study.data_dir, study.offline)
-    if found := [name for name in PAPER if locator.has(CATALOGUE[name])]:
-        return found, [f"Using the Table 1 datasets found on disk: {', '.join(found)}."]
-    return [EMBEDDED], [
-        f"No Table 1 dataset is on disk, so using the embedded {EMBEDDED}. "
-        "Add --datasets paper for the real ones."
-    ]
+def _datasets(study: Study) -> tuple[list[Dataset], list[str]]:
+    references, remarks = expand_names(study.datasets), []
+    if not references:
+        locator = Locator.create(study.data_dir, study.offline)
+        references = [name for name in PAPER if locator.has(CATALOGUE[name])]
+        remarks = [f"Using the Table 1 datasets found on disk: {', '.join(references)}."]
+    if not references:
+        references = [EMBEDDED]
+        remarks = [
+            f"No Table 1 dataset is on disk, so using the embedded {EMBEDDED}. "
+            "Add --datasets paper for the real ones."
+        ]
+    views: Any = study.views or ("all" if study.kind == "views" else None)
+    by_name = {dataset_name(reference): reference for reference in references}
+    return [
+        load_dataset(reference, views=views, data_dir=study.data_dir, offline=study.offline)
+        for reference in by_name.values()
+    ], remarks
+
+
+def _cells(
+    study: Study, dataset: Dataset, label: str, row: Row, method: Registered, shared: dict[str, Any]
+) -> Iterator[_Cell]:
+    per_dataset = {dataset_name(k): checked_values(method, v) for k, v in row.per_dataset.items()}
+    changes = checked_values(method, shared) | checked_values(method, row.set)
+    changes |= per_dataset.get(dataset.name, {})
+    base = resolve(method, dataset, changes)
+    if study.kind == "ablate":
+        for weight in method.contract.loss_terms.values():
+            if not base.params[weight]:
+                raise InputError(
+                    f"{weight} is 0, so its term cannot be ablated. Raise it by --set."
+                )
+    for point in points(study, method, dataset):
+        data = dataset.select(dataset.view_indices[: point.n_views]) if point.n_views else dataset
+        settings = resolve(method, data, changes | point.changes)
+        is_base = settings.id == base.id and study.kind != "views"
+        slot = {"label": label, "base": is_base, "varied": list(point.changes)}
+        yield _Cell(data, settings, slot | point.place)

@@ -23,6 +23,8 @@ class Registered:
     name: str
     contract: Contract
     revision: str
+    reference: str = ""
+    """What the user typed, where the name alone does not find the method."""
 
 
 def find_method(reference: str) -> Registered:

@@ -51,8 +51,8 @@ def resolve(method: Registered, dataset: Dataset, changes: Mapping[str, Any]) ->
     contract, views = method.contract, dataset.view_indices
     usual_views = CATALOGUE[dataset.name].views if dataset.name in CATALOGUE else views
     preset = contract.preset(dataset.name, views, usual_views)
-    defaults = contract.defaults | _checked(method, preset.params)
-    params = defaults | _checked(method, changes)
+    defaults = contract.defaults | checked_values(method, preset.params)
+    params = defaults | checked_values(method, changes)
     for name, value in params.items():
         if value is inspect.Parameter.empty:
             raise InputError(f"{method.name} has no default for {name}. Add --set {name}=VALUE.")
@@ -60,7 +60,7 @@ def resolve(method: Registered, dataset: Dataset, changes: Mapping[str, Any]) ->
     return Settings(method, params, overrides, preset.source)
 
 
-def _checked(method: Registered, values: Mapping[str, Any]) -> dict[str, Any]:
+def checked_values(method: Registered, values: Mapping[str, Any]) -> dict[str, Any]:
     checked = {}
     for key, value in values.items():
         name = parameter_name(key, [method])

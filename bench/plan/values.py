@@ -54,10 +54,9 @@ def parse_value(text: str) -> Any:
             return json.loads(text)
         except ValueError:
             return text
-    if text[:1] + text[-1:] in ("[]", "()"):
-        return parse_values(text[1:-1])
-    values = _split_outside_brackets(text)
-    return parse_values(text) if len(values) > 1 else text
+    if len(_split_outside_brackets(text)) > 1:
+        return parse_values(text)
+    return parse_values(text[1:-1]) if text[:1] + text[-1:] in ("[]", "()") else text
 
 
 def parse_values(text: str) -> list[Any]:
@@ -83,6 +82,9 @@ def split_assignment(text: str, example: str) -> tuple[str, str]:
 
 
 def format_value(value: Any) -> str:
+    """The text that `parse_value` reads back."""
+    if isinstance(value, dict):
+        return json.dumps(value)
     if isinstance(value, list | tuple):
         return f"[{','.join(map(format_value, value))}]"
     return f"{value:.12g}" if isinstance(value, float) else str(value)

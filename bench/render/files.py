@@ -1,18 +1,20 @@
-"""A table as files."""
+"""Names and cells that are safe to write to disk."""
 
-from pathlib import Path
+import hashlib
+import re
 
 import pandas as pd
 
-from imvc.bench.render.latex import to_latex
-from imvc.bench.render.markdown import to_markdown
-from imvc.bench.render.table import Table
-from imvc.bench.store.files import atomic
 
-
-def write_text(path: Path, text: str) -> None:
-    with atomic(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", newline="\n")
+def file_name(*parts: object) -> str:
+    """A name that any file system and LaTeX take. Different texts get different names."""
+    text = "_".join(map(str, parts))
+    safe = re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip("-.")[:80]
+    return (
+        text
+        if safe == text
+        else f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:6]}".lstrip("-")
+    )
 
 
 def _as_text(value: object) -> object:
@@ -23,9 +25,3 @@ def _as_text(value: object) -> object:
 def to_csv(data: pd.DataFrame) -> str:
     safe = data.map(_as_text).rename(columns=_as_text)
     return str(safe.to_csv(index=False, lineterminator="\n", float_format="%.6g"))
-
-
-def write_table(table: Table, folder: Path, name: str) -> None:
-    write_text(folder / f"{name}.md", to_markdown(table))
-    write_text(folder / f"{name}.tex", to_latex(table, name))
-    write_text(folder / f"{name}.csv", to_csv(table.data))

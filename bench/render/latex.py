@@ -1,5 +1,7 @@
 """A table as a LaTeX fragment, for booktabs, multirow, graphicx and amssymb."""
 
+from dataclasses import replace
+
 from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
 
 from imvc.bench.render.table import Cell, Table
@@ -13,6 +15,7 @@ _OWN_RULES = {
     '"': r"\texttt{\char34}",
     "✓": r"\ensuremath{\checkmark}",
     "\n": " ",
+    "²": r"\textsuperscript{2}",
 }
 _ENCODER = UnicodeToLatexEncoder(
     conversion_rules=[
@@ -23,6 +26,7 @@ _ENCODER = UnicodeToLatexEncoder(
 )
 _STYLES = {"": "{}", "best": r"\textbf{{{}}}", "second": r"\underline{{{}}}"}
 _WIDEST_IN_ONE_COLUMN = 8
+_MOST_ROWS = 60
 
 
 def escape(text: str) -> str:
@@ -66,6 +70,22 @@ def _body(table: Table) -> list[str]:
 
 
 def to_latex(table: Table, label: str) -> str:
+    """One float; a table too long to read on one page continues in further ones."""
+    count = -(-len(table.rows) // _MOST_ROWS)
+    size = -(-len(table.rows) // count)
+    floats = []
+    for page in range(count):
+        part = replace(
+            table,
+            caption=f"Continued ({page + 1} of {count})." if page else table.caption,
+            rows=table.rows[page * size : (page + 1) * size],
+            notes=table.notes if page == count - 1 else [],
+        )
+        floats.append(_float(part, f"{label}-{page + 1}" if page else label))
+    return "".join(floats)
+
+
+def _float(table: Table, label: str) -> str:
     wide = len(table.stub) + len(table.columns) > _WIDEST_IN_ONE_COLUMN
     environment = "table*" if wide else "table"
     notes = " ".join(map(escape, table.notes))

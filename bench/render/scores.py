@@ -1,11 +1,12 @@
-"""The table of scores: blocks of rows down, datasets × metrics across. Table 1 is its plain use."""
+"""The table of scores: blocks of rows down, datasets × metrics across."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import pandas as pd
 
 from imvc.bench.analysis.summary import PLACE, summarise
-from imvc.bench.render.captions import mask_sentence, scores_sentence, settings_notes
+from imvc.bench.render.captions import mask_sentence, scores_sentence
 from imvc.bench.render.table import Cell, Row, Table
 from imvc.bench.store.schema import METRICS
 
@@ -17,7 +18,7 @@ _FLAGS = {
 }
 
 
-class _Footnotes:
+class Footnotes:
     def __init__(self) -> None:
         self._marks: dict[str, str] = {}
         self._lettered = 0
@@ -64,12 +65,21 @@ def _score_text(cell: dict[str, Any], metric: str) -> str:
     return f"{cell[metric]:z.2f}{spread}"
 
 
-def score_table(runs: pd.DataFrame, select: str, subject: str, ranked: bool = True) -> Table:
-    """`runs` are arranged, with scores in percent. `subject` opens the caption."""
+def score_table(
+    runs: pd.DataFrame,
+    select: str,
+    subject: str,
+    ranked: bool = True,
+    test_marks: Mapping[tuple[str, ...], str] = {},
+) -> Table:
+    """`runs` are arranged, with scores in percent. `subject` opens the caption.
+
+    `test_marks` go by (block, row, column, metric).
+    """
     summary = summarise(runs)
     cells, remarks = summary.to_dict("index"), _remarks(runs)
     ranks = (_ranks(summary) if ranked else summary[[]]).to_dict("index")
-    most_seeds, footnotes = summary["seeds"].max(), _Footnotes()
+    most_seeds, footnotes = summary["seeds"].max(), Footnotes()
     columns = list(summary.index.get_level_values("column").unique().sort_values())
     lines = runs.groupby(PLACE[:2], observed=True)[["rate", "mask_protocol"]].first()
 
@@ -85,7 +95,7 @@ def score_table(runs: pd.DataFrame, select: str, subject: str, ranked: bool = Tr
             Cell(
                 _score_text(cell, metric),
                 _RANKS.get(ranks[place].get(metric), ""),
-                ",".join(marks if metric == METRICS[0] else []),
+                ",".join([*test_marks.get((*place, metric), ""), *marks * (metric == METRICS[0])]),
             )
             for metric in METRICS
         ]
@@ -128,9 +138,3 @@ def _unpaired_note(runs: pd.DataFrame) -> list[str]:
     if (seeds.groupby(["block", "column"], observed=True).nunique() > 1).any():
         return ["Not all rows ran on the same seeds, so not all met the same masks."]
     return []
-
-
-def table1(runs: pd.DataFrame, select: str) -> Table:
-    table = score_table(runs, select, "Clustering with missing views.")
-    table.notes += settings_notes(runs)
-    return table

@@ -1,5 +1,6 @@
 """The one table type. All its strings are plain text; each format escapes them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -44,16 +45,20 @@ class Table:
 
 
 def plain_table(
-    caption: str, data: pd.DataFrame, stub: int, notes: list[str] | None = None
+    caption: str,
+    data: pd.DataFrame,
+    stub: int,
+    notes: Sequence[str] = (),
+    formats: Mapping[str, str] = {},
 ) -> Table:
     """A DataFrame as it stands, with its first `stub` columns naming the rows."""
 
-    def text(value: object) -> str:
+    def text(heading: str, value: object) -> str:
         if pd.isna(value):
             return "–"
-        return f"{value:.2f}" if isinstance(value, float) else str(value)
+        return format(value, formats.get(heading, "z.2f") if isinstance(value, float) else "")
 
-    lines = [[text(value) for value in line] for line in data.itertuples(index=False)]
+    lines = [list(map(text, data.columns, line)) for line in data.itertuples(index=False)]
     rows = [Row(tuple(line[:stub]), [Cell(value) for value in line[stub:]]) for line in lines]
     columns = [("", heading) for heading in data.columns[stub:]]
-    return Table(caption, tuple(data.columns[:stub]), columns, rows, data, notes or [])
+    return Table(caption, tuple(data.columns[:stub]), columns, rows, data, list(notes))

@@ -5,6 +5,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from imvc.bench.render.report import Report
 from imvc.bench.render.table import Cell, Table
 
 _STYLES = {"": "", "best": "bold", "second": "underline"}
@@ -51,3 +52,10 @@ def print_table(table: Table) -> None:
         console.print(_part(table, columns))
     for note in table.notes:
         console.print(note)
+
+
+def print_report(report: Report) -> None:
+    tables = [item.table for item in report.tables.values() if not item.is_detail]
+    for index, table in enumerate(tables):
+        print(end="\n" * bool(index))
+        print_table(table)

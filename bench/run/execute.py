@@ -54,7 +54,7 @@ def execute(
         record.row |= {
             "status": "failed",
             "error": f"{type(error).__name__}: {error}",
-            "extra": to_json({"traceback": traceback.format_exc()}),
+            "extra": to_json(_extra(spec) | {"traceback": traceback.format_exc()}),
         }
     record.row["finished_at"] = datetime.now(UTC)
     return record
@@ -145,5 +145,11 @@ def describe(
         "hardware": machine.hardware(device),
         "platform": machine.system(),
         "versions": to_json(machine.versions()),
-        "extra": "{}",
+        "extra": to_json(_extra(spec)),
     }
+
+
+def _extra(spec: RunSpec) -> dict[str, str]:
+    method = spec.settings.method
+    known = {"method_reference": method.reference, "citation": method.contract.citation}
+    return {key: value for key, value in known.items() if value}

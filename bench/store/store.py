@@ -80,6 +80,14 @@ class Store:
         with h5py.File(path) as file:
             return {name: file[name][()] for name in names if name in file}
 
+    def snapshot_epochs(self, run_id: str) -> list[int]:
+        import h5py
+
+        if not (path := self._arrays_path(run_id)).exists():
+            return []
+        with h5py.File(path) as file:
+            return sorted(map(int, file.get("snapshots", ())))
+
     def _arrays_path(self, run_id: str) -> Path:
         return self.root / "artefacts" / f"{run_id}.h5"
 

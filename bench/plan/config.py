@@ -1,0 +1,75 @@
+"""A study as a TOML file."""
+
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from imvc.bench.plan.study import Row, Study
+from imvc.datasets.errors import InputError, fold, match_name
+from imvc.datasets.toml import read_toml
+
+
+def load_study(config: str | Path, **changes: Any) -> Study:
+    """The study in a file, or a shipped one by name. `changes` win over the file, as flags do."""
+    path = Path(config).expanduser()
+    if path.is_file():
+        fields = read_toml(path)
+    else:
+        shipped = {Path(file.name).stem: file for file in files("imvc.bench.studies").iterdir()}
+        names = sorted(name for name, file in shipped.items() if file.name.endswith(".toml"))
+        try:
+            path = Path(match_name(str(config), names, "shipped study"))
+        except InputError as error:
+            raise InputError(f"There is no file {config}. {error}") from None
+        fields = tomllib.loads(shipped[path.name].read_text("utf-8"))
+    try:
+        study = Study(**{"name": path.stem} | fields)
+    except InputError as error:
+        raise InputError(f"{config}: {error}") from None
+    return _changed(_anchored(study, path.parent), changes)
+
+
+def _anchored(study: Study, folder: Path) -> Study:
+    """Paths in a study file start at the file's folder."""
+
+    def beside(reference: str) -> str:
+        file = reference.partition(".py:")[0] + ".py" * (".py:" in reference)
+        is_path = "." in file or "/" in file
+        return str(folder / reference) if is_path and (folder / file).exists() else reference
+
+    def row_beside(row: Row) -> Row:
+        per_dataset = {beside(name): values for name, values in row.per_dataset.items()}
+        return row.model_copy(update={"method": beside(row.method), "per_dataset": per_dataset})
+
+    folders = {"data_dir", "results", "reports"} & study.model_fields_set
+    return study.model_copy(
+        update={name: folder / getattr(study, name) for name in folders}
+        | {"methods": list(map(row_beside, study.methods))}
+        | {"datasets": list(map(beside, study.datasets))}
+    )
+
+
+def _changed(study: Study, changes: dict[str, Any]) -> Study:
+    settings = changes.get("set", {}) | ({"scaling": None} if "scaling" in changes else {})
+
+    def remaining(values: dict[str, Any], method: str | None) -> dict[str, Any]:
+        """The file's settings, less those that `changes` sets."""
+
+        def is_set(key: str) -> bool:
+            owner, _, name = key.rpartition(".")
+            return bool({fold(name), fold(f"{owner or method}.{name}")} & set(map(fold, settings)))
+
+        return {key: value for key, value in values.items() if not is_set(key)}
+
+    rows = [
+        Row(
+            method=row.method,
+            label=row.label,
+            set=remaining(row.set, row.method),
+            per_dataset={name: remaining(v, row.method) for name, v in row.per_dataset.items()},
+        )
+        for row in study.methods
+    ]
+    fields = {name: getattr(study, name) for name in study.model_fields_set} | {"methods": rows}
+    return Study(**fields | changes | {"set": remaining(study.set, None) | changes.get("set", {})})

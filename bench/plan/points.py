@@ -1,0 +1,75 @@
+"""What sets the four kinds of study apart: the points at which each runs its method."""
+
+from dataclasses import dataclass, field
+from itertools import combinations, product
+from typing import Any
+
+from imvc.bench.plan.registry import Registered
+from imvc.bench.plan.settings import checked_values, parameter_name
+from imvc.bench.plan.spec import canonical, to_json
+from imvc.bench.plan.study import Study
+from imvc.bench.published import TABLE2_TERMS, read_published
+from imvc.datasets.dataset import Dataset
+from imvc.datasets.errors import InputError
+
+_MOST_VIEWS_BY_DEFAULT = 5
+
+
+@dataclass(frozen=True)
+class Point:
+    place: dict[str, Any] = field(default_factory=dict)
+    """Where it stands in the study's table."""
+    changes: dict[str, Any] = field(default_factory=dict)
+    n_views: int | None = None
+
+
+def points(study: Study, method: Registered, dataset: Dataset) -> list[Point]:
+    if study.kind == "ablate":
+        return _subsets(method)
+    if study.kind == "sweep":
+        return _cells(study.grids or method.contract.sweeps, method)
+    if study.kind == "views":
+        return _view_counts(study.counts, dataset)
+    return [Point()]
+
+
+def _subsets(method: Registered) -> list[Point]:
+    weights = method.contract.loss_terms
+    if not weights:
+        raise InputError(
+            f"{method.name} has nothing to ablate. A method names its terms and their weights in "
+            'loss_terms = {"rec": "lambda_rec", ...}.'
+        )
+    subsets = [kept for size in range(len(weights)) for kept in combinations(weights, size + 1)]
+    if weights.keys() == TABLE2_TERMS.keys():
+        rows = read_published("table2").to_dict("records")
+        subsets = [tuple(term for term in weights if row[term]) for row in rows]
+    return [
+        Point(
+            {"terms": {term: term in kept for term in weights}},
+            {weight: 0 for term, weight in weights.items() if term not in kept},
+        )
+        for kept in subsets
+    ]
+
+
+def _cells(grids: list[dict[str, list[Any]]], method: Registered) -> list[Point]:
+    if not grids:
+        raise InputError(f"Say what to vary in {method.name}, as in --grid KEY=0.01,0.1,1.")
+    cells = {}
+    for grid in grids:
+        names = [parameter_name(key, [method]) for key in grid]
+        if len(set(names)) < len(names):
+            raise InputError(f"The grid names {names[0]} twice. Give its values in one list.")
+        for values in product(*grid.values()):
+            changes = checked_values(method, dict(zip(names, values, strict=True)))
+            cells[to_json(changes)] = Point({"cell": canonical(changes)}, changes)
+    return list(cells.values())
+
+
+def _view_counts(counts: list[int], dataset: Dataset) -> list[Point]:
+    available = len(dataset.views)
+    counts = counts or list(range(2, min(available, _MOST_VIEWS_BY_DEFAULT) + 1))
+    if not counts or max(counts) > available:
+        raise InputError(f"{dataset.name} gives {available} views. Choose --counts up to that.")
+    return [Point({"n_views": count}, n_views=count) for count in counts]

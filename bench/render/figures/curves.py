@@ -1,0 +1,40 @@
+"""Losses and scores by epoch."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from imvc.bench.render.figures.style import add_legend, metric_style, new_figure, styled
+from imvc.bench.store.schema import METRICS
+
+
+def _curve(axes: Axes, points: pd.DataFrame, **style: Any) -> Any:
+    epoch, mean, sd = points["epoch"], points["mean"], points["std"]
+    axes.fill_between(epoch, mean - sd, mean + sd, color=style["color"], alpha=0.2, linewidth=0)
+    return axes.plot(epoch, mean, markersize=2.5, **style)[0]
+
+
+@styled
+def convergence_figure(curves: pd.DataFrame, colour: str) -> Figure:
+    """A panel per loss term, since terms differ in size and sign; then the scores."""
+    losses = curves[curves["kind"] == "loss"].groupby("name", sort=False)
+    heights = [0.62] * len(losses) + [1.3]
+    figure = new_figure(sum(heights) + 0.4)
+    *panels, bottom = figure.subplots(
+        len(heights), sharex=True, height_ratios=heights, squeeze=False
+    )[:, 0]
+    for axes, (name, points) in zip(panels, losses, strict=True):
+        _curve(axes, points, color=colour, marker="o" if len(points) == 1 else "")
+        axes.set_ylabel(name.upper())
+        axes.yaxis.set_major_locator(MaxNLocator(3))
+        axes.yaxis.set_major_formatter("{x:.4g}")
+    scores = curves[curves["kind"] == "score"]
+    handles = [_curve(bottom, scores[scores["name"] == m], **metric_style(m)) for m in METRICS]
+    bottom.set(xlabel="Epoch", ylabel="Score (%)")
+    bottom.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    figure.align_ylabels()
+    add_legend(figure, handles, [metric.upper() for metric in METRICS])
+    return figure

@@ -1,0 +1,89 @@
+"""What all figures share: size, type, and a colour and marker that stay with a method."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from imvc.bench.store.files import atomic
+
+WIDTH = 3.4  # inches: one column of a two-column paper
+# Okabe and Ito's colour-blind-safe palette without its yellow, and three of Paul Tol's muted one.
+COLOURS = (
+    *("#D55E00", "#0072B2", "#56B4E9", "#009E73", "#E69F00"),
+    *("#888888", "#CC79A7", "#332288", "#999933", "#882255"),
+)
+MARKERS = "os^DvXP<>ph"
+_STYLED = (
+    *("hsacc", "comp", "dcp", "graph", "kmeans", "random", "proimp", "sure", "dsimvc", "icmvc"),
+    *("rpcic", "mcac", "mrl_cal", "nemo", "eeimvc", "daimc", "lfimvc", "opimc", "pimvc"),
+    *("simcadc", "sumo", "imsr"),
+)
+_RC: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "text.parse_math": False,  # a name with two dollar signs stays text
+    "text.usetex": False,
+}
+Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+
+
+def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    @wraps(draw)
+    def with_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        with mpl.rc_context(_RC):
+            return draw(*args, **kwargs)
+
+    return with_style
+
+
+def new_figure(height: float) -> Figure:
+    return Figure(figsize=(WIDTH, height), layout="constrained")
+
+
+def method_style(method: str, variant: int = 0) -> dict[str, Any]:
+    """Plugins are black, and told apart by their marker. Variants are hollow and dashed."""
+    index = _STYLED.index(method) if method in _STYLED else zlib.crc32(method.encode())
+    return {
+        "color": COLOURS[index % len(COLOURS)] if method in _STYLED else "black",
+        "marker": MARKERS[(index + max(variant - 1, 0)) % len(MARKERS)],
+        "linestyle": ("-", "--", ":", "-.")[variant % 4],
+        "fillstyle": "none" if variant else "full",
+    }
+
+
+def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """Below the axes, and the figure grows by its height."""
+    columns = max(1, min(len(labels), 4, 50 // (max(map(len, labels)) + 7)))
+    figure.set_figheight(figure.get_figheight() + 0.16 * -(-len(labels) // columns))
+    legend = figure.legend(
+        handles, ["x"] * len(labels), loc="outside lower center", ncols=columns, columnspacing=1
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)  # passed in directly, a label that starts with _ could be dropped
+
+
+@styled
+def save(figure: Figure, folder: Path, name: str) -> None:
+    for suffix, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
+        with atomic(folder / f"{name}.{suffix}") as path:
+            figure.savefig(path, format=suffix, dpi=300, metadata=metadata)
+
+
+def metric_style(metric: str) -> dict[str, Any]:
+    index = ("acc", "nmi", "ari").index(metric.lower())
+    return {"color": ("#004488", "#DDAA33", "#BB5566")[index], "marker": MARKERS[index]}

@@ -1,0 +1,24 @@
+"""t-SNE maps, a panel per epoch."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from imvc.bench.render.figures.style import COLOURS, MARKERS, WIDTH, new_figure, styled
+
+
+@styled
+def tsne_figure(points: pd.DataFrame) -> Figure:
+    """`points` has `panel`, `x`, `y` and `label`. Beyond ten classes, markers change too."""
+    panels = points.groupby("panel", sort=False)
+    columns = min(len(panels), 2)
+    rows = -(-len(panels) // columns)
+    figure = new_figure(rows * (WIDTH / columns + 0.1))
+    for position, (title, own) in enumerate(panels, start=1):
+        axes = figure.add_subplot(rows, columns, position)
+        for label, members in own.groupby("label"):
+            turn, colour = divmod(label, len(COLOURS))
+            style = {"color": COLOURS[colour], "marker": MARKERS[turn % len(MARKERS)]}
+            axes.scatter(members["x"], members["y"], s=6 / columns, linewidths=0, **style)
+        axes.set_title(title)
+        axes.set_axis_off()
+    return figure
