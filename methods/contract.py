@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from imvc.datasets.errors import InputError, fold
+from imvc.datasets.scaling import Scaler
 from imvc.methods.base import Callback, Snapshot
-from imvc.methods.parameters import check_parameter, constructor_parameters
+from imvc.methods.parameters import check_parameter, constructor_parameters, validator
 
 FILLED_BY_HARNESS = {
     "n_clusters": "the number of classes",
@@ -60,7 +61,18 @@ class Contract:
     def defaults(self) -> dict[str, Any]:
         """The settable parameters. Where the method has no `scaling`, the harness has it."""
         own = {k: v for k, v in self._constructor.items() if k not in FILLED_BY_HARNESS}
-        return {"scaling": "standard"} | own
+        return {"scaling": self._own_text("scaling") or "standard"} | own
+
+    def scaled(self, views: list[np.ndarray], params: Mapping[str, Any]) -> list[np.ndarray]:
+        """The views as the method is to get them: scaled, unless it does that itself."""
+        if self.takes("scaling"):
+            return views
+        return [Scaler.fit(view, params["scaling"]).transform(view) for view in views]
+
+    def resolve_annotations(self) -> None:
+        """Read the parameters' types now, while a plugin's module can still be found."""
+        for name in self._constructor:
+            validator(self.factory, name)
 
     def _declared(self, name: str) -> dict[str, Any]:
         value = getattr(self.factory, name, {})

@@ -47,7 +47,7 @@ def annotation_of(method: type, name: str) -> Any:
 
 
 @cache
-def _adapter(method: type, name: str) -> TypeAdapter[Any] | None:
+def validator(method: type, name: str) -> TypeAdapter[Any] | None:
     annotation = annotation_of(method, name)
     try:
         return None if annotation is Any else TypeAdapter(annotation)
@@ -57,8 +57,10 @@ def _adapter(method: type, name: str) -> TypeAdapter[Any] | None:
 
 def check_parameter(method: type, name: str, value: Any) -> Any:
     """`value` in the parameter's type, or an InputError that says what is allowed."""
+    if value is constructor_parameters(method).get(name, ...):
+        return value  # as in `k: int = None`, a default need not fit its own annotation
     refusal = f"{method.__name__}'s {name} cannot be {value!r}"
-    if adapter := _adapter(method, name):
+    if adapter := validator(method, name):
         try:
             return adapter.validate_python(value)
         except ValidationError as error:

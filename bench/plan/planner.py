@@ -7,7 +7,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from imvc.bench.plan.points import points
-from imvc.bench.plan.registry import BUILT_IN, Registered, find_method
+from imvc.bench.plan.registered import Registered
+from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import checked_values, distribute, resolve
 from imvc.bench.plan.spec import RunSpec, Settings
 from imvc.bench.plan.study import Row, Study
@@ -41,6 +42,7 @@ def plan(study: Study) -> Plan:
     methods = list({method.name: method for _, method in rows.values()}.values())
     changes = distribute(({"scaling": study.scaling} if study.scaling else {}) | study.set, methods)
     datasets, remarks = _datasets(study)
+    remarks += [method.fault for method in methods if method.fault]
     cells = [
         cell
         for dataset in datasets
@@ -73,10 +75,23 @@ def plan(study: Study) -> Plan:
 
 def _rows(study: Study) -> dict[str, tuple[Row, Registered]]:
     """By label."""
-    rows: list[tuple[Row, Registered]] = []
-    for row in study.methods:
-        for reference in BUILT_IN if row.method.lower() == "all" else [row.method]:
-            rows.append((row, find_method(reference)))
+    find = cache(find_method)
+    rows = [
+        (row, find(reference))
+        for row in study.methods
+        for reference in (BUILT_IN if row.method.lower() == "all" else [row.method])
+    ]
+    if all(method.fault for _, method in rows):
+        raise InputError("\n".join(str(method.fault) for _, method in rows))
+    first: dict[str, Registered] = {}
+    for _, method in rows:
+        if (other := first.setdefault(method.name, method)).sources != method.sources or (
+            other.revision != method.revision
+        ):
+            raise InputError(
+                f"{other.reference} and {method.reference} would both be stored as {method.name}. "
+                "Rename one file or class."
+            )
     if not study.names_its_rows:
         return {method.name: (row, method) for row, method in rows}
     titles = Counter(method.contract.title for row, method in rows if not row.label)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import combinations, product
 from typing import Any
 
-from imvc.bench.plan.registry import Registered
+from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.settings import checked_values, parameter_name
 from imvc.bench.plan.spec import canonical, to_json
 from imvc.bench.plan.study import Study

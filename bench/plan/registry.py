@@ -1,9 +1,12 @@
-"""Methods by name."""
+"""Methods by name, or by where they are."""
 
-from dataclasses import dataclass
 from importlib import import_module
+from importlib.metadata import entry_points
 
-from imvc.datasets.errors import match_name
+from imvc.bench.plan import plugins, programs
+from imvc.bench.plan.registered import Registered
+from imvc.datasets.errors import fold, match_name
+from imvc.methods.adapters.classical import CLASSICAL, classical_method
 from imvc.methods.contract import Contract
 
 # In the order of a table's rows: the floors, the baselines as in the HSACC paper, then HSACC.
@@ -16,25 +19,35 @@ BUILT_IN = {
     "hsacc": "HSACC",
 }
 ALIASES = {"completer": "comp"}
+_ROW_ORDER = [*list(BUILT_IN)[:3], *CLASSICAL, *list(BUILT_IN)[3:]]
 
 
-@dataclass(frozen=True)
-class Registered:
-    name: str
-    contract: Contract
-    revision: str
-    reference: str = ""
-    """What the user typed, where the name alone does not find the method."""
+def installed_plugins() -> dict[str, str]:
+    """Name → `module:Class`, from the entry points. None can take the place of one of ours."""
+    ours = set(map(fold, [*_ROW_ORDER, *ALIASES, "all"]))
+    points = entry_points(group="imvc.methods")
+    return {point.name: point.value for point in points if fold(point.name) not in ours}
 
 
 def find_method(reference: str) -> Registered:
-    name = match_name(reference, [*BUILT_IN, *ALIASES], "method")
+    if reference.lower().endswith(".toml"):
+        return programs.from_toml(reference)
+    if ".py:" in reference or reference.endswith(".py"):
+        return plugins.from_file(reference)
+    if ":" in reference:
+        return plugins.from_module(reference)
+    installed = {} if reference in BUILT_IN else installed_plugins()
+    name = match_name(reference, [*BUILT_IN, *CLASSICAL, *ALIASES, *installed], "method")
+    if name in installed:
+        return plugins.from_module(installed[name], name)
     name = ALIASES.get(name, name)
-    contract = Contract(getattr(import_module("imvc.methods"), BUILT_IN[name]))
+    if name in CLASSICAL:
+        contract = Contract(classical_method(name))
+    else:
+        contract = Contract(getattr(import_module("imvc.methods"), BUILT_IN[name]))
     return Registered(name, contract, str(contract.revision))
 
 
 def row_order(method: str) -> tuple[int, str]:
     """Plugins come last, where a paper puts its own method."""
-    order = list(BUILT_IN)
-    return (order.index(method) if method in order else len(order), method)
+    return (_ROW_ORDER.index(method) if method in _ROW_ORDER else len(_ROW_ORDER), method)

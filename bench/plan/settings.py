@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from imvc.bench.plan.registry import ALIASES, Registered
+from imvc.bench.plan.registered import Registered
+from imvc.bench.plan.registry import ALIASES
 from imvc.bench.plan.spec import Settings, canonical
 from imvc.bench.plan.study import SCALINGS
 from imvc.datasets.catalogue import CATALOGUE
@@ -28,6 +29,7 @@ def distribute(
 ) -> dict[str, dict[str, Any]]:
     """Method name → its changes. A bare key goes to every method that has it; `method.key` wins."""
     names = {alias: method.name for method in methods for alias in _spellings(method)}
+    names |= {method.name: method.name for method in methods}
     result: dict[str, dict[str, Any]] = {method.name: {} for method in methods}
     for key, value in sorted(changes.items(), key=lambda change: "." in change[0]):
         owner, _, key = key.rpartition(".")
@@ -35,7 +37,11 @@ def distribute(
         if owner:
             name = names[match_name(owner, names, "method in --set")]
             targets = [method for method in methods if method.name == name]
-        key = parameter_name(key, targets)
+        try:
+            key = parameter_name(key, targets)
+        except InputError:
+            if not any(method.fault for method in targets):  # it may be a broken plugin's
+                raise
         for method in targets:
             if key in method.contract.defaults:
                 result[method.name][key] = value
@@ -44,7 +50,7 @@ def distribute(
 
 def _spellings(method: Registered) -> list[str]:
     aliases = [alias for alias, name in ALIASES.items() if name == method.name]
-    return [method.name, method.name.rpartition(":")[2], *aliases]
+    return [*method.name.split(":"), method.contract.title, *aliases]
 
 
 def resolve(method: Registered, dataset: Dataset, changes: Mapping[str, Any]) -> Settings:
@@ -62,7 +68,7 @@ def resolve(method: Registered, dataset: Dataset, changes: Mapping[str, Any]) ->
 
 def checked_values(method: Registered, values: Mapping[str, Any]) -> dict[str, Any]:
     checked = {}
-    for key, value in values.items():
+    for key, value in () if method.fault else values.items():
         name = parameter_name(key, [method])
         if name == "scaling":  # typed as `none`, it arrives as None
             value = match_name(str(value), SCALINGS, "scaling")

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from imvc.bench.plan.registry import Registered
+from imvc.bench.plan.registered import Registered
 
 
 def canonical(value: Any) -> Any:

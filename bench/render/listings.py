@@ -1,30 +1,44 @@
 """The tables of `bench list`."""
 
+from importlib.util import find_spec
+
 import pandas as pd
 
-from imvc.bench.plan.registry import BUILT_IN, find_method
+from imvc.bench.plan.registry import BUILT_IN, find_method, installed_plugins
 from imvc.bench.plan.values import format_settings, format_value
 from imvc.bench.render.table import Table, plain_table
 from imvc.datasets.catalogue import CATALOGUE, Entry
+from imvc.datasets.errors import InputError
 from imvc.datasets.locating import Locator, cache_dir
+from imvc.methods.adapters.classical import CLASSICAL
 
 
 def method_list() -> Table:
-    def describe(name: str) -> dict[str, str]:
-        method = find_method(name)
-        return {
-            "Name": name,
-            "In tables": method.contract.title,
-            "Revision": method.revision,
-            "Loss terms": ", ".join(method.contract.loss_terms),
-        }
+    def describe(name: str) -> tuple[str, str, str]:
+        try:
+            method = find_method(name)
+        except InputError as error:
+            return name, "", str(error)
+        terms = ", ".join(method.contract.loss_terms)
+        return name, method.revision, method.fault or (terms and f"loss terms: {terms}")
 
+    needs = "from imml" if find_spec("imml") else "needs: pip install imml"
+    rows = [
+        *map(describe, BUILT_IN),
+        *((name, "", needs) for name in CLASSICAL),
+        *map(describe, installed_plugins()),
+    ]
     notes = ["bench list methods NAME shows a method's parameters and presets."]
-    return plain_table("Methods", pd.DataFrame(map(describe, BUILT_IN)), 1, notes)
+    return plain_table(
+        "Methods", pd.DataFrame(rows, columns=["Name", "Revision", "About"]), 1, notes
+    )
 
 
 def parameter_list(reference: str) -> Table:
-    contract = find_method(reference).contract
+    method = find_method(reference)
+    if method.fault:
+        raise InputError(method.fault)
+    contract = method.contract
     defaults = [(name, format_value(value)) for name, value in contract.defaults.items()]
     presets = [
         f"{dataset} ({preset.source}): {format_settings(preset.params)}"

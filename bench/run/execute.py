@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from imvc.bench.plan.registered import describe_error
 from imvc.bench.plan.spec import RunSpec, to_json
 from imvc.bench.run import machine
 from imvc.bench.run.isolation import isolated
@@ -17,7 +18,6 @@ from imvc.bench.run.recorder import Recorder
 from imvc.bench.store.schema import SCHEMA_VERSION, RunRecord
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.masks import hide, make_mask
-from imvc.datasets.scaling import Scaler
 from imvc.datasets.streams import Stream, random_stream
 from imvc.methods.base import Snapshot
 from imvc.methods.contract import checked_answer, fit_predict, unsupported_reason
@@ -46,14 +46,19 @@ def execute(
     shape = dataset.n_samples, len(dataset.views)
     mask = make_mask(*shape, rate=spec.rate, protocol=spec.mask_protocol, seed=spec.seed)
     record = RunRecord(describe(spec, dataset, mask, conditions))
+    method = spec.settings.method
     try:
-        _train(spec, dataset, mask, conditions, on_epoch, record)
+        if method.fault:
+            record.row |= {"status": "failed", "error": method.fault}
+        else:
+            with method.neighbourhood.entered():
+                _train(spec, dataset, mask, conditions, on_epoch, record)
     except (Exception, SystemExit) as error:
         if conditions.debug:
             raise
         record.row |= {
             "status": "failed",
-            "error": f"{type(error).__name__}: {error}",
+            "error": describe_error(error, method.sources),
             "extra": to_json(_extra(spec) | {"traceback": traceback.format_exc()}),
         }
     record.row["finished_at"] = datetime.now(UTC)
@@ -88,8 +93,7 @@ def _train(
             record.row |= {"status": "unsupported", "error": reason}
             return
         views = hide([view[order] for view in dataset.views], mask[order])
-        if not contract.takes("scaling"):
-            views = [Scaler.fit(x, settings.params["scaling"]).transform(x) for x in views]
+        views = contract.scaled(views, settings.params)
         raw = fit_predict(model, views, recorder.callback())
         seconds = time.perf_counter() - start - recorder.seconds
     answer, scores = judge(raw)

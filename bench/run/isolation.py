@@ -1,17 +1,17 @@
 """Keeping a method apart from the runs before it, and from our output."""
 
-import os
 import random
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from imvc.methods.base import MethodNote
+from imvc.methods.output import stdout_to_stderr
 
 
 @contextmanager
@@ -24,21 +24,6 @@ def generators_restored() -> Iterator[None]:
             cards = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
             stack.enter_context(torch.random.fork_rng(devices=cards))
         yield
-
-
-@contextmanager
-def stdout_to_stderr() -> Iterator[None]:
-    """For Python's output, and for that of C libraries and child processes."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
 
 
 @contextmanager

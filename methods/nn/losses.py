@@ -1,5 +1,6 @@
 """Losses that several methods share. B is the batch size, D the width and V the views."""
 
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -91,3 +92,23 @@ def median_mmd(samples: Tensor, reference: Tensor) -> Tensor:
     kernel = torch.exp(-distances / median[:, None, None])
     signs = torch.cat([reference.new_ones(size), -reference.new_ones(size)]) / size
     return kernel @ signs @ signs
+
+
+def nt_xent(first: Tensor, second: Tensor, temperature: float) -> Tensor:
+    """The contrastive loss of two …×n×D tensors whose rows correspond, by cosine.
+
+    Each of the 2n rows picks its partner among the other 2n − 1. Leading dimensions hold separate
+    problems, which are averaged.
+    """
+    rows = torch.nn.functional.normalize(torch.cat([first, second], dim=-2), dim=-1)
+    logits = (rows / temperature) @ rows.mT
+    logits.diagonal(dim1=-2, dim2=-1).fill_(-torch.inf)
+    size = rows.shape[-2]
+    partners = torch.arange(size, device=rows.device).roll(size // 2).expand(rows.shape[:-1])
+    return torch.nn.functional.cross_entropy(logits.reshape(-1, size), partners.reshape(-1))
+
+
+def imbalance(assignments: Tensor) -> Tensor:
+    """ln K + Σ p ln p, for the mean row p of B×K soft assignments. It is 0 where p is uniform."""
+    shares = assignments.mean(dim=0)
+    return math.log(len(shares)) + (shares * shares.clamp_min(_FLOOR).log()).sum()

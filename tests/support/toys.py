@@ -5,7 +5,7 @@ from click.testing import CliRunner
 from scipy.io import savemat
 
 from imvc.bench.cli import main
-from imvc.bench.plan.registry import Registered
+from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.settings import resolve
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.run.execute import Conditions, execute

@@ -1,0 +1,107 @@
+"""Methods from users' Python files, modules and installed packages."""
+
+import sys
+import sysconfig
+from collections.abc import Callable
+from functools import partial, reduce
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from imvc.bench.plan.registered import Registered, describe_error
+from imvc.bench.plan.sources import Neighbourhood, local_sources, source_hash
+from imvc.datasets.errors import InputError, match_name
+from imvc.methods.contract import Contract
+from imvc.methods.output import stdout_to_stderr
+
+
+def from_file(reference: str) -> Registered:
+    """`path/to/my.py:MyMethod`."""
+    text, _, attribute = reference.rpartition(".py:")
+    path = Path(f"{text}.py" if text else reference).expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Name a plugin as path/to/my.py:MyMethod.")
+    if not text or not attribute:
+        raise InputError(f"Add the name of the class, as in {path.name}:MyMethod.")
+    place = Neighbourhood(path.parent)
+
+    def load() -> ModuleType:
+        # Under a name of its own, since a file may well be called random.py or graph.py.
+        spec = spec_from_file_location(f"imvc_plugin_{path.stem.replace('.', '_')}", path)
+        assert spec is not None and spec.loader is not None
+        module = place.modules[spec.name] = sys.modules[spec.name] = module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    sources = local_sources(path, path.parent)
+    return _register(f"{path.stem}:{attribute}", reference, load, attribute, sources, place)
+
+
+def from_module(reference: str, name: str | None = None) -> Registered:
+    """`package.module:Class`, installed or in the current folder. An entry point has a `name`."""
+    module, _, attribute = (part.strip() for part in reference.partition(":"))
+    top, *rest = module.split(".")
+    spec, place = find_spec(top) if top.isidentifier() else None, Neighbourhood()
+    if spec is None:
+        spec, place = PathFinder.find_spec(top, [str(Path.cwd())]), Neighbourhood(Path.cwd())
+    if spec is None and name is None:
+        raise InputError(f"There is no module {top}. Install it, or name a file: my.py:MyMethod.")
+    sources: set[Path] = set()
+    if spec and (locations := spec.submodule_search_locations or [spec.origin]) != [None]:
+        home = Path(str(next(iter(locations))))
+        installed = home.is_relative_to(sysconfig.get_path("purelib"))
+        for depth in range(len(rest) + 1):
+            path = home.joinpath(*rest[:depth])
+            for file in filter(Path.is_file, (path.with_suffix(".py"), path / "__init__.py")):
+                # Among installed packages only its own are its sources, and not torch's.
+                sources |= local_sources(file, home.parent, home if installed else None)
+    load = partial(import_module, module)
+    typed = "" if name else reference
+    return _register(name or f"{module}:{attribute}", typed, load, attribute, sources, place)
+
+
+def _register(
+    name: str,
+    reference: str,
+    load: Callable[[], ModuleType],
+    attribute: str,
+    files: set[Path],
+    place: Neighbourhood,
+) -> Registered:
+    sources = frozenset(files)
+    with place.entered(), stdout_to_stderr():
+        try:
+            module = load()
+        except (Exception, SystemExit) as error:
+            fault = f"{reference or name} did not load: {describe_error(error, sources)}"
+            stand_in = type(attribute or name, (_Unloaded,), {})
+            return Registered(
+                name, Contract(stand_in), source_hash(sources), reference, fault=fault
+            )
+        contract = Contract(_class_in(module, attribute))
+        contract.resolve_annotations()
+    # A plugin built on one of our methods changes when that method does.
+    inherited = [str(vars(base).get("revision", "")) for base in contract.factory.__mro__[1:]]
+    revision = contract.revision or source_hash(sources, *filter(None, inherited))
+    return Registered(name, contract, revision, reference, sources, place)
+
+
+def _class_in(module: ModuleType, attribute: str) -> Any:
+    try:
+        return reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        classes = [name for name, value in vars(module).items() if hasattr(value, "fit_predict")]
+        raise InputError(
+            f"Class names keep their case: write {match_name(attribute, classes, 'class')}."
+        ) from None
+
+
+class _Unloaded:
+    def __init__(self, n_clusters: int) -> None:
+        pass
+
+    def fit_predict(self, views: Any) -> None:
+        raise AssertionError("a plugin that did not load is never run")

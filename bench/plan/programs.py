@@ -1,0 +1,80 @@
+"""Outside programs, declared in TOML."""
+
+import keyword
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from imvc.bench.plan.registered import Registered
+from imvc.bench.plan.sources import local_sources, source_hash
+from imvc.bench.plan.study import Checked
+from imvc.datasets.errors import InputError
+from imvc.datasets.scaling import Scaling
+from imvc.datasets.toml import read_toml
+from imvc.methods.adapters.estimator import estimator_class
+from imvc.methods.adapters.outside import FILLED_IN, PLACEHOLDER, Outside, Program
+from imvc.methods.contract import FILLED_BY_HARNESS, Contract
+from imvc.methods.parameters import Positive
+
+_LONGEST_FILE_NAME = 200  # a longer argument is code, and no system takes it as a name
+
+
+class _Declaration(Checked):
+    command: Annotated[list[str], Field(min_length=1)]
+    title: str | None = None
+    input: Literal["mat", "npz"] = "mat"
+    output: Literal["txt", "mat", "npz"] = "txt"
+    timeout: Positive = 3600
+    scaling: Scaling = "standard"
+    params: dict[str, Any] = {}
+    revision: int | str | None = None
+    sources: list[str] = []
+    citation: str | None = None
+
+
+def from_toml(reference: str) -> Registered:
+    path = Path(reference).expanduser().resolve()
+    fields = read_toml(path)
+    try:
+        declared = _Declaration(**fields)
+        _check_placeholders(declared)
+    except InputError as error:
+        raise InputError(f"{reference}: {error}") from None
+    program = Program(
+        declared.command, path.parent, declared.input, declared.output, declared.timeout
+    )
+    factory = estimator_class(
+        path.stem,
+        Outside,
+        declared.params,
+        program=program,
+        title=declared.title,
+        citation=declared.citation,
+        scaling=declared.scaling,
+    )
+    revision = declared.revision
+    if revision is None:
+        revision = source_hash(_sources(declared, path))
+    return Registered(f"{path.stem}:program", Contract(factory), str(revision), reference)
+
+
+def _check_placeholders(declared: _Declaration) -> None:
+    for name in declared.params:
+        taken = name in (*FILLED_IN, *FILLED_BY_HARNESS, "scaling") or keyword.iskeyword(name)
+        if taken or not name.isidentifier():
+            raise InputError(f"A parameter cannot be called '{name}'. Give it another name.")
+    used = set(PLACEHOLDER.findall(" ".join(declared.command)))
+    for name in ("input", "output", *declared.params):
+        if name not in used:
+            raise InputError(f"The command never gets {name}. Put {{{name}}} among its arguments.")
+
+
+def _sources(declared: _Declaration, path: Path) -> set[Path]:
+    """The declaration, its `sources`, and the files beside it that the command names."""
+    folder = path.parent
+    named = [folder / text for text in declared.command if len(text) < _LONGEST_FILE_NAME]
+    named += [file for pattern in declared.sources for file in folder.glob(pattern)]
+    files = {path} | {file for file in named if file.is_relative_to(folder) and file.is_file()}
+    scripts = [file for file in files if file.suffix == ".py"]
+    return files.union(*(local_sources(script, script.parent) for script in scripts))

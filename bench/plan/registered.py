@@ -1,0 +1,31 @@
+"""A method, found and ready to run."""
+
+import traceback
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from imvc.bench.plan.sources import Neighbourhood
+from imvc.methods.contract import Contract
+
+
+@dataclass(frozen=True, eq=False)
+class Registered:
+    name: str
+    contract: Contract
+    revision: str
+    reference: str = ""
+    """What the user typed, where the name alone does not find the method."""
+    sources: frozenset[Path] = frozenset()
+    neighbourhood: Neighbourhood = field(default_factory=Neighbourhood)
+    fault: str | None = None
+    """Why a plugin did not load. Its runs fail with this, and other methods go on."""
+
+
+def describe_error(error: BaseException, sources: frozenset[Path]) -> str:
+    """The error, with the last line of the user's own code that it passed through."""
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    message = str(error)
+    if isinstance(error, SyntaxError) and error.filename:
+        places, message = [*places, (error.filename, error.lineno)], error.msg
+    own = [f" ({Path(file).name}, line {line})" for file, line in places if Path(file) in sources]
+    return f"{type(error).__name__}: {message}{own[-1] if own else ''}"

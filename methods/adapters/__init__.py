@@ -1,0 +1,1 @@
+"""Other people's implementations, as estimators that meet the contract."""

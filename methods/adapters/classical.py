@@ -1,0 +1,42 @@
+"""The classical methods of the imml package, which is imported only when one is asked for."""
+
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any, ClassVar
+
+import numpy as np
+
+from imvc.datasets.errors import InputError
+from imvc.methods.adapters.estimator import Adapter, estimator_class
+from imvc.methods.parameters import constructor_parameters
+
+# imml's others need Octave or have another interface.
+CLASSICAL = ("nemo", "eeimvc", "daimc", "lfimvc", "opimc", "pimvc", "simcadc", "sumo", "imsr")
+_REVISION = 1
+_NOT_SETTABLE = {"n_clusters", "random_state", "engine", "verbose", "clean_space"}
+
+
+class _Classical(Adapter):
+    wrapped: ClassVar[type]
+
+    def fit_predict(self, views: list[np.ndarray]) -> Any:
+        model = self.wrapped(self.n_clusters, random_state=self.random_state, **self.params)
+        labels = model.fit_predict([view.astype(np.float64) for view in views])
+        embedding = getattr(model, "embedding_", None)
+        if np.ndim(embedding) == 2 and np.shape(embedding)[0] == len(views[0]):
+            self.embedding_ = np.real(embedding)
+        return labels
+
+
+def classical_method(name: str) -> type:
+    try:
+        wrapped = getattr(import_module("imml.cluster"), name.upper())
+    except ImportError as error:
+        raise InputError(
+            f"{name} comes from the imml package, which did not import ({error}). Install it "
+            'with: pip install imml   (in a checkout: pip install ".[classical]")'
+        ) from None
+    parameters = constructor_parameters(wrapped)
+    defaults = {key: value for key, value in parameters.items() if key not in _NOT_SETTABLE}
+    revision = f"{_REVISION}+imml{version('imml')}"
+    return estimator_class(name.upper(), _Classical, defaults, wrapped=wrapped, revision=revision)

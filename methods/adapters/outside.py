@@ -1,0 +1,105 @@
+"""An outside program as a method: the masked views go out in a file, and labels come back."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from imvc.datasets.writers import write_views
+from imvc.methods.adapters.estimator import Adapter
+
+PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
+FILLED_IN = ("input", "output", "n_clusters", "seed", "python")
+_KEPT_OUTPUT_BYTES = 2000
+
+
+class ProgramError(Exception):
+    """The program failed, ran out of time, or left no readable labels."""
+
+
+@dataclass(frozen=True)
+class Program:
+    command: list[str]
+    folder: Path
+    input_format: str
+    output_format: str
+    timeout: float
+
+
+class Outside(Adapter):
+    program: ClassVar[Program]
+
+    def fit_predict(self, views: list[np.ndarray]) -> np.ndarray:
+        program = self.program
+        with tempfile.TemporaryDirectory(prefix="imvc-", ignore_cleanup_errors=True) as scratch:
+            source = Path(scratch, f"views.{program.input_format}")
+            target = Path(scratch, f"labels.{program.output_format}")
+            scalars = {"n_clusters": self.n_clusters, "seed": self.random_state}
+            write_views(source, views, **scalars)
+            values = self.params | scalars
+            values |= {"input": source, "output": target, "python": sys.executable}
+            # Only known names are replaced, so Octave's X{v} passes through.
+            arguments = [
+                PLACEHOLDER.sub(lambda found: str(values.get(found[1], found[0])), argument)
+                for argument in program.command
+            ]
+            log = Path(scratch, "output.log")
+            fault = _run(arguments, program, log)
+            if fault is None:
+                try:
+                    return _read_labels(target)
+                except Exception as error:  # each reader raises its own types
+                    fault = f"left no readable labels in {{output}} ({error})"
+            raise ProgramError(f"{arguments[0]} {fault}. Its last output:\n{_tail(log)}")
+
+
+def _run(arguments: list[str], program: Program, log: Path) -> str | None:
+    """What went wrong, if anything. No process of the program outlives the call."""
+    with log.open("wb") as output:
+        try:
+            process = subprocess.Popen(
+                arguments,
+                cwd=program.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return f"did not start ({error.strerror})"
+    try:
+        code = process.wait(program.timeout)
+    except subprocess.TimeoutExpired:
+        return f"passed its time limit of {program.timeout:g} s"
+    finally:
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
+        process.wait()
+    return f"exited with code {code}" if code else None
+
+
+def _tail(log: Path) -> str:
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - _KEPT_OUTPUT_BYTES))
+        return file.read().decode(errors="replace").strip() or "(none)"
+
+
+def _read_labels(path: Path) -> Any:
+    if path.suffix == ".txt":
+        return np.array(path.read_text("utf-8-sig").replace(",", " ").split(), dtype=float)
+    if path.suffix == ".npz":
+        with np.load(path, allow_pickle=False) as file:
+            return file["labels"].squeeze()
+    from scipy.io import loadmat
+
+    return loadmat(path)["labels"].squeeze()
