@@ -63,6 +63,8 @@ class Method(_Declared):
     title: ClassVar[str]
     revision: ClassVar[int]
     """Raised whenever the method's results change, which makes its stored runs stale."""
+    caveat: ClassVar[str]
+    """Why its scores are not comparable with published ones. Every table shows it."""
     presets: ClassVar[Mapping[str, Mapping[str, Any]]]
     loss_terms: ClassVar[Mapping[str, str]]
 

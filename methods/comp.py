@@ -6,11 +6,9 @@ Prediction", CVPR 2021. The defaults follow XLearning-SCU/2021-CVPR-Completer at
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from imvc.methods import needs
 from imvc.methods.cross_view import CrossViewMethod
 from imvc.methods.deferred import nn
 from imvc.methods.parameters import Weight
@@ -35,13 +33,9 @@ class COMP(CrossViewMethod):
         "cl": "lambda_cl",
         "pre": "lambda_pre",
     }
+    needs_of_data = (needs.two_views, needs.complete_samples)
     prediction_term = "pre"
     last_batch = "keep"
-
-    def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
-        if len(view_dims) > 2:
-            return "it takes exactly two views; DCP is its form for more"
-        return super().unsupported(view_dims, mask)
 
     def losses(self, batch: list[Tensor], predicting: bool) -> dict[str, Tensor]:
         latents = self.encode(batch)

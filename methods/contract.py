@@ -103,6 +103,10 @@ class Contract:
         return list(getattr(self.factory, "sweeps", []))
 
     @property
+    def caveat(self) -> str | None:
+        return self._own_text("caveat")
+
+    @property
     def citation(self) -> str | None:
         """A BibTeX entry."""
         return self._own_text("citation")

@@ -7,15 +7,14 @@ the concatenated latents. The three methods differ in their losses.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import permutations
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-import numpy as np
-
+from imvc.methods import needs
 from imvc.methods.base import MethodNote
-from imvc.methods.deep import DeepMethod
+from imvc.methods.deep import DeepMethod, split_epochs
 from imvc.methods.deferred import nn, torch
 from imvc.methods.parameters import Count, Share, Widths
 
@@ -61,21 +60,13 @@ class CrossViewMethod(DeepMethod):
     warmup: Share = 0.2
     """The share of the epochs that passes before the predictors start to train."""
 
+    needs_of_data = (needs.several_views, needs.complete_samples)
     prediction_term: ClassVar[str]
     last_batch: ClassVar[Literal["keep", "drop"]]
 
     def losses(self, batch: list[Tensor], predicting: bool) -> dict[str, Tensor]:
         """A batch's weighted terms. One whose weight is zero is left out, and runs no network."""
         raise NotImplementedError
-
-    def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
-        if len(view_dims) < 2:
-            return "it needs two views or more"
-        if mask.all(axis=1).sum() < 2:
-            return "it trains on complete samples, and needs at least two"
-        if not any(getattr(self, weight) for weight in self.loss_terms.values()):
-            return "every loss term has weight zero"
-        return None
 
     def build(self, view_dims: Sequence[int]) -> torch.nn.Module:
         stack = partial(nn.mlp, batch_norm=True)
@@ -107,36 +98,33 @@ class CrossViewMethod(DeepMethod):
         return self.network_.predictors[f"{source}_{target}"](latent)
 
     def encode(self, batch: list[Tensor]) -> list[Tensor]:
-        return [encoder(x) for encoder, x in zip(self.network_.encoders, batch, strict=True)]
+        return nn.apply_each(self.network_.encoders, batch)
 
     def reconstruction_error(self, batch: list[Tensor], latents: list[Tensor]) -> Tensor:
         """Σ_v mse(g_v(Z^v), X^v)."""
-        decoded = (decoder(z) for decoder, z in zip(self.network_.decoders, latents, strict=True))
-        return _summed_mse(zip(decoded, batch, strict=True))
+        return nn.summed_mse(nn.apply_each(self.network_.decoders, latents), batch)
 
     def prediction_error(self, latents: list[Tensor]) -> Tensor:
         """Σ_(u,v) mse(G_uv(Z^u), Z^v). The target is not detached."""
         pairs = self.predicted_pairs(len(latents))
-        return _summed_mse((self.predict_latent(latents[u], u, v), latents[v]) for u, v in pairs)
+        predicted = [self.predict_latent(latents[u], u, v) for u, v in pairs]
+        return nn.summed_mse(predicted, [latents[v] for _, v in pairs])
 
     def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
         complete = [view[mask.all(dim=1)] for view in views]
         self._note_departures(len(complete[0]), has_gaps=len(complete[0]) < len(mask))
         batches = partial(nn.minibatches, complete, self.batch_size, self.last_batch)
         optimizer = nn.adam(self.network_.parameters(), self.learning_rate)
-        warmup = min(round(self.warmup * self.epochs), self.epochs - 1)
+        warmup, rest = split_epochs(self.epochs, (self.warmup, 1 - self.warmup))
         trainer.train(partial(self.losses, predicting=False), batches, optimizer, warmup)
         step = partial(self.losses, predicting=self._trains_predictors)
-        trainer.train(step, batches, optimizer, self.epochs - warmup)
+        trainer.train(step, batches, optimizer, rest)
 
     def complete(self, latents: list[Tensor], mask: Tensor) -> list[Tensor]:
         return complete_through_core(latents, mask, self.predict_latent)
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
-        latents = [
-            x.new_zeros(len(x), self.latent_dim).index_put((rows,), encoder(x[rows]))
-            for encoder, x, rows in zip(self.network_.encoders, views, mask.T, strict=True)
-        ]
+        latents = self.observed_latents(self.network_.encoders, views, mask)
         if self._trains_predictors:
             return torch.cat(self.complete(latents, mask), dim=1)
         return torch.cat(complete_from_all(latents, mask, lambda z, _u, _v: z), dim=1)
@@ -158,7 +146,3 @@ class CrossViewMethod(DeepMethod):
                 "latent is the mean of the sample's observed latents"
             )
             warnings.warn(note, MethodNote, stacklevel=1)
-
-
-def _summed_mse(pairs: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
-    return torch.stack([torch.nn.functional.mse_loss(a, b) for a, b in pairs]).sum()

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal
 
 from imvc.methods.cross_view import CrossViewMethod, Pair, complete_from_all
-from imvc.methods.deferred import nn, torch
+from imvc.methods.deferred import nn
 from imvc.methods.parameters import Weight
 from imvc.methods.presets import load_presets
 
@@ -25,7 +25,7 @@ def contrastive_loss(latents: list[Tensor], pairs: list[Pair], alpha: float) -> 
         for u, v in pairs
         if u < v
     ]
-    return torch.stack(terms).sum()
+    return nn.total(terms)
 
 
 class DCP(CrossViewMethod):

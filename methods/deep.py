@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -22,6 +22,20 @@ if TYPE_CHECKING:
 _CHUNK_ROWS = 2048
 
 
+def split_epochs(total: int, shares: Sequence[float]) -> list[int]:
+    """The epochs of each phase, in proportion. The last has one at least, and so has every other
+    with a share, where the total allows."""
+    least = [int(share > 0) for share in shares[:-1]] + [1]
+    if sum(least) > total:
+        return [int(index >= len(shares) - total) for index in range(len(shares))]
+    epochs, used = [], 0
+    for index, reached in enumerate(np.cumsum(shares) / sum(shares)):
+        end = min(max(round(reached * total), used + least[index]), total - sum(least[index + 1 :]))
+        epochs.append(end - used)
+        used = end
+    return epochs
+
+
 class DeepMethod(Method):
     """Subclasses write `build`, `optimise` and `embed`.
 
@@ -36,6 +50,14 @@ class DeepMethod(Method):
 
     inductive: ClassVar[bool] = True
     """`embed` treats each row alone, so it can run in chunks and on new samples."""
+
+    needs_of_data: ClassVar[Sequence[Callable[[np.ndarray], str | None]]] = ()
+
+    def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
+        weights = [getattr(self, name) for name in getattr(self, "loss_terms", {}).values()]
+        if weights and not any(weights):
+            return "every loss term has weight zero"
+        return next(filter(None, (need(mask) for need in self.needs_of_data)), None)
 
     def build(self, view_dims: Sequence[int]) -> torch.nn.Module:
         """The networks, which become `self.network_`."""
@@ -102,18 +124,50 @@ class DeepMethod(Method):
                 torch.cuda.default_generators[card.index].manual_seed(self.random_state)
             yield
 
-    def _embedding(self, views: list[Tensor], mask: Tensor) -> np.ndarray:
-        step = _CHUNK_ROWS if self.inductive else len(mask)
-        chunks = [slice(start, start + step) for start in range(0, len(mask), step)]
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """Eval mode without gradients. Afterwards, training goes on as if nothing had happened."""
         modes = {module: module.training for module in self.network_.modules()}
         self.network_.eval()
         try:
             with self._seeded(), torch.no_grad():
-                parts = [self.embed([x[rows] for x in views], mask[rows]).cpu() for rows in chunks]
+                yield
         finally:
             for module, training in modes.items():
                 module.training = training
+
+    @staticmethod
+    def observed_latents(
+        encoders: Iterable[Callable[[Tensor], Tensor]], views: list[Tensor], mask: Tensor
+    ) -> list[Tensor]:
+        """Each view's observed rows through its encoder, with zeros for the others."""
+        latents = []
+        for encoder, view, rows in zip(encoders, views, mask.T, strict=True):
+            observed = torch.cat([encoder(x) for x in view[rows].split(_CHUNK_ROWS)])
+            latents.append(
+                view.new_zeros(len(view), observed.shape[1]).index_put((rows,), observed)
+            )
+        return latents
+
+    def _embedding(self, views: list[Tensor], mask: Tensor) -> np.ndarray:
+        step = _CHUNK_ROWS if self.inductive else len(mask)
+        chunks = [slice(start, start + step) for start in range(0, len(mask), step)]
+        with self.evaluating():
+            parts = [self.embed([x[rows] for x in views], mask[rows]).cpu() for rows in chunks]
         embedding = torch.cat(parts).numpy()
         if not np.isfinite(embedding).all():
             raise FloatingPointError("the embedding holds NaN or infinite values")
         return embedding
+
+
+class SoftAssignmentMethod(DeepMethod):
+    """Its embedding is the N×K output of a cluster head, and its clusters are the argmax."""
+
+    def assign(self, embedding: np.ndarray, refit: bool) -> np.ndarray:
+        return embedding.argmax(axis=1)
+
+    def mean_assignment(self, nets: Any, views: list[Tensor], mask: Tensor) -> Tensor:
+        """The mean over each row's observed views."""
+        assigners = [torch.nn.Sequential(encoder, nets.cluster_head) for encoder in nets.encoders]
+        assignments = torch.stack(self.observed_latents(assigners, views, mask))
+        return assignments.sum(dim=0) / mask.sum(dim=1, keepdim=True)

@@ -14,11 +14,18 @@ BUILT_IN = {
     "random": "RandomLabels",
     "kmeans": "ConcatKMeans",
     "graph": "Graph",
+    "rpcic": "RPCIC",
+    "mrl_cal": "MRLCAL",
+    "icmvc": "ICMVC",
+    "mcac": "MCAC",
+    "dsimvc": "DSIMVC",
+    "proimp": "ProImp",
+    "sure": "SURE",
     "comp": "COMP",
     "dcp": "DCP",
     "hsacc": "HSACC",
 }
-ALIASES = {"completer": "comp"}
+ALIASES = {"completer": "comp", "prolmp": "proimp"}
 _ROW_ORDER = [*list(BUILT_IN)[:3], *CLASSICAL, *list(BUILT_IN)[3:]]
 
 

@@ -34,6 +34,10 @@ def mask_sentence(runs: pd.DataFrame) -> str:
     )
 
 
+def caveats(runs: pd.DataFrame) -> list[str]:
+    return sorted({json.loads(text).get("caveat", "") for text in set(runs["extra"])} - {""})
+
+
 def settings_notes(runs: pd.DataFrame, varied: Collection[str] = (), by: str = "row") -> list[str]:
     """Which rows ran with changed settings, apart from those `varied`, or with our fallbacks."""
     changed, fallbacks = [], []

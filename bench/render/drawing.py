@@ -14,6 +14,7 @@ from imvc.bench.analysis.summary import with_scores
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.config import load_study
 from imvc.bench.plan.study import EpochRule, Folder
+from imvc.bench.render.captions import caveats
 from imvc.bench.render.files import file_name
 from imvc.bench.render.published import published_table
 from imvc.bench.render.report import Report
@@ -145,4 +146,6 @@ def _add_published(report: Report, runs: pd.DataFrame, source: Source, command: 
             "HSACC paper, as in: bench run --methods hsacc --datasets landuse_21"
         )
     else:
-        report.add_table("published", published_table(pairs, source.select), command)
+        table = published_table(pairs, source.select)
+        table.notes += caveats(runs[runs["method"].isin(pairs["method"])])
+        report.add_table("published", table, command)

@@ -14,12 +14,17 @@ from imvc.methods.adapters.classical import CLASSICAL
 
 
 def method_list() -> Table:
+    notes = ["bench list methods NAME shows a method's parameters and presets."]
+
     def describe(name: str) -> tuple[str, str, str]:
         try:
             method = find_method(name)
         except InputError as error:
             return name, "", str(error)
         terms = ", ".join(method.contract.loss_terms)
+        if method.contract.caveat:
+            name += "*"
+            notes.append(f"* {method.contract.caveat}")
         return name, method.revision, method.fault or (terms and f"loss terms: {terms}")
 
     needs = "from imml" if find_spec("imml") else "needs: pip install imml"
@@ -28,7 +33,6 @@ def method_list() -> Table:
         *((name, "", needs) for name in CLASSICAL),
         *map(describe, installed_plugins()),
     ]
-    notes = ["bench list methods NAME shows a method's parameters and presets."]
     return plain_table(
         "Methods", pd.DataFrame(rows, columns=["Name", "Revision", "About"]), 1, notes
     )

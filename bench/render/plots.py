@@ -10,7 +10,7 @@ import pandas as pd
 from imvc.bench.analysis.embedding import MOST_POINTS, tsne_points
 from imvc.bench.analysis.summary import EPOCH_RULES, summarise
 from imvc.bench.plan.commands import rerun_command
-from imvc.bench.render.captions import mask_sentence, seeds_phrase, settings_notes
+from imvc.bench.render.captions import caveats, mask_sentence, seeds_phrase, settings_notes
 from imvc.bench.render.figures.comparison import comparison_figure
 from imvc.bench.render.figures.curves import convergence_figure
 from imvc.bench.render.figures.style import method_style
@@ -42,7 +42,7 @@ class Plots:
     """A figure for each rate, and not only for the one nearest to 0.5."""
 
     def _add(self, name: str, figure: Any, caption: str, own: pd.DataFrame, data: Any) -> None:
-        caption = " ".join([caption, mask_sentence(own), *settings_notes(own)])
+        caption = " ".join([caption, mask_sentence(own), *settings_notes(own), *caveats(own)])
         self.report.add_figure(name, figure, caption, self.command, data)
 
     def _groups(

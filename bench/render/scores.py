@@ -1,5 +1,6 @@
 """The table of scores: blocks of rows down, datasets × metrics across."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -44,6 +45,7 @@ def _remarks(runs: pd.DataFrame) -> dict[tuple[str, ...], list[str]]:
     remarks: dict[tuple[str, ...], list[str]] = {}
     for run in runs.sort_values("seed", kind="stable").itertuples():
         texts = [_sentence(note) for note in (run.notes if run.notes is not None else [])]
+        texts += filter(None, [json.loads(run.extra).get("caveat")])
         if run.status == "unsupported":
             texts.append(f"Not applicable: {run.error.rstrip('.')}.")
         known = remarks.setdefault((run.block, run.row, run.column), [])

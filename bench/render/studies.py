@@ -9,7 +9,13 @@ from imvc.bench.analysis.layout import ordered
 from imvc.bench.analysis.statistics import FEWEST_SEEDS, term_effects
 from imvc.bench.analysis.summary import EPOCH_RULES, PLACE, summarise
 from imvc.bench.plan.values import format_settings, format_value
-from imvc.bench.render.captions import listing, mask_sentence, scores_sentence, settings_notes
+from imvc.bench.render.captions import (
+    caveats,
+    listing,
+    mask_sentence,
+    scores_sentence,
+    settings_notes,
+)
 from imvc.bench.render.files import file_name
 from imvc.bench.render.report import Report
 from imvc.bench.render.scores import score_table
@@ -91,6 +97,7 @@ def add_ablation(report: Report, runs: pd.DataFrame, study: StudyRecord, suffix:
     )
     notes = [f"With fewer than {FEWEST_SEEDS} seeds, no interval is given and nothing is claimed."]
     notes *= bool(effects["low"].isna().any())
+    notes += caveats(runs)
     effects = effects.assign(term=effects["term"].str.upper(), metric=effects["metric"].str.upper())
     headings = ["Rate", "Dataset", "Term", "Metric", "Seeds", "Gain", "95% low", "95% high"]
     data = effects.drop(columns="p").set_axis(headings, axis=1)

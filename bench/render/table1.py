@@ -4,7 +4,7 @@ import pandas as pd
 
 from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL, against_best, mean_ranks
 from imvc.bench.analysis.summary import EPOCH_RULES
-from imvc.bench.render.captions import settings_notes
+from imvc.bench.render.captions import caveats, settings_notes
 from imvc.bench.render.report import Report
 from imvc.bench.render.scores import score_table
 from imvc.bench.render.table import Table, plain_table
@@ -31,6 +31,7 @@ def add_table1(
         if part is None:
             report.remove_table(name)
         else:
+            part.notes += caveats(runs)
             report.add_table(name, part, command, is_detail=name == "table1_tests")
 
 

@@ -155,5 +155,9 @@ def describe(
 
 def _extra(spec: RunSpec) -> dict[str, str]:
     method = spec.settings.method
-    known = {"method_reference": method.reference, "citation": method.contract.citation}
+    known = {
+        "method_reference": method.reference,
+        "citation": method.contract.citation,
+        "caveat": method.contract.caveat,
+    }
     return {key: value for key, value in known.items() if value}

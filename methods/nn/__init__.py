@@ -1,14 +1,25 @@
-"""Networks, losses and the trainer that the deep methods share."""
+"""Networks, losses and the trainer that the deep methods share.
 
+Plugins may rely on the names in `__all__`. The others serve the built-in methods.
+"""
+
+from imvc.methods.nn.losses import cluster_contrast as cluster_contrast
 from imvc.methods.nn.losses import (
     gaussian_mmd,
     imbalance,
     linear_mmd,
-    median_mmd,
     mutual_information_loss,
     nt_xent,
 )
+from imvc.methods.nn.losses import median_mmd as median_mmd
+from imvc.methods.nn.losses import summed_mse as summed_mse
+from imvc.methods.nn.losses import total as total
+from imvc.methods.nn.neighbours import UnitRowGraph as UnitRowGraph
+from imvc.methods.nn.neighbours import nearest
+from imvc.methods.nn.networks import apply_each as apply_each
+from imvc.methods.nn.networks import autoencoders as autoencoders
 from imvc.methods.nn.networks import mlp
+from imvc.methods.nn.networks import unit as unit
 from imvc.methods.nn.trainer import Trainer, adam, minibatches
 
 __all__ = [
@@ -17,9 +28,9 @@ __all__ = [
     "gaussian_mmd",
     "imbalance",
     "linear_mmd",
-    "median_mmd",
     "minibatches",
     "mlp",
     "mutual_information_loss",
+    "nearest",
     "nt_xent",
 ]

@@ -2,11 +2,12 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import mse_loss
 
 _FLOOR = sys.float_info.epsilon
 
@@ -112,3 +113,17 @@ def imbalance(assignments: Tensor) -> Tensor:
     """ln K + Σ p ln p, for the mean row p of B×K soft assignments. It is 0 where p is uniform."""
     shares = assignments.mean(dim=0)
     return math.log(len(shares)) + (shares * shares.clamp_min(_FLOOR).log()).sum()
+
+
+def cluster_contrast(first: Tensor, second: Tensor, temperature: float) -> Tensor:
+    """NT-Xent over the K columns of two B×K soft assignments, plus the imbalance of each."""
+    return nt_xent(first.T, second.T, temperature) + imbalance(first) + imbalance(second)
+
+
+def summed_mse(outputs: Iterable[Tensor], targets: Iterable[Tensor]) -> Tensor:
+    """Σ over the pairs of the mean squared error."""
+    return total(mse_loss(a, b) for a, b in zip(outputs, targets, strict=True))
+
+
+def total(losses: Iterable[Tensor]) -> Tensor:
+    return torch.stack(list(losses)).sum()

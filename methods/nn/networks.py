@@ -1,10 +1,10 @@
 """Building blocks of the networks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Literal
 
-from torch import nn
+from torch import Tensor, nn
 
 from imvc.methods.nn.linear import Linear
 
@@ -35,3 +35,24 @@ def mlp(
     if output == "softmax":
         layers.append(nn.Softmax(dim=1))
     return nn.Sequential(*layers)
+
+
+def autoencoders(
+    view_dims: Sequence[int], hidden: Sequence[int], latent_dim: int
+) -> dict[str, nn.ModuleList]:
+    """Plain `encoders` and mirrored `decoders`, one of each per view."""
+    widths = [(dim, *hidden, latent_dim) for dim in view_dims]
+    return {
+        "encoders": nn.ModuleList(mlp(each) for each in widths),
+        "decoders": nn.ModuleList(mlp(each[::-1]) for each in widths),
+    }
+
+
+def apply_each(networks: Iterable[nn.Module], inputs: Iterable[Tensor]) -> list[Tensor]:
+    """Each view's input through that view's network."""
+    return [network(x) for network, x in zip(networks, inputs, strict=True)]
+
+
+def unit(x: Tensor) -> Tensor:
+    """Each row scaled to unit length."""
+    return nn.functional.normalize(x, dim=-1)

@@ -68,7 +68,8 @@ def method_style(method: str, variant: int = 0) -> dict[str, Any]:
 
 def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
     """Below the axes, and the figure grows by its height."""
-    columns = max(1, min(len(labels), 4, 50 // (max(map(len, labels)) + 7)))
+    fitting = max(1, min(4, 58 // (max(map(len, labels)) + 7)))
+    columns = -(-len(labels) // -(-len(labels) // fitting))  # rows of even length
     figure.set_figheight(figure.get_figheight() + 0.16 * -(-len(labels) // columns))
     legend = figure.legend(
         handles, ["x"] * len(labels), loc="outside lower center", ncols=columns, columnspacing=1

@@ -1,0 +1,239 @@
+"""DSIMVC: missing views are filled from neighbours, and a bi-level update weights the fills.
+
+Tang, Liu: "Deep Safe Incomplete Multi-view Clustering: Theorem and Algorithm", ICML 2022. The
+defaults follow Gasteinh/DSIMVC at 9448423.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+from imvc.methods import needs
+from imvc.methods.base import MethodNote
+from imvc.methods.deep import SoftAssignmentMethod, split_epochs
+from imvc.methods.deferred import nn, torch
+from imvc.methods.parameters import Count, Positive, Weight, Widths
+from imvc.methods.presets import load_presets
+
+if TYPE_CHECKING:
+    from torch import Tensor
+from itertools import permutations
+
+_LONGEST_FEATURE = 3**0.5
+_WEIGHT_NET_WIDTH = 100
+
+
+def spectral_losses(first: Tensor, second: Tensor) -> Tensor:
+    """B×D, B×D → B: ℓ_i = (−2⟨a_i, b_i⟩ + Σ_(j≠i) ⟨a_i, b_j⟩²/(B − 1)) / B."""
+    a, b = (
+        x / (x.norm(dim=1, keepdim=True) / _LONGEST_FEATURE).clamp_min(1) for x in (first, second)
+    )
+    products = a @ b.T
+    own = products.diagonal()
+    return ((products.square().sum(dim=1) - own.square()) / (len(a) - 1) - 2 * own) / len(a)
+
+
+def cluster_loss(first: Tensor, second: Tensor) -> Tensor:
+    """B×K, B×K: a column picks its twin in the other view among the columns of its own view."""
+    columns = nn.unit(torch.stack([first.T, second.T]))
+    twins = (columns[0] * columns[1]).sum(dim=1).expand(2, -1)
+    logits = (columns @ columns.mT).diagonal_scatter(twins, dim1=1, dim2=2)
+    return (logits.logsumexp(dim=2) - twins).mean() + nn.imbalance(first) + nn.imbalance(second)
+
+
+def fill_views(views: list[Tensor], mask: Tensor, features: list[Tensor], k: int) -> list[Tensor]:
+    """A missing view is the mean of its donors', found by the cosine of the N×D `features`.
+
+    A row's first observed view gives k donors, and each further one a single donor.
+    """
+    filled, counts = [view.clone() for view in views], mask.to(views[0].dtype)
+    first_observed = mask.int().argmax(dim=1)
+    for view, source in permutations(range(len(views)), 2):
+        donors, space = mask[:, view] & mask[:, source], nn.unit(features[source])
+        values = views[view][donors]
+        for count, chosen in ((k, first_observed == source), (1, first_observed != source)):
+            rows = ~mask[:, view] & mask[:, source] & chosen
+            found = nn.nearest(space[rows], space[donors], count)
+            filled[view][rows] += values[found].sum(dim=1)
+            counts[rows, view] += found.shape[1]
+    return [x / count[:, None] for x, count in zip(filled, counts.T, strict=True)]
+
+
+def endless_batches(rows: Tensor, size: int) -> Iterator[Tensor]:
+    """Cut from chained permutations, so a small pool repeats rows within a batch."""
+    waiting = rows[:0]
+    while True:
+        while len(waiting) < size:
+            waiting = torch.cat([waiting, rows[torch.randperm(len(rows), device=rows.device)]])
+        yield waiting[:size]
+        waiting = waiting[size:]
+
+
+class DSIMVC(SoftAssignmentMethod):
+    epochs = 600
+    """Over the four phases. In the last, an epoch is one bi-level step."""
+    learning_rate = 3e-4
+    phases: tuple[Count, Count, Count, Count] = (100, 200, 100, 200)
+    """In proportion: pretraining; the donor search's network on REC, then on contrast; bi-level."""
+    hidden: Widths = (500, 500, 2000)
+    latent_dim: Count = 512
+    feature_dim: Count = 128
+    n_neighbors: Count = 3
+    virtual_learning_rate: Positive = 1e-3
+    weight_learning_rate: Positive = 4e-4
+    dynamic_fills: bool = False
+    """Search the donors again after every step. The released loop reads the first fills only."""
+    lambda_rec: Weight = 1.0
+    lambda_fea: Weight = 1.0
+    lambda_clu: Weight = 1.0
+
+    title = "DSIMVC"
+    revision = 1
+    presets = load_presets("dsimvc")
+    loss_terms = {"rec": "lambda_rec", "fea": "lambda_fea", "clu": "lambda_clu"}
+    needs_of_data = (needs.several_views, needs.complete_samples)
+
+    def build(self, view_dims: Sequence[int]) -> torch.nn.Module:
+        width = self.latent_dim
+        heads = {
+            "feature_head": nn.mlp((width, width, self.feature_dim)),
+            "cluster_head": nn.mlp((width, width, self.n_clusters), output="softmax"),
+            "weight_net": nn.mlp((self.n_clusters, _WEIGHT_NET_WIDTH, 1)),
+        }
+        return torch.nn.ModuleDict({**nn.autoencoders(view_dims, self.hidden, width), **heads})
+
+    def reconstruction(self, nets: Any, batch: list[Tensor]) -> dict[str, Tensor]:
+        if not self.lambda_rec:
+            return {}
+        decoded = nn.apply_each(nets.decoders, nn.apply_each(nets.encoders, batch))
+        return {"rec": self.lambda_rec * nn.summed_mse(decoded, batch)}
+
+    def project(
+        self, nets: Any, batch: list[Tensor], call: Callable[..., Tensor] = lambda net, x: net(x)
+    ) -> tuple[Tensor, Tensor]:
+        """The features h, V×B×D, and the assignments q, V×B×K."""
+        latents = torch.cat(list(map(call, nets.encoders, batch)))
+        features, assignments = (
+            call(head, latents) for head in (nets.feature_head, nets.cluster_head)
+        )
+        return features.unflatten(0, (len(batch), -1)), assignments.unflatten(0, (len(batch), -1))
+
+    def contrast(
+        self, features: Tensor, assignments: Tensor, weights: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """F and C over the pairs of views. `weights` make F a weighted mean; they cancel in C."""
+        terms = {}
+        if self.lambda_fea:
+            rows = torch.stack([spectral_losses(a, b) for a, b in combinations(features, 2)]).sum(0)
+            loss = (
+                rows.sum() if weights is None else rows @ weights / weights.sum().clamp_min(1e-30)
+            )
+            terms["fea"] = self.lambda_fea * loss
+        if self.lambda_clu:
+            pairs = combinations(assignments, 2)
+            terms["clu"] = self.lambda_clu * nn.total(cluster_loss(a, b) for a, b in pairs)
+        return terms
+
+    def bilevel_losses(self, batch: list[Tensor], weight_optimizer: Any) -> dict[str, Tensor]:
+        """`batch` is B complete rows, then B filled ones. The weight net takes its step first."""
+        nets, size = self.network_, len(batch[0]) // 2
+        features, assignments = self.project(nets, batch)
+        on_complete = self.contrast(features[:, :size], assignments[:, :size])
+
+        def weights() -> Tensor:
+            return nets.weight_net(assignments[:, size:].mean(dim=0)).sigmoid()[:, 0]
+
+        def combined(weights: Tensor) -> dict[str, Tensor]:
+            on_filled = self.contrast(features[:, size:], assignments[:, size:], weights)
+            return {name: loss + on_filled[name] for name, loss in on_complete.items()}
+
+        if self.lambda_fea:
+            main = self._main_parameters()
+            loss = nn.total(combined(weights()).values())
+            gradients = torch.autograd.grad(loss, main, create_graph=True, materialize_grads=True)
+            rate = self.virtual_learning_rate
+            virtual = {p: p.sub(g, alpha=rate) for p, g in zip(main, gradients, strict=True)}
+
+            def call(net: torch.nn.Module, x: Tensor) -> Tensor:
+                stepped = {name: virtual[p] for name, p in net.named_parameters()}
+                return torch.func.functional_call(net, stepped, x)
+
+            after = self.contrast(*self.project(nets, [x[:size] for x in batch], call))
+            weight_optimizer.zero_grad()
+            own = list(nets.weight_net.parameters())
+            torch.autograd.backward(nn.total(after.values()), inputs=own, retain_graph=True)
+            weight_optimizer.step()
+        return combined(weights().detach())
+
+    def _main_parameters(self) -> list[Tensor]:
+        parts = ("encoders", "feature_head", "cluster_head")
+        return [parameter for part in parts for parameter in self.network_[part].parameters()]
+
+    def _features(self, nets: Any, views: list[Tensor]) -> list[Tensor]:
+        with torch.no_grad():
+            return [
+                torch.cat([nets.feature_head(encoder(x)) for x in view.split(2048)])
+                for encoder, view in zip(nets.encoders, views, strict=True)
+            ]
+
+    def _pretrain(self, trainer: nn.Trainer, nets: Any, complete: list[Tensor], epochs: int) -> Any:
+        optimizer = nn.adam(nets.parameters(), self.learning_rate)
+        batches = partial(nn.minibatches, complete, self.batch_size)
+        trainer.train(partial(self.reconstruction, nets), batches, optimizer, epochs)
+        return optimizer
+
+    def _first_fills(
+        self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor, epochs: Sequence[int]
+    ) -> list[Tensor]:
+        """By a second network, which is trained for this search alone."""
+        nets, complete = (
+            self.build(self.view_dims_).to(mask.device),
+            [x[mask.all(1)] for x in views],
+        )
+        optimizer = self._pretrain(trainer, nets, complete, epochs[0])
+
+        def step(batch: list[Tensor]) -> dict[str, Tensor]:
+            features, assignments = self.project(nets, batch)
+            return self.contrast(nn.unit(features), assignments)
+
+        batches = partial(nn.minibatches, complete, self.batch_size, "drop_short")
+        trainer.train(step, batches, optimizer, epochs[1])
+        return fill_views(views, mask, self._features(nets, views), self.n_neighbors)
+
+    def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
+        if not self.lambda_clu:
+            note = "without CLU the cluster head is not trained, and the clusters are its argmax"
+            warnings.warn(note, MethodNote, stacklevel=1)
+        nets, is_complete = self.network_, mask.all(dim=1)
+        pretraining, *search, steps = split_epochs(self.epochs, self.phases)
+        self._pretrain(trainer, nets, [view[is_complete] for view in views], pretraining)
+        pools = [rows.nonzero()[:, 0] for rows in (is_complete, ~is_complete) if rows.any()]
+        streams = [endless_batches(pool, self.batch_size) for pool in pools]
+        has_gaps = len(pools) == 2
+        filled = self._first_fills(trainer, views, mask, search) if has_gaps else views
+        optimizer = nn.adam(self._main_parameters(), self.learning_rate)
+        weight_optimizer = nn.adam(nets.weight_net.parameters(), self.weight_learning_rate)
+
+        def one_batch() -> list[list[Tensor]]:
+            rows = torch.cat([next(stream) for stream in streams])
+            return [[view[rows] for view in filled]]
+
+        def step(batch: list[Tensor]) -> dict[str, Tensor]:
+            if has_gaps:
+                return self.bilevel_losses(batch, weight_optimizer)
+            return self.contrast(*self.project(nets, batch))
+
+        memory = None
+        for _ in range(steps):
+            trainer.train(step, one_batch, optimizer, epochs=1)
+            if self.dynamic_fills and has_gaps:
+                current = torch.stack(self._features(nets, views))
+                memory = current if memory is None else nn.unit(memory + current)
+                filled = fill_views(views, mask, list(memory), self.n_neighbors)
+
+    def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
+        return self.mean_assignment(self.network_, views, mask)
