@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from imvc.bench.analysis.estimate import time_estimator
 from imvc.bench.analysis.layout import arrange, newest_revisions
 from imvc.bench.analysis.selection import study_runs, table_runs
 from imvc.bench.analysis.summary import with_scores
@@ -40,9 +41,10 @@ def _plan(study: Study) -> Plan:
 
 
 def list_runs(study: Study) -> pd.DataFrame:
-    """The study's runs, and which of them are stored. Nothing is trained or written."""
+    """The study's runs, which are stored, and their likely seconds. Nothing is written."""
     planned = _plan(study)
-    to_do = pending(planned, study, Store(study.results))
+    store = Store(study.results)
+    to_do, estimate = pending(planned, study, store), time_estimator(store.runs())
     return pd.DataFrame(
         {
             "run_id": spec.run_id,
@@ -53,6 +55,7 @@ def list_runs(study: Study) -> pd.DataFrame:
             "seed": spec.seed,
             "changes": format_settings(spec.settings.overrides),
             "stored": spec not in to_do,
+            "seconds": estimate(spec),
         }
         for spec in planned.runs
     )

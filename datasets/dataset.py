@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from imvc.datasets.errors import InputError
+from imvc.datasets.masks import make_mask
 
 
 def hash_arrays(arrays: Iterable[np.ndarray]) -> str:
@@ -46,6 +47,10 @@ class Dataset:
             raise InputError("Name each view once, as in --views 0,1.")
         views = tuple(self.views[self.view_indices.index(index)] for index in indices)
         return replace(self, views=views, view_indices=tuple(indices))
+
+    def masked(self, protocol: str, rate: float, seed: int) -> np.ndarray:
+        """The mask that a run on this dataset meets."""
+        return make_mask(self.n_samples, len(self.views), rate=rate, protocol=protocol, seed=seed)
 
     @property
     def n_samples(self) -> int:

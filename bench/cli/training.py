@@ -1,9 +1,11 @@
 """What every command that trains does with its flags."""
 
 import sys
+from datetime import timedelta
 from typing import Any
 
 import click
+import pandas as pd
 
 from imvc.bench import api
 from imvc.bench.plan.commands import command_line
@@ -24,14 +26,24 @@ def train(kind: str, flags: dict[str, Any]) -> None:
         study = api.load_study(config, **flags, **({} if kind == "run" else {"kind": kind}))
         method = [flags.pop("methods")] if kind != "run" and "methods" in flags else []
         command = command_line(kind, {"config": config} | flags, *method)
+    if "jobs" not in study.model_fields_set:
+        study = study.model_copy(update={"jobs": "auto"})
     if dry_run:
-        runs = api.list_runs(study)
-        click.echo(runs.to_string(index=False))
-        stored = runs["stored"].sum()
-        click.echo(f"{len(runs)} runs: {stored} stored, {len(runs) - stored} to do.")
+        _show_runs(api.list_runs(study))
         return
     _, report, failures = api.carry_out(study, command)
     print_report(report)
     if failures:
         click.echo(f"{failures} of the runs failed. The same command tries them again.", err=True)
         sys.exit(1)
+
+
+def _show_runs(runs: pd.DataFrame) -> None:
+    click.echo(runs.round({"seconds": 1}).to_string(index=False, na_rep="?"))
+    seconds = runs.loc[~runs["stored"], "seconds"]
+    click.echo(f"{len(runs)} runs: {len(runs) - len(seconds)} stored, {len(seconds)} to do.")
+    if known := seconds.count():
+        click.echo(
+            f"Going by similar stored runs, {known} of those to do take about "
+            f"{timedelta(seconds=round(seconds.sum()))} in all, shared among the workers."
+        )

@@ -8,7 +8,17 @@ from typing import Any
 from imvc.bench.plan.values import format_value
 
 # They say where and how, not what; and they would put one machine's paths into a report.
-_LOCAL = {"data_dir", "offline", "results", "reports", "device", "force", "debug"}
+_LOCAL = {
+    "data_dir",
+    "offline",
+    "results",
+    "reports",
+    "device",
+    "jobs",
+    "timeout",
+    "force",
+    "debug",
+}
 
 
 def _joined(values: Sequence[Any]) -> str:

@@ -18,7 +18,6 @@ from imvc.datasets.dataset import Dataset, hash_arrays
 from imvc.datasets.errors import InputError
 from imvc.datasets.loading import dataset_name, load_dataset
 from imvc.datasets.locating import Locator
-from imvc.datasets.masks import make_mask
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,7 @@ def plan(study: Study) -> Plan:
 
     @cache
     def mask_hash(data: Dataset, rate: float, seed: int) -> str:
-        mask = make_mask(data.n_samples, len(data.views), rate=rate, protocol=study.mask, seed=seed)
-        return hash_arrays([mask])
+        return hash_arrays([data.masked(study.mask, rate, seed)])
 
     runs, slots = {}, []
     for seed in study.seeds:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from imvc.bench.plan.registered import Registered
+from imvc.datasets.dataset import Dataset
 
 
 def canonical(value: Any) -> Any:
@@ -76,6 +77,9 @@ class RunSpec:
     rate: float
     mask_hash: str
     seed: int
+
+    def mask(self, dataset: Dataset) -> np.ndarray:
+        return dataset.masked(self.mask_protocol, self.rate, self.seed)
 
     @cached_property
     def run_id(self) -> str:

@@ -88,7 +88,7 @@ class Checked(BaseModel):
             fault = error.errors()[0]
             if isinstance(cause := fault.get("ctx", {}).get("error"), InputError):
                 raise cause from None
-            place = ".".join(part for part in fault["loc"] if isinstance(part, str))
+            place = ".".join(part for part in fault["loc"] if str(part).isidentifier())
             if fault["type"] == "missing":
                 raise InputError(f"The key '{place}' is missing.") from None
             raise InputError(f"{place} cannot be {fault['input']!r}. {fault['msg']}.") from None
@@ -146,6 +146,10 @@ class Study(Checked):
     results: Folder = Path("results")
     reports: Folder = Path("reports")
     device: str = "auto"
+    jobs: Count | Literal["auto"] = 1
+    """The command's default is `auto`. Workers import the main script again, so a script that
+    asks for them needs `if __name__ == "__main__":`."""
+    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     force: bool = False
     debug: bool = False
 

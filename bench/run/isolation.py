@@ -1,10 +1,12 @@
 """Keeping a method apart from the runs before it, and from our output."""
 
+import os
 import random
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,6 +51,7 @@ def isolated(seed: int, threads: int) -> Iterator[list[str]]:
     with ExitStack() as stack:
         stack.enter_context(generators_restored())
         stack.enter_context(stdout_to_stderr())
+        stack.callback(os.chdir, Path.cwd())
         random.seed(seed)
         np.random.seed(seed)
         if torch := sys.modules.get("torch"):

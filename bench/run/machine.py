@@ -12,14 +12,27 @@ from typing import Self
 import psutil
 from joblib import cpu_count
 
+_WORKER_BYTES = 2 * 10**9
+_WORKERS_PER_CARD = 4
 _LIBRARIES = ("imvc-bench", "numpy", "scikit-learn", "scipy", "torch")
 
 
-def thread_count() -> int:
-    """The physical cores that this process may use, capped by OMP_NUM_THREADS."""
-    cores = int(cpu_count(only_physical_cores=True))
+def core_count() -> int:
+    """The physical cores that this process may use, within its affinity and cgroup."""
+    return int(cpu_count(only_physical_cores=True))
+
+
+def thread_count(workers: int) -> int:
+    """Each worker's share of the cores, capped by OMP_NUM_THREADS."""
+    share = max(1, core_count() // workers)
     cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(cores, int(cap)) if cap.isdecimal() and int(cap) > 0 else cores
+    return min(share, int(cap)) if cap.isdecimal() and int(cap) > 0 else share
+
+
+def workers_fed(data_bytes: int, cards: int) -> int:
+    """How many workers the cores and the memory can feed."""
+    by_memory = psutil.virtual_memory().total // (_WORKER_BYTES + 4 * data_bytes)
+    return max(1, min(core_count(), by_memory, cards * _WORKERS_PER_CARD or core_count()))
 
 
 @cache

@@ -3,12 +3,13 @@
 import time
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import timedelta
 from statistics import fmean
 from typing import Any, Self
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.values import format_settings
@@ -29,10 +30,21 @@ def _kind(spec: RunSpec) -> tuple[str, str]:
     return spec.settings.method.name, spec.data_hash
 
 
+@dataclass
+class _Running:
+    bar: TaskID
+    started: float
+    logged: float
+    first_seen: tuple[float, int] | None = None
+    """When an epoch was first reported, and which. Start-up time comes before it."""
+    expected: float | None = None
+
+
 class RunProgress:
-    def __init__(self, specs: Iterable[RunSpec], bars: bool) -> None:
-        self._waiting = Counter(map(_kind, specs))
-        self._total = self._waiting.total()
+    def __init__(self, specs: Iterable[RunSpec], workers: int, bars: bool) -> None:
+        self._waiting, self._workers = Counter(map(_kind, specs)), workers
+        self._total, self._done = self._waiting.total(), 0
+        self._running: dict[RunSpec, _Running] = {}
         self._durations: dict[tuple[str, str], list[float]] = {}
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._bars = Progress(
@@ -46,7 +58,6 @@ class RunProgress:
             disable=not (bars and self._console.is_terminal),
         )
         self._runs = self._bars.add_task("runs", total=self._total, remark="")
-        self._epochs = self._bars.add_task("epochs", total=None, remark="")
 
     def __enter__(self) -> Self:
         if not self._bars.disable:
@@ -58,40 +69,50 @@ class RunProgress:
             self._bars.stop()
 
     def start(self, spec: RunSpec) -> None:
-        self._spec, self._started = spec, time.monotonic()
-        self._logged = self._started
         self._waiting[_kind(spec)] -= 1
-        self._bars.remove_task(self._epochs)
-        total = spec.settings.epochs
-        self._epochs = self._bars.add_task("epochs", total=total, remark=run_name(spec))
+        bar = self._bars.add_task("epochs", total=spec.settings.epochs, remark=run_name(spec))
+        self._running[spec] = _Running(bar, time.monotonic(), time.monotonic())
 
-    def epoch(self, epoch: int) -> None:
-        now, total = time.monotonic(), self._spec.settings.epochs
-        elapsed = now - self._started
-        expected = elapsed * max(total / max(epoch, 1), 1) if total else elapsed
-        left = self._time_left({_kind(self._spec): [expected]}, expected - elapsed)
-        self._bars.update(self._epochs, completed=epoch)
-        self._bars.update(self._runs, remark=left)
-        if self._bars.disable and now - self._logged > _SECONDS_BETWEEN_LOG_LINES:
-            self._logged = now
-            self._say(f"  {run_name(self._spec)}: epoch {epoch}/{total or '?'}, {left}")
+    def epoch(self, spec: RunSpec, epoch: int) -> None:
+        run, now, total = self._running[spec], time.monotonic(), spec.settings.epochs
+        if epoch and total:
+            since, first = run.first_seen = run.first_seen or (now, epoch)
+            if epoch > first:
+                run.expected = (now - since) / (epoch - first) * total
+        self._bars.update(run.bar, completed=epoch)
+        self._bars.update(self._runs, remark=self._time_left())
+        if self._bars.disable and now - run.logged > _SECONDS_BETWEEN_LOG_LINES:
+            run.logged = now
+            self._say(f"  {run_name(spec)}: epoch {epoch}/{total or '?'}", self._time_left())
 
-    def finish(self, row: dict[str, Any]) -> None:
-        elapsed = time.monotonic() - self._started
-        self._durations.setdefault(_kind(self._spec), []).append(elapsed)
-        self._bars.update(self._runs, advance=1, remark=self._time_left({}, 0))
-        done = self._total - self._waiting.total()
-        left = f"; {self._time_left({}, 0)}" if done < self._total else ""
-        self._say(f"[{done}/{self._total}] {run_name(self._spec)}: {_outcome(row)}{left}")
+    def finish(self, spec: RunSpec, row: dict[str, Any]) -> None:
+        run = self._running.pop(spec)
+        self._bars.remove_task(run.bar)
+        # The first runs also wait for the imports, which the later ones do not.
+        is_early = self._done < self._workers
+        elapsed = row.get("fit_seconds", 0) if is_early else time.monotonic() - run.started
+        self._durations.setdefault(_kind(spec), []).append(elapsed)
+        self._done += 1
+        left = self._time_left() if self._done < self._total else ""
+        self._bars.update(self._runs, advance=1, remark=left)
+        self._say(f"[{self._done}/{self._total}] {run_name(spec)}: {_outcome(row)}", left)
 
-    def _time_left(self, guesses: dict[tuple[str, str], list[float]], current: float) -> str:
-        means = {kind: fmean(times) for kind, times in (guesses | self._durations).items()}
-        unknown = fmean(means.values())
-        seconds = current + sum(n * means.get(kind, unknown) for kind, n in self._waiting.items())
+    def _time_left(self) -> str:
+        means = {_kind(spec): run.expected for spec, run in self._running.items() if run.expected}
+        means |= {kind: fmean(times) for kind, times in self._durations.items()}
+        if not means:
+            return ""
+        unknown, now = fmean(means.values()), time.monotonic()
+        current = [
+            max(0, (run.expected or means.get(_kind(spec), unknown)) - (now - run.started))
+            for spec, run in self._running.items()
+        ]
+        waiting = sum(count * means.get(kind, unknown) for kind, count in self._waiting.items())
+        seconds = max([(waiting + sum(current)) / self._workers, *current])
         return f"about {timedelta(seconds=round(seconds))} left"
 
-    def _say(self, line: str) -> None:
-        self._console.print(line, soft_wrap=True)
+    def _say(self, *parts: str) -> None:
+        self._console.print("; ".join(filter(None, parts)), soft_wrap=True)
 
 
 def _outcome(row: dict[str, Any]) -> str:

@@ -1,0 +1,70 @@
+"""The columns of a run that do not come from training it."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from imvc.bench.plan.spec import RunSpec, to_json
+from imvc.bench.run import machine
+from imvc.bench.run.engine import Conditions, Task
+from imvc.bench.store.schema import SCHEMA_VERSION, RunRecord
+from imvc.datasets.dataset import Dataset
+
+
+def failure(task: Task, error: str, traceback: str | None = None) -> RunRecord:
+    spec, dataset, conditions = task
+    row = describe(spec, dataset, spec.mask(dataset), conditions)
+    extra = _extra(spec) | ({"traceback": traceback} if traceback else {})
+    outcome = {"status": "failed", "error": error, "extra": to_json(extra)}
+    return RunRecord(row | outcome | {"finished_at": datetime.now(UTC)})
+
+
+def describe(
+    spec: RunSpec, dataset: Dataset, mask: np.ndarray, conditions: Conditions
+) -> dict[str, Any]:
+    """The columns that are known before the run."""
+    settings, method = spec.settings, spec.settings.method
+    device = conditions.device if method.contract.takes("device") else "cpu"
+    return {
+        "run_id": spec.run_id,
+        "schema_version": SCHEMA_VERSION,
+        "method": method.name,
+        "method_title": method.contract.title,
+        "revision": method.revision,
+        "settings_id": settings.id,
+        "params": to_json(settings.params),
+        "overrides": to_json(settings.overrides),
+        "preset": settings.preset,
+        "scaling": str(settings.params["scaling"]),
+        "dataset": spec.dataset,
+        "data_hash": spec.data_hash,
+        "views": list(spec.views),
+        "n_samples": dataset.n_samples,
+        "n_views": len(dataset.views),
+        "view_dims": list(dataset.view_dims),
+        "n_classes": dataset.n_classes,
+        "mask_protocol": spec.mask_protocol,
+        "rate": spec.rate,
+        "incomplete_share": float((~mask).any(axis=1).mean()),
+        "missing_share": float((~mask).mean()),
+        "mask_hash": spec.mask_hash,
+        "seed": spec.seed,
+        "notes": [],
+        "device": device,
+        "threads": conditions.threads,
+        "hardware": machine.hardware(device),
+        "platform": machine.system(),
+        "versions": to_json(machine.versions()),
+        "extra": to_json(_extra(spec)),
+    }
+
+
+def _extra(spec: RunSpec) -> dict[str, str]:
+    method = spec.settings.method
+    known = {
+        "method_reference": method.reference,
+        "citation": method.contract.citation,
+        "caveat": method.contract.caveat,
+    }
+    return {key: value for key, value in known.items() if value}
