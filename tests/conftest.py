@@ -14,6 +14,7 @@ def sandbox(tmp_path, monkeypatch):
     """Each test runs offline, in an empty folder, with an empty cache."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BENCH_OFFLINE", "1")
+    monkeypatch.setenv("BENCH_JOBS", "1")
     monkeypatch.setenv("BENCH_CACHE_DIR", str(tmp_path / "cache"))
 
 

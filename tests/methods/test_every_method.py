@@ -9,14 +9,26 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.base import clone
-from toys import TINY, blobs, run_once
+from toys import TINY, bench, blobs, run_once
 
 from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import resolve
 from imvc.datasets import InputError, hide, make_mask
 from imvc.datasets.catalogue import CATALOGUE
-from imvc.methods import HSACC, DeepMethod, Graph
+from imvc.methods import HSACC, DeepMethod, Graph, RandomLabels
 
+PINS = {
+    "HSACC": (1, {"rec": 0.05423, "mmi": -322.4, "mmd": 4.001e-06, "inf": 0.003616}),
+    "COMP": (1, {"rec": 0.04002, "cl": -32.18, "pre": 0.001363}),
+    "DCP": (1, {"rec": 0.05348, "cl": -32.25, "pre": 0.003026}),
+    "ProImp": (1, {"ins": 3.652, "reg": 0.02352, "pro": 1.577}),
+    "SURE": (1, {"ncl": 0.2995, "rec": 0.02047}),
+    "MCAC": (1, {"ncl": 0.37, "rec": 0.2235, "ent": -1.787, "cat": 0.02965}),
+    "DSIMVC": (1, {"rec": 0.505, "fea": 2.799, "clu": 2.224}),
+    "ICMVC": (1, {"ins": 11.34, "clu": 1.507, "hc": 0.02144}),
+    "RPCIC": (1, {"rec": 0.6079, "ins": 1.654e-05, "rob": 0.01406}),
+    "MRLCAL": (1, {"rec": 0.1698, "fea": 4.178, "clu": 1.618}),
+}
 METHODS = [find_method(name).contract.factory for name in BUILT_IN]
 DEEP = [method for method in METHODS if issubclass(method, DeepMethod)]
 
@@ -112,8 +124,41 @@ def test_auto_takes_the_card(method):
     assert next(model.network_.parameters()).is_cuda and model.labels_.shape == (120,)
 
 
-PINS = {
-    "COMP": (1, {"rec": 0.04002, "cl": -32.18, "pre": 0.001363}),
-    "DCP": (1, {"rec": 0.05348, "cl": -32.25, "pre": 0.003026}),
-    "HSACC": (1, {"rec": 0.05423, "mmi": -322.4, "mmd": 4.001e-06, "inf": 0.003616}),
-}
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_bench_check_passes(name):
+    assert "FAIL" not in bench("check", name).stdout
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "options", [{"rate": 0}, {"rate": 0.9}, {"rate": 1}, {"rate": 0.5, "protocol": "anchor"}]
+)
+def test_hard_masks_on_150_samples_at_the_released_batch_size(method, options):
+    settings = {name: value for name, value in tiny(method).items() if name != "batch_size"}
+    row = run_once(method, blobs(150), **settings, **options).row
+    if options["rate"] == 1 and row["status"] != "ok":
+        assert row["status"] == "unsupported" and "complete samples" in row["error"]
+    else:
+        assert row["status"] == "ok", row["error"]
+
+
+@pytest.mark.parametrize("method", [method for method in METHODS if method is not RandomLabels])
+@pytest.mark.parametrize("n_views", [3, 5])
+def test_every_view_counts_or_the_run_is_not_applicable(method, n_views):
+    data, other = blobs(dims=[4] * n_views), blobs(dims=[4] * n_views, seed=1)
+    row = run_once(method, data, **tiny(method)).row
+    if row["status"] == "unsupported":
+        assert row["error"] == "it takes exactly two views"
+        return
+    plain = answer(method, data)["embedding"]
+    for view in range(n_views):
+        views = (*data.views[:view], other.views[view], *data.views[view + 1 :])
+        assert not np.allclose(answer(method, replace(data, views=views))["embedding"], plain)
+
+
+@pytest.mark.parametrize("method", DEEP)
+def test_each_loss_term_trains_alone(method):
+    for term, weight in method.loss_terms.items():
+        others = {name: 0 for name in method.loss_terms.values() if name != weight}
+        record = run_once(method, blobs(), **tiny(method), **others)
+        assert {point["name"] for point in record.history if point["kind"] == "loss"} == {term}

@@ -8,7 +8,8 @@ from imvc.bench.cli import main
 from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.settings import resolve
 from imvc.bench.plan.spec import RunSpec
-from imvc.bench.run.execute import Conditions, execute
+from imvc.bench.run.engine import Conditions
+from imvc.bench.run.execute import execute
 from imvc.datasets import Dataset, make_mask
 from imvc.datasets.dataset import hash_arrays
 from imvc.methods.contract import Contract

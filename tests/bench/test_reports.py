@@ -1,0 +1,157 @@
+import shutil
+import subprocess
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+from stored import fill, made_up, over_seeds
+from toys import bench
+
+from imvc.bench import report
+from imvc.bench.plan.registry import BUILT_IN, find_method
+from imvc.datasets.catalogue import CATALOGUE, PAPER
+from imvc.methods.adapters.classical import CLASSICAL
+
+NAMES = ["a_b&c%", "x|y", "<script>", "=1+1", "$\\frac{a$ #^~", "[b]*λ*", "../_up_"]
+needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+
+
+def cells_of(html):
+    class Cells(HTMLParser):
+        def handle_data(self, data):
+            texts.append(data)
+
+    texts = []
+    Cells().feed(html)
+    return texts
+
+
+def compile_tables(options="twocolumn"):
+    """Every .tex of the report in one document. Returns LaTeX's log."""
+    inputs = "".join(
+        rf"\input{{{path.as_posix()}}}" for path in sorted(Path("reports").glob("*.tex"))
+    )
+    Path("paper.tex").write_text(
+        rf"\documentclass[{options}]{{article}}\usepackage{{booktabs,multirow,graphicx,amssymb}}"
+        rf"\begin{{document}}Text.{inputs}\end{{document}}"
+    )
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], capture_output=True, stdin=subprocess.DEVNULL
+    )
+    assert done.returncode == 0, done.stdout[-1500:]
+    return Path("paper.log").read_text("latin-1")
+
+
+def fill_odd_names():
+    fill(
+        made_up(f"m{index}", 0.1 * index, method_title=name, dataset=dataset, rate=rate)
+        for index, name in enumerate(NAMES)
+        for dataset in (NAMES[4], NAMES[6])
+        for rate in (0.3, 0.5)
+    )
+
+
+def test_odd_names_stay_text():
+    fill_odd_names()
+    printed = bench("report").stdout
+    markdown = MarkdownIt().enable("table").render(Path("reports/table1.md").read_text("utf-8"))
+    page = Path("reports/index.html").read_text("utf-8")
+    for name in NAMES:
+        assert name in printed and name in cells_of(markdown) and name in cells_of(page)
+    assert "<script" not in markdown + page
+    in_csv = pd.read_csv("reports/table1.csv")["method"][: len(NAMES)].tolist()
+    assert in_csv == [name.replace("=1", "'=1") for name in NAMES]
+    bench("plot rates")
+    assert len(list(Path("reports").glob("rates*.pdf"))) == len(list(Path().rglob("*.pdf"))) == 2
+
+
+@needs_latex
+def test_odd_names_compile():
+    fill_odd_names()
+    bench("report")
+    assert "Missing character" not in compile_tables()
+
+
+@needs_latex
+@pytest.mark.parametrize("options", ["onecolumn", "twocolumn"])
+def test_ten_methods_on_five_datasets_fit_the_page(options, monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda _: None)
+    rng = np.random.RandomState(0)
+    fill(
+        run
+        for name in list(BUILT_IN)[3:]
+        for dataset in PAPER
+        for rate in (0.3, 0.5, 0.7)
+        for run in over_seeds(name, rng.uniform(0.4, 0.6, 3), dataset=dataset, rate=rate)
+    )
+    bench("report --published")
+    log = compile_tables(options)
+    assert "Overfull" not in log and "too large" not in log
+
+
+@needs_latex
+def test_the_tables_of_the_other_studies_compile():
+    quick = "--seeds 0 --set epochs=1 --set hidden=4"
+    bench(f"ablate dcp {quick}")
+    bench(f"views dcp {quick}")
+    bench(f"sweep dcp --grid lambda_rec=0.1,1 {quick}")
+    assert len(list(Path("reports").glob("*.tex"))) == 4 and "Overfull" not in compile_tables()
+
+
+def test_published_figures_are_labelled_and_never_ranked():
+    fill([made_up("hsacc", 0.27), made_up("dcp", 0.2), made_up("graph", 0.3)])
+    tables = report(published=True)
+    published = tables["published"]
+    assert published["method"].tolist() == ["DCP", "DCP", "HSACC"]
+    assert published["published ACC"].tolist()[1:] == [23.07, 28.11]
+    assert published["difference ACC"].iloc[2] == pytest.approx(-1.11)
+    assert "sample mask, at the last epoch" in published["ours protocol"].iloc[2]
+    assert "hsacc mask, best checkpoint" in published["published protocol"].iloc[2]
+    assert (
+        "**" not in Path("reports/published.md").read_text("utf-8") and len(tables["table1"]) == 3
+    )
+
+
+def test_filters():
+    fill(
+        made_up(method, dataset=dataset, rate=rate, mask_protocol=mask)
+        for method in ("hsacc", "comp")
+        for dataset in ("landuse_21", "mfeat")
+        for rate in (0.3, 0.5)
+        for mask in ("sample", "hsacc")
+    )
+    table = report(methods="COMP", datasets="LandUse-21", rates=0.3, mask="hsacc")["table1"]
+    assert table[["method", "rate", "mask"]].to_numpy().tolist() == [["COMP", 0.3, "hsacc"]]
+    assert "Mfeat ACC" not in table
+    assert "Did you mean" in bench("report --methods hsac", code=2).stderr
+    assert "at rates 0.3, 0.5" in bench("report --rates 0.9", code=2).stderr
+
+
+def test_the_page_is_offline_and_shows_failures_with_their_command():
+    fill([made_up("comp"), made_up("dcp", status="failed", error="<b>boom</b>", seed=3)])
+    bench("report")
+    page = Path("reports/index.html").read_text("utf-8")
+    assert "&lt;b&gt;boom" in page and "http" not in page
+    assert (
+        "--methods dcp --datasets landuse_21 --views 1,2 --mask sample --rates 0.5 --seeds 3"
+        in page
+    )
+    assert Path("reports/references.bib").read_text("utf-8").count("@") == 3
+
+
+def test_every_method_and_dataset_has_a_reference(checkout):
+    lines = (checkout / "bench/render/templates/references.bib").read_text("utf-8").splitlines()
+    cited = {name for line in lines if line.startswith("% ") for name in line.split()[1:]}
+    assert cited == {*BUILT_IN, *CLASSICAL, *CATALOGUE} - {"random", "kmeans"}
+
+
+def test_methods_that_differ_from_their_released_code_are_marked_in_every_table():
+    marked = [name for name in BUILT_IN if find_method(name).contract.caveat]
+    assert marked == ["rpcic", "mrl_cal", "mcac"]
+    assert all(f"{name}*" in bench("list methods").stdout for name in marked)
+    bench("run --methods rpcic,random --rates 0.5 --seeds 0-2 --set epochs=1")
+    for name in ("table1", "table1_tests"):
+        assert "released code (8d9cc06)" in Path(f"reports/{name}.md").read_text("utf-8")
