@@ -1,14 +1,15 @@
 """A dataset in memory."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from imvc.datasets.errors import InputError
-from imvc.datasets.masks import make_mask
+from imvc.datasets.errors import InputError, match_name
+from imvc.datasets.masks import GIVEN, make_mask
 
 
 def hash_arrays(arrays: Iterable[np.ndarray]) -> str:
@@ -21,19 +22,36 @@ def hash_arrays(arrays: Iterable[np.ndarray]) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Views as N×d float32 arrays, and N class labels numbered from 0."""
+    """Views as N×d float32 arrays, in which a missing view is a row of NaN."""
 
     name: str
     views: tuple[np.ndarray, ...]
-    labels: np.ndarray
+    labels: np.ndarray | None
+    """N classes, numbered from 0."""
     view_indices: tuple[int, ...]
     """Where each view stands in the file."""
+    view_names: tuple[str, ...] = ()
+    ids: Sequence[str] | None = None
+    masks: tuple[np.ndarray, ...] = ()
+    """N×V masks that came with the data. Under `given`, the seeds take them in turn."""
+    scaling: str | None = None
+    """What its card asks for, in place of each method's own."""
+    notes: tuple[str, ...] = ()
+    """What the reader decided."""
+    label_question: str = ""
+    origin: Mapping[str, Any] = field(default_factory=dict)
+    """The options that read it again."""
 
     @classmethod
     def from_arrays(cls, name: str, views: Sequence[np.ndarray], labels: np.ndarray) -> "Dataset":
         arrays = tuple(np.ascontiguousarray(view, dtype=np.float32) for view in views)
         classes = np.unique(labels, return_inverse=True)[1].astype(np.int64).ravel()
         return cls(name, arrays, classes, tuple(range(len(arrays))))
+
+    def view_index(self, view: int | str) -> int:
+        if isinstance(view, int):
+            return view
+        return self.view_indices[self.view_names.index(match_name(view, self.view_names, "view"))]
 
     def select(self, indices: Sequence[int]) -> "Dataset":
         """The same samples with only these views of the file, in this order."""
@@ -45,11 +63,41 @@ class Dataset:
                 )
         if not indices or len(set(indices)) < len(indices):
             raise InputError("Name each view once, as in --views 0,1.")
-        views = tuple(self.views[self.view_indices.index(index)] for index in indices)
-        return replace(self, views=views, view_indices=tuple(indices))
+        kept = [self.view_indices.index(index) for index in indices]
+        selected = replace(
+            self,
+            views=tuple(self.views[position] for position in kept),
+            view_indices=tuple(indices),
+            view_names=tuple(self.view_names[position] for position in kept if self.view_names),
+            masks=tuple(mask[:, kept] for mask in self.masks),
+        )
+        for mask in selected.given_masks:
+            if (empty := ~mask.any(axis=1)).any():
+                first = f"'{self.ids[empty.argmax()]}'" if self.ids else empty.argmax() + 1
+                raise InputError(
+                    f"In {self.name}, sample {first} has no view ({empty.sum()} have none). "
+                    "Remove such samples, or use views that they have."
+                )
+        return selected
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        """N×V: the views that the data itself has."""
+        return np.stack([~np.isnan(view[:, 0]) for view in self.views], axis=1)
+
+    @property
+    def given_masks(self) -> list[np.ndarray]:
+        return [mask & self.present for mask in self.masks] or [self.present]
 
     def masked(self, protocol: str, rate: float, seed: int) -> np.ndarray:
         """The mask that a run on this dataset meets."""
+        if protocol == GIVEN:
+            return self.given_masks[seed % len(self.given_masks)]
+        if not self.present.all():
+            raise InputError(
+                f"{self.name} has gaps of its own, and the {protocol} mask is for complete data. "
+                f"Use --mask {GIVEN}."
+            )
         return make_mask(self.n_samples, len(self.views), rate=rate, protocol=protocol, seed=seed)
 
     @property
@@ -61,9 +109,16 @@ class Dataset:
         return tuple(view.shape[1] for view in self.views)
 
     @property
+    def classes(self) -> np.ndarray:
+        """The labels, for those who cannot do without."""
+        if self.labels is None:
+            raise InputError(f"{self.name}: {self.label_question}")
+        return self.labels
+
+    @property
     def n_classes(self) -> int:
-        return int(self.labels.max()) + 1
+        return int(self.classes.max()) + 1
 
     @cached_property
     def content_hash(self) -> str:
-        return hash_arrays([*self.views, self.labels])
+        return hash_arrays([*self.views, self.classes, *self.masks])

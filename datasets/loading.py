@@ -1,48 +1,83 @@
 """A dataset's name to its arrays."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from imvc.datasets.catalogue import Entry, find_entry
+from imvc.datasets.catalogue import CATALOGUE, Entry, find_entry
 from imvc.datasets.dataset import Dataset
-from imvc.datasets.errors import InputError
+from imvc.datasets.errors import InputError, fold
 from imvc.datasets.locating import Locator
+from imvc.datasets.options import ReadOptions
+
+
+def _is_path(reference: str) -> bool:
+    """A catalogue name wins over a folder of that name, which ./name then reaches."""
+    if fold(reference) in map(fold, CATALOGUE):
+        return False
+    return bool(set(reference) & set("./\\~")) or Path(reference).exists()
 
 
 def dataset_name(reference: str) -> str:
+    if _is_path(reference):
+        from imvc.datasets.paths import path_name
+
+        return path_name(Path(reference).expanduser())
     return find_entry(reference).name
 
 
 def load_dataset(
-    name: str,
+    name: str | Path | Sequence[str | Path],
     *,
     views: Sequence[int] | Literal["all"] | None = None,
     data_dir: str | Path | None = None,
     offline: bool = False,
+    **reading: Any,
 ) -> Dataset:
-    """A catalogue dataset with its usual views, or with `views` (indices from 0)."""
-    entry = find_entry(name)
-    dataset = read_entry(entry, Locator.create(data_dir, offline))
-    if isinstance(views, str):
-        return dataset
-    return dataset.select(entry.views if views is None else views)
+    """A catalogue dataset with its usual views, or a file, folder or card with all of its own.
+
+    `views` are indices from 0. `reading` takes the options that settle how files are read.
+    """
+    references = [str(name)] if isinstance(name, str | Path) else list(map(str, name))
+    options, usual = ReadOptions(**reading), None
+    origin = options.model_dump(mode="json", exclude_unset=True)
+    if len(references) == 1 and not isinstance(name, Path) and not _is_path(references[0]):
+        entry = find_entry(references[0])
+        dataset, usual = read_entry(entry, Locator.create(data_dir, offline)), entry.views
+    else:
+        from imvc.datasets.paths import read_paths
+
+        dataset, usual = read_paths([Path(each).expanduser() for each in references], options)
+        origin["datasets"] = references[0]
+    chosen = (
+        dataset.view_indices if isinstance(views, str) else views or usual or dataset.view_indices
+    )
+    if options.mask_file and not references[0].endswith(".toml"):
+        from imvc.datasets.paths import with_mask_file
+
+        try:  # a column per view of the file, or else per chosen view
+            dataset = with_mask_file(dataset, options)
+        except InputError:
+            dataset = with_mask_file(dataset.select(chosen), options)
+    return replace(dataset, origin=origin).select(chosen)
 
 
 def read_entry(entry: Entry, locator: Locator) -> Dataset:
     """Every view of a catalogue dataset, checked against the catalogue."""
-    from imvc.datasets.readers import READERS
+    from imvc.datasets.readers.known import READERS
 
     paths = locator.obtain(entry)
     try:
         dataset = Dataset.from_arrays(entry.name, *READERS[entry.reader](*paths))
         _check(dataset, entry)
     except Exception as error:  # scipy and gzip raise a dozen types on a damaged file
+        cause = str(error).partition(". ")[0].rstrip(".")
         raise InputError(
             f"{' with '.join(map(str, paths))} is not the catalogue's {entry.name}: "
-            f"{str(error).rstrip('.')}. Move it away, and run: bench data fetch {entry.name}"
+            f"{cause}. Move it away, and run: bench data fetch {entry.name}"
         ) from error
     return dataset
 
@@ -52,7 +87,9 @@ def _check(dataset: Dataset, entry: Entry) -> None:
         sizes = ", ".join("×".join(map(str, shape)) for shape in shapes)
         return f"views of {sizes} and {n_labels} labels in {n_classes} classes"
 
-    found = describe([view.shape for view in dataset.views], len(dataset.labels), dataset.n_classes)
+    found = describe(
+        [view.shape for view in dataset.views], len(dataset.classes), dataset.n_classes
+    )
     shapes = [(entry.n_samples, width) for width in entry.widths]
     expected = describe(shapes, entry.n_samples, entry.n_classes)
     if found != expected:

@@ -78,6 +78,13 @@ PROTOCOLS = {
 }
 
 
+# No protocol of its own: the data's gaps, or a mask file.
+GIVEN = "given"
+MEANINGS = {name: protocol.meaning for name, protocol in PROTOCOLS.items()} | {
+    GIVEN: "the measured share of samples that lack a view, in the gaps that came with the data"
+}
+
+
 def check_rate(rate: float) -> float:
     if not 0 <= rate <= 1:
         hint = f" For {rate:g}%, write {rate / 100:g}." if 1 < rate <= 100 else ""

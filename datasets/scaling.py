@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
-Scaling = Literal["none", "standard", "minmax", "minmax_view"]
+Scaling = Literal["none", "standard", "minmax", "minmax_view", "log1p"]
+SCALINGS = get_args(Scaling)
 
 # Each gives the offset and the spread of the observed rows.
 _STATISTICS: dict[str, Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]] = {
@@ -21,15 +22,21 @@ _STATISTICS: dict[str, Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]] = 
 class Scaler:
     offset: np.ndarray
     spread: np.ndarray
+    log: bool
 
     @classmethod
     def fit(cls, view: np.ndarray, scaling: str) -> "Scaler":
         observed = view[~np.isnan(view[:, 0])]
-        offset, spread = _STATISTICS[scaling if len(observed) else "none"](observed)
-        return cls(offset.astype(view.dtype), np.where(spread > 0, spread, 1).astype(view.dtype))
+        offset, spread = _STATISTICS[scaling if len(observed) and scaling != "log1p" else "none"](
+            observed
+        )
+        spread = np.where(spread > 0, spread, 1)
+        return cls(offset.astype(view.dtype), spread.astype(view.dtype), scaling == "log1p")
 
     def transform(self, view: np.ndarray) -> np.ndarray:
         """A scaled copy; missing rows stay NaN."""
+        if self.log:  # mirrored below zero, so that any data can take it
+            return np.copysign(np.log1p(np.abs(view)), view)
         scaled = view - self.offset
         scaled /= self.spread
         return scaled

@@ -5,22 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy
 
 
-def write_views(path: Path, views: Sequence[np.ndarray], **more: Any) -> None:
-    """A cell `X` of N×d views in .mat; `view_0`, `view_1` … in .npz. Both hold `mask`, N×V.
-
-    A missing view is a row of NaN, and 0 in the mask.
-    """
-    mask = np.stack([~np.isnan(view[:, 0]) for view in views], axis=1)
-    variables = {"mask": mask.astype(np.uint8)} | more
-    if path.suffix == ".npz":
-        np.savez(path, **{f"view_{index}": view for index, view in enumerate(views)} | variables)
-        return
-    from scipy.io import savemat
-
-    cell = np.empty((1, len(views)), dtype=object)
-    for index, view in enumerate(views):
-        cell[0, index] = view.astype(float)
-    # MATLAB code expects doubles: its arithmetic rounds and saturates on integer types.
-    savemat(path, {"X": cell} | {name: np.asarray(x, float) for name, x in variables.items()})
+def write_views(path: Path, suffix: str, views: Sequence[np.ndarray], **more: Any) -> None:
+    """A cell `X` of N×d views in .mat; `view_0`, `view_1` … in .npz. A missing view is NaN."""
+    with path.open("wb") as file:
+        if suffix == ".npz":
+            np.savez(file, **{f"view_{index}": view for index, view in enumerate(views)} | more)
+            return
+        cell = np.empty((1, len(views)), dtype=object)
+        for index, view in enumerate(views):
+            cell[0, index] = view.astype(float)
+        # MATLAB code expects doubles: its arithmetic rounds and saturates on integer types.
+        arrays = {name: np.asarray(value) for name, value in more.items()}
+        typed = {k: x.astype(object if x.dtype.kind == "U" else float) for k, x in arrays.items()}
+        scipy.io.savemat(file, {"X": cell} | typed, oned_as="column")

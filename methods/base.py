@@ -1,8 +1,9 @@
 """What the built-in methods share: declared parameters, checked input and scaling."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
+from typing import Any, ClassVar, Literal, NamedTuple, Self, dataclass_transform
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,6 +13,9 @@ from imvc.datasets.scaling import Scaler, Scaling
 from imvc.methods.deferred import cluster
 from imvc.methods.parameters import Count, annotation_of, check_parameter, constructor_parameters
 from imvc.methods.views import check_views
+
+# It suits features in any units, and a decoder that ends in ReLU.
+SAFE_SCALING = "minmax"
 
 
 class Snapshot(NamedTuple):
@@ -58,7 +62,7 @@ class Method(_Declared):
 
     n_clusters: Count = dataclasses.field(kw_only=False)
     random_state: int = 0
-    scaling: Scaling = "standard"
+    scaling: Literal[Scaling, "auto"] = "standard"
 
     title: ClassVar[str]
     revision: ClassVar[int]
@@ -89,7 +93,11 @@ class Method(_Declared):
         self.view_dims_ = tuple(array.shape[1] for array in arrays)
         if reason := self.unsupported(self.view_dims_, mask):
             raise InputError(f"{type(self).__name__} cannot run on this data: {reason}.")
-        self.scalers_ = [Scaler.fit(array, self.scaling) for array in arrays]
+        self.scaling_ = SAFE_SCALING if self.scaling == "auto" else self.scaling
+        if self.scaling == "auto":
+            note = f"no scaling was chosen, so each feature is scaled to [0, 1] ({SAFE_SCALING})"
+            warnings.warn(note, MethodNote, stacklevel=2)
+        self.scalers_ = [Scaler.fit(array, self.scaling_) for array in arrays]
         self.labels_, self.embedding_ = self.cluster(self._scale(arrays, mask), mask, callback)
         return self
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from imvc.datasets.errors import InputError, fold
 from imvc.datasets.scaling import Scaler
-from imvc.methods.base import Callback, Snapshot
+from imvc.methods.base import SAFE_SCALING, Callback, Snapshot
 from imvc.methods.parameters import check_parameter, constructor_parameters, validator
 
 FILLED_BY_HARNESS = {
@@ -61,6 +61,8 @@ class Contract:
     def defaults(self) -> dict[str, Any]:
         """The settable parameters. Where the method has no `scaling`, the harness has it."""
         own = {k: v for k, v in self._constructor.items() if k not in FILLED_BY_HARNESS}
+        if own.get("scaling") == "auto":  # so that the record says which it was
+            own["scaling"] = SAFE_SCALING
         return {"scaling": self._own_text("scaling") or "standard"} | own
 
     def scaled(self, views: list[np.ndarray], params: Mapping[str, Any]) -> list[np.ndarray]:

@@ -113,6 +113,9 @@ class CrossViewMethod(DeepMethod):
     def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
         complete = [view[mask.all(dim=1)] for view in views]
         self._note_departures(len(complete[0]), has_gaps=len(complete[0]) < len(mask))
+        if getattr(self, self.loss_terms["rec"]) and any(view.min() < 0 for view in complete):
+            note = "some features are negative, which its decoders cannot rebuild: use minmax"
+            warnings.warn(note, MethodNote, stacklevel=1)
         batches = partial(nn.minibatches, complete, self.batch_size, self.last_batch)
         optimizer = nn.adam(self.network_.parameters(), self.learning_rate)
         warmup, rest = split_epochs(self.epochs, (self.warmup, 1 - self.warmup))

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from imvc.datasets.errors import InputError
-from imvc.datasets.scaling import Scaling
 from imvc.methods.base import Callback, Method, Snapshot, fit_kmeans
 from imvc.methods.deferred import cluster, nn, torch
 from imvc.methods.devices import resolve_device
@@ -42,7 +41,7 @@ class DeepMethod(Method):
     The last two get the scaled views on the device, missing rows as zeros, and the N×V mask.
     """
 
-    scaling: Scaling = "minmax"
+    scaling = "auto"
     epochs: Count = 100
     batch_size: BatchSize = 256
     learning_rate: Positive = 1e-3

@@ -12,6 +12,12 @@ def check_views(views: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
     """The views as float32 arrays, and the N×V mask of those observed."""
     if not isinstance(views, list | tuple) or not views:
         raise InputError("Pass a list of views, each with one row per sample: [x1, x2].")
+    indexes = [view.index for view in views if hasattr(view, "iloc")]
+    if any(not index.equals(indexes[0]) for index in indexes):
+        raise InputError(
+            "The DataFrames have different indexes, so their rows are not the same samples. Align "
+            "them, as in [x.reindex(all_ids) for x in views], which makes absent rows NaN."
+        )
     arrays = [_as_matrix(view, index) for index, view in enumerate(views)]
     if len({len(array) for array in arrays}) > 1:
         raise InputError(
@@ -27,6 +33,8 @@ def check_views(views: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
 
 def _as_matrix(view: Any, index: int) -> np.ndarray:
     try:
+        if hasattr(view, "iloc"):  # pandas's own NA is no float
+            view = view.to_numpy(dtype=np.float32, na_value=np.nan)
         array = np.asarray(view.toarray() if hasattr(view, "toarray") else view, dtype=np.float32)
     except (TypeError, ValueError) as error:
         raise InputError(f"View {index} is not all numbers ({error}). Drop its text.") from None

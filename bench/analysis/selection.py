@@ -10,9 +10,10 @@ import pandas as pd
 from imvc.bench.analysis.layout import ordered
 from imvc.bench.plan.registry import ALIASES
 from imvc.bench.plan.spec import canonical
-from imvc.bench.plan.study import Changes, Checked, Names, Rates, Seeds, Views
+from imvc.bench.plan.study import Changes, Names, Rates, Seeds, Views
 from imvc.bench.store.studies import StudyRecord
 from imvc.datasets.catalogue import CATALOGUE, expand_names
+from imvc.datasets.checked import Checked
 from imvc.datasets.errors import InputError, fold, match_name
 
 

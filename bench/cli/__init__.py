@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from imvc.bench.cli import check, data, listing, plot, report, studies
+from imvc.bench.cli import check, cluster, data, listing, plot, report, studies
 
 
 class _Stderr(logging.Handler):
@@ -45,5 +45,13 @@ def main() -> None:
     """
 
 
-for command in (*studies.COMMANDS, report.report, plot.plot, check.check, listing.list_, data.data):
+for command in (
+    *studies.COMMANDS,
+    report.report,
+    plot.plot,
+    check.check,
+    cluster.cluster,
+    listing.list_,
+    data.data,
+):
     main.add_command(command)

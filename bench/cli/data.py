@@ -1,5 +1,8 @@
 """`bench data`."""
 
+from pathlib import Path
+from typing import Any
+
 import click
 
 from imvc.bench.cli import options
@@ -7,7 +10,7 @@ from imvc.bench.cli import options
 
 @click.group()
 def data() -> None:
-    """Get datasets."""
+    """Fetch, inspect and export datasets."""
 
 
 @data.command()
@@ -15,8 +18,8 @@ def data() -> None:
 @options.finding_data
 def fetch(names: tuple[str, ...], data_dir: str | None, offline: bool | None) -> None:
     """Download and check the named datasets [paper: the five of Table 1]."""
-    from imvc.bench.plan.values import split_list
     from imvc.datasets.catalogue import expand_names, find_entry
+    from imvc.datasets.checked import split_list
     from imvc.datasets.errors import InputError
     from imvc.datasets.loading import read_entry
     from imvc.datasets.locating import Locator
@@ -32,3 +35,37 @@ def fetch(names: tuple[str, ...], data_dir: str | None, offline: bool | None) ->
             faults.append(str(error))
     if faults:
         raise InputError("\n".join(faults))
+
+
+@data.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@options.views
+@options.finding_data
+@options.reading
+def info(paths: tuple[str, ...], views: str | None, **flags: Any) -> None:
+    """Show how a file, folder or dataset is understood."""
+    from imvc.bench.plan.values import parse_integers
+    from imvc.datasets import load_dataset
+    from imvc.datasets.info import describe
+
+    chosen = parse_integers(views, "views") if views else None
+    click.echo("\n".join(describe(load_dataset(paths, views=chosen, **options.given(flags)))))
+
+
+@data.command()
+@click.argument("dataset")
+@click.argument("out", type=click.Path(path_type=Path))
+@options.list_option("--rates", "--rate", help="A file for each [0.5].")
+@options.list_option("--seeds", "--seed", help="A mask for each [0-4].")
+@options.mask
+@options.views
+@options.flag("--force", "Replace the file if it exists.")
+@options.finding_data
+@options.reading
+def export(dataset: str, out: Path, **flags: Any) -> None:
+    """Write a dataset with its masks to OUT, a .mat or .npz file."""
+    from imvc.bench.explore.export import export as write
+    from imvc.bench.plan.study import Study
+
+    for path in write(dataset, out, Study(**{"rates": [0.5]} | options.given(flags))):
+        click.echo(f"Wrote {path}")

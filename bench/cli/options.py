@@ -56,21 +56,42 @@ select = click.option(
     type=click.Choice(["last", "best"], case_sensitive=False),
     help="The last epoch, or the best checkpoint by the labels [last].",
 )
+mask = click.option(
+    "--mask",
+    metavar="NAME",
+    help="sample, entry, anchor, hsacc or given [sample, or given for data with gaps].",
+)
+views = list_option("--views", help="The views to use, counted from 0 [the dataset's usual ones].")
+scaling = click.option(
+    "--scaling",
+    metavar="NAME",
+    help="none, standard, minmax, minmax_view or log1p [each method's own].",
+)
+reading = together(
+    click.option("--labels", metavar="NAME", help="The variable, column or table of the labels."),
+    list_option("--variables", help="The variables or tables that are the views."),
+    click.option("--samples-in", type=click.Choice(["rows", "columns"]), help="How samples lie."),
+    click.option("--id-column", metavar="NAME", help="The column of sample ids, or `none`."),
+    flag("--trust-ids", "Join tables even where their ids look misspelt."),
+    click.option("--header", type=click.Choice(["yes", "no"]), help="Whether tables have one."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark in tables."),
+    click.option("--encoding", metavar="NAME", help="Of tables without a byte-order mark [utf-8]."),
+    click.option("--fill", type=click.Choice(["mean"]), help="Fill single missing values."),
+    flag("--zeros-missing", "A row of zeros is a missing view."),
+    click.option("--mask-file", metavar="FILE", help="Presence matrices, for --mask given."),
+    click.option("--max-gb", metavar="N", help="The most data that a file may declare [16]."),
+)
 training = together(
     list_option(
         "--datasets",
         "--dataset",
-        help="Names, or `paper` for Table 1's five [those of the five on disk, or noisy_digits].",
+        help="Names, paths, or `paper` for Table 1's five [those on disk, or noisy_digits].",
     ),
     list_option("--rates", "--rate", help="Missing rates [0.3,0.5,0.7 for run, otherwise 0.5]."),
     list_option("--seeds", "--seed", help="Seeds, as in 0,1,2 [0-4]."),
-    click.option("--mask", metavar="NAME", help="sample, entry, anchor or hsacc [sample]."),
-    list_option("--views", help="The views to use, counted from 0 [the dataset's usual ones]."),
-    click.option(
-        "--scaling",
-        metavar="NAME",
-        help="none, standard, minmax or minmax_view, for all methods [each method's own].",
-    ),
+    mask,
+    views,
+    scaling,
     click.option(
         "--set", multiple=True, metavar="[METHOD.]KEY=VALUE", help="Change a parameter; repeatable."
     ),
@@ -90,6 +111,7 @@ training = together(
     flag("--dry-run", "List the runs and which are stored, and stop."),
     flag("--force", "Train stored runs again."),
     flag("--debug", "Stop at a method's error with its traceback; breakpoint() works."),
+    reading,
 )
 metric = click.option(
     "--metric",

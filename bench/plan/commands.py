@@ -57,4 +57,4 @@ def rerun_command(run: Mapping[str, Any], **more: Any) -> str:
         "seeds": run["seed"],
         "set": json.loads(run["overrides"]),
     }
-    return command_line("run", options | more)
+    return command_line("run", options | extra.get("reading", {}) | more)

@@ -5,9 +5,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from imvc.bench.plan.registry import BUILT_IN
 from imvc.bench.plan.study import Row, Study
+from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.toml import read_toml
+from imvc.methods.adapters.classical import CLASSICAL
 
 
 def load_study(config: str | Path, **changes: Any) -> Study:
@@ -35,14 +38,14 @@ def _anchored(study: Study, folder: Path) -> Study:
 
     def beside(reference: str) -> str:
         file = reference.partition(".py:")[0] + ".py" * (".py:" in reference)
-        is_path = "." in file or "/" in file
+        is_path = fold(file) not in map(fold, [*CATALOGUE, *BUILT_IN, *CLASSICAL, "paper", "all"])
         return str(folder / reference) if is_path and (folder / file).exists() else reference
 
     def row_beside(row: Row) -> Row:
         per_dataset = {beside(name): values for name, values in row.per_dataset.items()}
         return row.model_copy(update={"method": beside(row.method), "per_dataset": per_dataset})
 
-    folders = {"data_dir", "results", "reports"} & study.model_fields_set
+    folders = {"data_dir", "results", "reports", "mask_file"} & study.model_fields_set
     return study.model_copy(
         update={name: folder / getattr(study, name) for name in folders}
         | {"methods": list(map(row_beside, study.methods))}

@@ -4,20 +4,25 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from imvc.bench.plan.points import points
 from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.registry import BUILT_IN, find_method
-from imvc.bench.plan.settings import checked_values, distribute, resolve
+from imvc.bench.plan.settings import checked_values, distribute, preset_remark, resolve
 from imvc.bench.plan.spec import RunSpec, Settings
 from imvc.bench.plan.study import Row, Study
 from imvc.bench.plan.values import format_settings
 from imvc.datasets.catalogue import CATALOGUE, EMBEDDED, PAPER, expand_names
 from imvc.datasets.dataset import Dataset, hash_arrays
 from imvc.datasets.errors import InputError
+from imvc.datasets.info import overlap_lines
 from imvc.datasets.loading import dataset_name, load_dataset
 from imvc.datasets.locating import Locator
+from imvc.datasets.masks import GIVEN
 
 
 @dataclass(frozen=True)
@@ -48,27 +53,39 @@ def plan(study: Study) -> Plan:
         for label, (row, method) in rows.items()
         for cell in _cells(study, dataset, label, row, method, changes[method.name])
     ]
-    remarks += {
-        f"{settings.method.name} has no preset for {dataset.name}: it takes its defaults, "
-        f"with scaling={settings.params['scaling']}.": None
-        for dataset, settings, _ in cells
-        if settings.preset == "default" and settings.method.contract.presets
-    }
+    remarks += {x: None for data, settings, _ in cells for x in preset_remark(settings, data)}
 
     @cache
-    def mask_hash(data: Dataset, rate: float, seed: int) -> str:
-        return hash_arrays([data.masked(study.mask, rate, seed)])
+    def mask_hash(data: Dataset, protocol: str, rate: float, seed: int) -> str:
+        return hash_arrays([data.masked(protocol, rate, seed)])
 
     runs, slots = {}, []
-    for seed in study.seeds:
-        for rate in study.rates:
-            for dataset, settings, slot in cells:
-                data = dataset.name, dataset.view_indices, dataset.content_hash
-                mask = study.mask, rate, mask_hash(dataset, rate, seed)
-                spec = RunSpec(settings, *data, *mask, seed)
-                runs[spec.run_id] = spec, dataset
-                slots.append({"run_id": spec.run_id} | slot)
+    masks = {dataset: masks_of(study, dataset) for dataset, _, _ in cells}
+    for seed, index, (dataset, settings, slot) in product(
+        study.seeds, range(len(study.rates)), cells
+    ):
+        protocol, rates = masks[dataset]
+        if index < len(rates):
+            data = dataset.name, dataset.view_indices, dataset.content_hash
+            mask = protocol, rates[index], mask_hash(dataset, protocol, rates[index], seed)
+            spec = RunSpec(settings, *data, *mask, seed)
+            runs[spec.run_id] = spec, dataset
+            slots.append({"run_id": spec.run_id} | slot)
+    remarks += {
+        f"{dataset.name} runs under its own gaps (--mask {GIVEN}), so no rate is drawn.": None
+        for dataset, (protocol, _) in masks.items()
+        if protocol == GIVEN
+    }
     return Plan(dict(runs.values()), slots, remarks)
+
+
+def masks_of(study: Study, dataset: Dataset) -> tuple[str, list[float]]:
+    """The protocol and the rates. Given masks have one rate: their share of incomplete samples."""
+    has_own = bool(dataset.masks) or not dataset.present.all()
+    protocol = study.mask or (GIVEN if has_own else "sample")
+    if protocol != GIVEN:
+        return protocol, study.rates
+    return protocol, [round(float(np.mean(~np.all(dataset.given_masks, axis=2))), 2)]
 
 
 def _rows(study: Study) -> dict[str, tuple[Row, Registered]]:
@@ -117,18 +134,22 @@ def _datasets(study: Study) -> tuple[list[Dataset], list[str]]:
             "Add --datasets paper for the real ones."
         ]
     views: Any = study.views or ("all" if study.kind == "views" else None)
-    by_name = {dataset_name(reference): reference for reference in references}
-    return [
-        load_dataset(reference, views=views, data_dir=study.data_dir, offline=study.offline)
-        for reference in by_name.values()
-    ], remarks
+    where: dict[str, Any] = {"data_dir": study.data_dir, "offline": study.offline}
+    datasets = {}
+    for reference in references:
+        dataset = load_dataset(reference, views=views, **where, **study.reading())
+        datasets[dataset.name, dataset.content_hash] = dataset
+        if "datasets" in dataset.origin:
+            remarks += [*overlap_lines(dataset), *(f"  {note}" for note in dataset.notes)]
+    return list(datasets.values()), remarks
 
 
 def _cells(
     study: Study, dataset: Dataset, label: str, row: Row, method: Registered, shared: dict[str, Any]
 ) -> Iterator[_Cell]:
     per_dataset = {dataset_name(k): checked_values(method, v) for k, v in row.per_dataset.items()}
-    changes = checked_values(method, shared) | checked_values(method, row.set)
+    from_card = {"scaling": dataset.scaling} if dataset.scaling else {}
+    changes = from_card | checked_values(method, shared) | checked_values(method, row.set)
     changes |= per_dataset.get(dataset.name, {})
     base = resolve(method, dataset, changes)
     if study.kind == "ablate":

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.sources import local_sources, source_hash
-from imvc.bench.plan.study import Checked
+from imvc.datasets.checked import Checked
 from imvc.datasets.errors import InputError
 from imvc.datasets.scaling import Scaling
 from imvc.datasets.toml import read_toml

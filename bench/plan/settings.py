@@ -7,10 +7,10 @@ from typing import Any
 from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.registry import ALIASES
 from imvc.bench.plan.spec import Settings, canonical
-from imvc.bench.plan.study import SCALINGS
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, fold, match_name
+from imvc.datasets.scaling import SCALINGS
 from imvc.methods.contract import FILLED_BY_HARNESS
 
 
@@ -64,6 +64,15 @@ def resolve(method: Registered, dataset: Dataset, changes: Mapping[str, Any]) ->
             raise InputError(f"{method.name} has no default for {name}. Add --set {name}=VALUE.")
     overrides = {k: v for k, v in params.items() if canonical(v) != canonical(defaults[k])}
     return Settings(method, params, overrides, preset.source)
+
+
+def preset_remark(settings: Settings, dataset: Dataset) -> list[str]:
+    if settings.preset != "default" or not settings.method.contract.presets:
+        return []
+    return [
+        f"{settings.method.name} has no preset for {dataset.name}: it takes its defaults, "
+        f"with scaling={settings.params['scaling']}."
+    ]
 
 
 def checked_values(method: Registered, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,61 +1,48 @@
 """A study: everything that the flags of a training command can say."""
 
-from collections.abc import Callable
+import os
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    ValidationError,
     model_validator,
 )
 
-from imvc.bench.plan.values import parse_integers, parse_rates, parse_values, split_list
-from imvc.datasets.errors import InputError, match_name
-from imvc.datasets.masks import PROTOCOLS, check_rate
-from imvc.datasets.scaling import Scaling
-
-SCALINGS = get_args(Scaling)
-
-
-def listed(parse: Callable[[str], list[Any]]) -> BeforeValidator:
-    """A list may also be given as the command line takes it, or as its only item."""
-
-    def convert(value: Any) -> Any:
-        if isinstance(value, str):
-            return parse(value)
-        return [value] if isinstance(value, int | float | Path) else value
-
-    return BeforeValidator(convert)
+from imvc.bench.plan.values import parse_integers, parse_rates, parse_values
+from imvc.datasets.checked import Checked, listed, one_of, split_list
+from imvc.datasets.errors import InputError
+from imvc.datasets.masks import MEANINGS, check_rate
+from imvc.datasets.options import ReadOptions
+from imvc.datasets.scaling import SCALINGS
 
 
-def _integers(what: str) -> BeforeValidator:
+def integers(what: str) -> BeforeValidator:
     return listed(partial(parse_integers, what=what))
 
 
-def _one_of(known: Any, what: str) -> AfterValidator:
-    return AfterValidator(lambda name: match_name(name, known, what))
+def _split_names(text: str) -> list[str]:
+    """A file may have a comma in its name."""
+    return [text] if "," in text and os.path.exists(text) else split_list(text)  # noqa: PTH110
 
 
 _ONCE_EACH = AfterValidator(lambda items: list(dict.fromkeys(items)))
 _NOT_EMPTY = Field(min_length=1)
 Index = Annotated[int, Field(ge=0, lt=2**31)]
-Names = Annotated[list[Annotated[str, BeforeValidator(str)]], listed(split_list), _ONCE_EACH]
+Names = Annotated[list[Annotated[str, BeforeValidator(str)]], listed(_split_names), _ONCE_EACH]
 Rates = Annotated[
     list[Annotated[float, AfterValidator(check_rate)]], _NOT_EMPTY, listed(parse_rates), _ONCE_EACH
 ]
-Seeds = Annotated[list[Index], _NOT_EMPTY, _integers("seeds"), _ONCE_EACH]
-Views = Annotated[list[Index], _NOT_EMPTY, _integers("views")]
-MaskName = Annotated[str, _one_of(PROTOCOLS, "mask")]
+Seeds = Annotated[list[Index], _NOT_EMPTY, integers("seeds"), _ONCE_EACH]
+Views = Annotated[list[Index], _NOT_EMPTY, integers("views")]
+MaskName = Annotated[str, one_of(MEANINGS, "mask")]
 Count = Annotated[int, Field(ge=1)]
-Epochs = Annotated[list[Count], _integers("epochs"), _ONCE_EACH]
-EpochRule = Annotated[str, _one_of(("last", "best"), "epoch rule")]
-Metric = Annotated[str, _one_of(("acc", "nmi", "ari"), "metric")]
+Epochs = Annotated[list[Count], integers("epochs"), _ONCE_EACH]
+EpochRule = Annotated[str, one_of(("last", "best"), "epoch rule")]
+Metric = Annotated[str, one_of(("acc", "nmi", "ari"), "metric")]
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
@@ -73,25 +60,6 @@ Grid = Annotated[
     dict[str, Annotated[list[Any], _NOT_EMPTY, listed(parse_values)]],
     Field(min_length=1, max_length=2),
 ]
-
-
-class Checked(BaseModel):
-    """Values from a user. A fault is an InputError of one sentence."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    def __init__(self, /, **values: Any) -> None:
-        fields = type(self).model_fields
-        try:
-            super().__init__(**{match_name(key, fields, "key"): v for key, v in values.items()})
-        except ValidationError as error:
-            fault = error.errors()[0]
-            if isinstance(cause := fault.get("ctx", {}).get("error"), InputError):
-                raise cause from None
-            place = ".".join(part for part in fault["loc"] if str(part).isidentifier())
-            if fault["type"] == "missing":
-                raise InputError(f"The key '{place}' is missing.") from None
-            raise InputError(f"{place} cannot be {fault['input']!r}. {fault['msg']}.") from None
 
 
 class Row(Checked):
@@ -117,7 +85,7 @@ def _as_rows(items: Any) -> Any:
     return rows
 
 
-class Study(Checked):
+class Study(ReadOptions):
     """The runs to make, and where they go. Each field is the flag of the same name."""
 
     kind: Literal["run", "ablate", "sweep", "views"] = "run"
@@ -131,13 +99,14 @@ class Study(Checked):
         default_factory=lambda given: [0.3, 0.5, 0.7] if given.get("kind") == "run" else [0.5]
     )
     seeds: Seeds = [0, 1, 2, 3, 4]
-    mask: MaskName = "sample"
+    mask: MaskName | None = None
+    """`sample`; or `given`, for data that comes with gaps or masks."""
     views: Views | None = None
-    scaling: Annotated[str, _one_of(SCALINGS, "scaling")] | None = None
+    scaling: Annotated[str, one_of(SCALINGS, "scaling")] | None = None
     set: Changes = {}
     snapshots: Epochs = []
     grids: list[Grid] = []
-    counts: Annotated[list[Count], _integers("view counts"), _ONCE_EACH] = []
+    counts: Annotated[list[Count], integers("view counts"), _ONCE_EACH] = []
     select: EpochRule = "last"
     metric: Metric = "acc"
 

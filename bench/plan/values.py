@@ -5,13 +5,10 @@ import math
 import re
 from typing import Any
 
+from imvc.datasets.checked import split_list
 from imvc.datasets.errors import InputError
 
 _LONGEST_RANGE = 10_000
-
-
-def split_list(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",") if item.strip()]
 
 
 def parse_integers(text: str, what: str) -> list[int]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from imvc.bench.analysis.summary import EPOCH_RULES
 from imvc.bench.plan.values import format_settings
-from imvc.datasets.masks import PROTOCOLS
+from imvc.datasets.masks import MEANINGS
 
 
 def listing(items: Iterable[object]) -> str:
@@ -29,7 +29,7 @@ def scores_sentence(counts: Iterable[int], select: str) -> str:
 
 def mask_sentence(runs: pd.DataFrame) -> str:
     return " ".join(
-        f"Under the {mask} mask, the rate is {PROTOCOLS[mask].meaning}."
+        f"Under the {mask} mask, the rate is {MEANINGS[mask]}."
         for mask in sorted(set(runs["mask_protocol"]))
     )
 

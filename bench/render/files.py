@@ -17,9 +17,13 @@ def file_name(*parts: object) -> str:
     )
 
 
+def starts_like_formula(value: object) -> bool:
+    return isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))
+
+
 def _as_text(value: object) -> object:
     """Spreadsheets run a cell that starts like a formula, unless an apostrophe leads it."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    return f"'{value}" if starts_like_formula(value) else value
 
 
 def to_csv(data: pd.DataFrame) -> str:

@@ -35,13 +35,15 @@ class FigureItem(NamedTuple):
 @dataclass
 class Report:
     folder: Path
+    option: str = "--reports"
+    """The flag that chooses the folder."""
     tables: dict[str, TableItem] = field(default_factory=dict)
     figures: dict[str, FigureItem] = field(default_factory=dict)
     data: dict[str, pd.DataFrame] = field(default_factory=dict)
     """The numbers of every table and figure, by name."""
 
     def __post_init__(self) -> None:
-        ensure_writable(self.folder, "--reports")
+        ensure_writable(self.folder, self.option)
 
     def add_table(self, name: str, table: Table, command: str, is_detail: bool = False) -> None:
         write_text(self.folder / f"{name}.md", to_markdown(table))

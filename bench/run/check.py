@@ -66,7 +66,7 @@ def _trial(method: Registered, changes: Mapping[str, Any], n_views: int, device:
         np.array_equal(view, original, equal_nan=True)
         for view, original in zip(views, originals, strict=True)
     )
-    return _Trial(labels, score(data.labels, labels), not unchanged)
+    return _Trial(labels, score(data.classes, labels), not unchanged)
 
 
 def check_method(method: Registered, changes: Mapping[str, Any], device: str) -> Iterator[Verdict]:

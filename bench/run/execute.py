@@ -64,7 +64,7 @@ def _train(
     def judge(raw: Any) -> tuple[Snapshot, dict[str, float]]:
         labels, embedding = checked_answer(raw, dataset.n_samples)
         answer = Snapshot(labels[unshuffle], None if embedding is None else embedding[unshuffle])
-        return answer, score(dataset.labels, answer.labels)
+        return answer, score(dataset.classes, answer.labels)
 
     recorder = Recorder(judge, settings.epochs, conditions.snapshots, on_epoch)
     import_libraries(contract.factory)
@@ -89,7 +89,7 @@ def _train(
         "peak_memory_mb": memory.megabytes,
     }
     record.history = recorder.history()
-    record.arrays = {"predictions": answer.labels, "labels": dataset.labels, "mask": mask}
+    record.arrays = {"predictions": answer.labels, "labels": dataset.classes, "mask": mask}
     if answer.embedding is not None:
         record.arrays["embedding"] = answer.embedding
     record.arrays |= {f"snapshots/{epoch}": z for epoch, z in recorder.embeddings.items()}

@@ -15,7 +15,7 @@ from imvc.datasets.dataset import Dataset
 def failure(task: Task, error: str, traceback: str | None = None) -> RunRecord:
     spec, dataset, conditions = task
     row = describe(spec, dataset, spec.mask(dataset), conditions)
-    extra = _extra(spec) | ({"traceback": traceback} if traceback else {})
+    extra = _extra(spec, dataset) | ({"traceback": traceback} if traceback else {})
     outcome = {"status": "failed", "error": error, "extra": to_json(extra)}
     return RunRecord(row | outcome | {"finished_at": datetime.now(UTC)})
 
@@ -56,14 +56,16 @@ def describe(
         "hardware": machine.hardware(device),
         "platform": machine.system(),
         "versions": to_json(machine.versions()),
-        "extra": to_json(_extra(spec)),
+        "extra": to_json(_extra(spec, dataset)),
     }
 
 
-def _extra(spec: RunSpec) -> dict[str, str]:
-    method = spec.settings.method
+def _extra(spec: RunSpec, dataset: Dataset) -> dict[str, Any]:
+    method, origin = spec.settings.method, dict(dataset.origin)
     known = {
         "method_reference": method.reference,
+        "dataset_reference": origin.pop("datasets", None),
+        "reading": origin,
         "citation": method.contract.citation,
         "caveat": method.contract.caveat,
     }

@@ -3,30 +3,25 @@
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat
+import scipy
+
+from imvc.datasets.assembly import assemble
+from imvc.datasets.options import ReadOptions
+from imvc.datasets.readers.arrays import read_variables
+from imvc.datasets.readers.layout import find_layout
 
 
-def _variable(variables: dict[str, np.ndarray], *names: str) -> np.ndarray:
-    for name in names:
-        if name in variables:
-            return variables[name]
-    raise ValueError(f"it has no variable named {' or '.join(names)}")
-
-
-def read_cell(path: Path) -> tuple[list[np.ndarray], np.ndarray]:
-    """A cell of views, samples in rows or columns, and labels given once or per view."""
-    variables = loadmat(path)
-    labels = _variable(variables, "Y", "y", "gt", "truelabel")
-    labels = (labels.flat[0] if labels.dtype == object else labels).ravel()
-    cell = _variable(variables, "X", "data")
-    if cell.dtype != object:
-        raise ValueError("its views are not in a cell array")
-    return [view if len(view) == len(labels) else view.T for view in cell.flat], labels
+def read_any(path: Path) -> tuple[list[np.ndarray], np.ndarray]:
+    """Copies of a dataset differ in their layout, so this is the reader of users' files."""
+    options = ReadOptions()
+    found = find_layout(read_variables(path, options.max_gb), options)
+    dataset = assemble(path.name, found, options)
+    return list(dataset.views), dataset.classes
 
 
 def read_tune_and_test(path: Path) -> tuple[list[np.ndarray], np.ndarray]:
     """Noisy MNIST's tune rows, then its test rows. The training rows are never read."""
     parts = (("XV1", "XTe1"), ("XV2", "XTe2"), ("tuneLabel", "testLabel"))
-    variables = loadmat(path, variable_names=[name for pair in parts for name in pair])
-    *views, labels = (np.vstack([_variable(variables, name) for name in pair]) for pair in parts)
+    variables = scipy.io.loadmat(path, variable_names=[name for pair in parts for name in pair])
+    *views, labels = (np.vstack([variables[name] for name in pair]) for pair in parts)
     return views, labels[:, 0]

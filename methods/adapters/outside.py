@@ -43,7 +43,8 @@ class Outside(Adapter):
             source = Path(scratch, f"views.{program.input_format}")
             target = Path(scratch, f"labels.{program.output_format}")
             scalars = {"n_clusters": self.n_clusters, "seed": self.random_state}
-            write_views(source, views, **scalars)
+            mask = np.stack([~np.isnan(view[:, 0]) for view in views], axis=1).astype(np.uint8)
+            write_views(source, source.suffix, views, mask=mask, **scalars)
             values = self.params | scalars
             values |= {"input": source, "output": target, "python": sys.executable}
             # Only known names are replaced, so Octave's X{v} passes through.

@@ -56,7 +56,8 @@ def test_stopping_the_command_leaves_no_process_behind(how):
     Path("moody.py").write_text(PLUGIN)
     line = "run --methods moody.py:Moody --set mood=hangs --jobs 2"
     # A shell's background job ignores SIGINT, and would pass that on.
-    script = "from signal import *; signal(SIGINT, default_int_handler); import imvc.bench.cli as c; c.main()"
+    script = "from signal import *; signal(SIGINT, default_int_handler)\n"
+    script += "from imvc.bench.cli import main; main()"
     with subprocess.Popen(
         [sys.executable, "-c", script, *line.split()], stderr=subprocess.DEVNULL
     ) as process:

@@ -78,6 +78,7 @@ def test_impossible_masks_are_refused(n_views, options, message):
         ("none", [[1, 5, 7], [3, 9, 7]]),
         ("standard", [[-1, -1, 0], [1, 1, 0]]),
         ("minmax", [[0, 0, 0], [1, 1, 0]]),
+        ("log1p", np.log([[2, 6, 8], [4, 10, 8]])),
         ("minmax_view", [[0, 0.5, 0.75], [0.25, 1, 0.75]]),
     ],
 )
@@ -85,4 +86,4 @@ def test_scaling_is_fitted_on_observed_rows(scaling, expected):
     full = np.array([[1, 5, 7], [3, 9, 7], [1e6, -1e6, 0]], dtype=np.float32)
     (view,) = hide([full], np.array([[True], [True], [False]]))
     scaled = Scaler.fit(view, scaling).transform(view)
-    np.testing.assert_allclose(scaled, [*expected, [np.nan] * 3])
+    np.testing.assert_allclose(scaled, [*expected, [np.nan] * 3], rtol=1e-6)

@@ -1,0 +1,1 @@
+"""One dataset at a time: its export, and its clusters without labels."""

@@ -1,0 +1,119 @@
+"""Clusters without labels, and evidence on how many there are."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, silhouette_score
+
+from imvc.bench.plan.registered import describe_error
+from imvc.bench.plan.spec import Settings
+from imvc.bench.run.isolation import isolated
+from imvc.bench.run.machine import thread_count
+from imvc.datasets.dataset import Dataset
+from imvc.datasets.errors import InputError
+from imvc.datasets.masks import hide
+from imvc.datasets.scaling import Scaler
+from imvc.datasets.streams import Stream, random_stream
+from imvc.methods.base import Snapshot
+from imvc.methods.contract import fit_predict, unsupported_reason
+from imvc.methods.deferred import import_libraries
+
+log = logging.getLogger("imvc")
+SUBSAMPLES, SUBSAMPLE_SHARE = 10, 0.8
+_MOST_SILHOUETTE_SAMPLES = 4000
+_SUSPICIOUS_AMI = 0.25
+
+
+class MethodFailedError(Exception):
+    pass
+
+
+@dataclass
+class Clusterer:
+    dataset: Dataset
+    settings: Settings
+    seed: int
+    device: str
+    on_fit: Callable[[], Any] = lambda: None
+
+    def __post_init__(self) -> None:
+        self.mask = self.dataset.given_masks[self.seed % len(self.dataset.given_masks)]
+        self.notes: dict[str, None] = {}
+
+    def fit(self, n_clusters: int, rows: np.ndarray | None = None) -> Snapshot:
+        """The clusters of these rows, or of all; numbered from 0, the largest first."""
+        rows = np.arange(self.dataset.n_samples) if rows is None else rows
+        order = random_stream(self.seed, Stream.SHUFFLE).permutation(len(rows))
+        method, params, mask = self.settings.method, self.settings.params, self.mask[rows[order]]
+        views = hide([view[rows[order]] for view in self.dataset.views], mask)
+        try:
+            with method.neighbourhood.entered():
+                import_libraries(method.contract.factory)
+                with isolated(self.seed, thread_count(1)) as notes:
+                    model = method.contract.create(params, n_clusters, self.seed, self.device)
+                    if reason := unsupported_reason(model, self.dataset.view_dims, mask):
+                        raise InputError(f"{method.name} cannot run on this data: {reason}.")
+                    views = method.contract.scaled(views, params)
+                    labels, embedding = fit_predict(model, views, lambda *_: None)
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise MethodFailedError(describe_error(error, method.sources)) from error
+        self.notes |= dict.fromkeys(notes)
+        self.on_fit()
+        by_size, back = (
+            np.argsort(np.argsort(-np.bincount(labels), kind="stable")),
+            np.argsort(order),
+        )
+        return Snapshot(by_size[labels[back]], None if embedding is None else embedding[back])
+
+    def compare(self, answers: dict[int, Snapshot]) -> pd.DataFrame:
+        """Per count: how well subsamples give the same clusters again, and the silhouette."""
+        n, rng = self.dataset.n_samples, random_stream(self.seed, Stream.DATA)
+        size = max(round(SUBSAMPLE_SHARE * n), max(answers))
+        subsamples = [np.sort(rng.permutation(n)[:size]) for _ in range(SUBSAMPLES)]
+        records = []
+        for count, (labels, _) in answers.items():
+            again = [
+                adjusted_rand_score(labels[rows], self.fit(count, rows).labels)
+                for rows in subsamples
+            ]
+            silhouette = self._silhouette(labels)
+            records.append((count, np.mean(again), np.std(again, ddof=1), silhouette))
+        return pd.DataFrame(
+            records, columns=["Clusters", "Stability", "Stability sd", "Silhouette"]
+        )
+
+    def _silhouette(self, labels: np.ndarray) -> float:
+        """Averaged over the standardised views, since an embedding favours the count it was for."""
+        scores = []
+        for view, observed in zip(self.dataset.views, self.mask.T, strict=True):
+            rows = random_stream(0, Stream.DATA).permutation(np.flatnonzero(observed))
+            rows = rows[:_MOST_SILHOUETTE_SAMPLES]
+            if 1 < len(set(labels[rows])) < len(rows):
+                points = Scaler.fit(view[rows], "standard").transform(view[rows])
+                scores.append(silhouette_score(points, labels[rows]))
+        return float(np.mean(scores)) if scores else np.nan
+
+
+def suggested_count(comparison: pd.DataFrame) -> int:
+    """Of the counts within 0.05 of the best stability, the one with the best silhouette."""
+    stable = comparison[comparison["Stability"] >= comparison["Stability"].max() - 0.05]
+    return int(stable.sort_values("Silhouette", ascending=False, kind="stable")["Clusters"].iloc[0])
+
+
+def missingness_warning(labels: np.ndarray, mask: np.ndarray) -> Sequence[str]:
+    patterns = np.unique(mask, axis=0, return_inverse=True)[1].ravel()
+    if (
+        not patterns.any()
+        or (ami := adjusted_mutual_info_score(patterns, labels)) < _SUSPICIOUS_AMI
+    ):
+        return []
+    return [
+        f"Warning: the clusters follow which views are missing (adjusted mutual information "
+        f"{ami:.2f}). They may reflect how the data was collected more than the samples."
+    ]

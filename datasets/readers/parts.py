@@ -1,0 +1,74 @@
+"""Files that keep their train, validation and test samples apart."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import scipy
+
+from imvc.datasets.errors import InputError
+from imvc.datasets.options import ReadOptions
+from imvc.datasets.readers.found import Found, is_label_name
+from imvc.datasets.readers.layout import as_labels, find_layout
+
+# The short forms count only beside a one-letter name or a separator, unlike the "te" in "text".
+_PARTS = {"train": "train(?:ing)?", "validation": "valid(?:ation)?|tune", "test": "test(?:ing)?"}
+_SHORT = {"train": "tr", "validation": "val?", "test": "te|ts"}
+
+
+def _part_of(name: str) -> tuple[str | None, str]:
+    """The part that a variable's name says, and the name without it."""
+    for part, long in _PARTS.items():
+        pattern = rf"(?i){long}|(?:(?<=^[xy])|(?<=[_.\d])|^)(?:{_SHORT[part]})(?=[_.\d]|[xy]?\d*$)"
+        if re.search(pattern, name):
+            return part, re.sub(pattern, "", name, count=1).strip("_.") or "X"
+    return None, name
+
+
+def _split(variables: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    parts: dict[Any, dict[str, Any]] = defaultdict(dict)
+    for name, value in variables.items():
+        part, bare = _part_of(name)
+        if not re.search(r"(?i)idx|ind(ex|ices)|mask", bare) or part is None:
+            parts[part][bare] = value
+    unnamed = parts.pop(None, {})
+    if any(is_label_name(name) and as_labels(x) is not None for name, x in unnamed.items()):
+        return {}  # the whole dataset is there too
+    # As in Noisy MNIST, a part may be named by its labels alone: its views go by their length.
+    for own in [own for own in parts.values() if all(map(is_label_name, own))]:
+        lengths = {max(np.shape(value)) for value in own.values() if not isinstance(value, list)}
+        own |= {name: x for name, x in unnamed.items() if lengths & set(getattr(x, "shape", ()))}
+    return {part: parts[part] for part in _PARTS if part in parts} if len(parts) > 1 else {}
+
+
+def find_joined_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
+    parts = {} if options.variables else _split(variables)
+    if not parts:
+        return find_layout(variables, options)
+    found = {part: find_layout(own, options) for part, own in parts.items()}
+    widths = {part: [view.shape[1] for view in each.views.values()] for part, each in found.items()}
+    if len({tuple(each) for each in widths.values()}) > 1:
+        raise InputError(
+            f"The parts have views of different widths: {widths}. Name the views with "
+            "--variables, or say how they lie with --samples-in."
+        )
+    first, *_ = pieces = list(found.values())
+    joined = Found({}, {}, notes=[f"Joined the parts: {', '.join(found)}."])
+    for index, name in enumerate(first.views):
+        keys = [list(each.views)[index] for each in pieces]
+        views = [each.views[key] for each, key in zip(pieces, keys, strict=True)]
+        stack = scipy.sparse.vstack if any(map(scipy.sparse.issparse, views)) else np.vstack
+        joined.views[name] = stack(views)
+        joined.absent[name] = np.concatenate(
+            [
+                each.absent.get(key, np.zeros(view.shape[0], dtype=bool))
+                for each, key, view in zip(pieces, keys, views, strict=True)
+            ]
+        )
+    for index, name in enumerate(first.labels):
+        if all(len(each.labels) > index for each in pieces):
+            joined.labels[name] = np.concatenate([list(e.labels.values())[index] for e in pieces])
+    if all(len(each.masks) == len(first.masks) for each in pieces):
+        joined.masks = [np.vstack(masks) for masks in zip(*(e.masks for e in pieces), strict=True)]
+    return joined

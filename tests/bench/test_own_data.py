@@ -1,0 +1,121 @@
+"""A user's files through run, export and cluster."""
+
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from scipy.io import loadmat, savemat
+from toys import TINY, bench, blobs, cell
+
+from imvc.bench import load_runs
+from imvc.bench.run.metrics import accuracy
+from imvc.datasets import InputError, hide, make_mask
+from imvc.methods import HSACC, MethodNote
+
+DATA, MASK = blobs(90, (12, 10)), make_mask(90, 2, rate=0.4)
+IDS = ["007", "NA", "=1+1", *(f"s{index}" for index in range(87))]
+
+
+def write_tables(views=DATA.views, mask=MASK):
+    Path("mice").mkdir()
+    for name, view, rows in zip(("genes", "lipids"), views, mask.T, strict=True):
+        pd.DataFrame(view, pd.Index(IDS, name="id"))[rows].to_csv(f"mice/{name}.csv")
+
+
+def test_data_with_gaps_runs_under_its_own_mask_only():
+    savemat("gaps.mat", {"X": cell(hide(DATA.views, MASK)), "Y": DATA.labels})
+    assert "came with the data" in bench("run --datasets gaps.mat --methods graph --seeds 0").stdout
+    row = load_runs().iloc[0]
+    assert (row["mask_protocol"], row["rate"], row["acc"]) == ("given", 0.4, 1)
+    assert (
+        "1 stored" in bench("run --datasets gaps.mat --methods graph --seeds 0 --mask given").stderr
+    )
+    assert "--mask given" in bench("run --datasets gaps.mat --mask sample", code=2).stderr
+
+
+@pytest.mark.parametrize("name", ["out.mat", "out.npz"])
+def test_an_export_runs_the_very_same_benchmark(name):
+    bench(f"data export noisy_digits {name} --rates 0.3 --seeds 0-2")
+    bench("run --methods kmeans --rates 0.3 --seeds 0-2 --results original")
+    bench(f"run --methods kmeans --datasets {name} --mask given --seeds 0-2")
+    ours, theirs = (
+        load_runs(x).sort_values("seed")[["mask_hash", "acc"]] for x in ("original", "results")
+    )
+    assert ours.to_numpy().tolist() == theirs.to_numpy().tolist()
+    assert "exists" in bench(f"data export noisy_digits {name}", code=2).stderr
+
+
+def test_an_export_keeps_ids_and_gaps():
+    write_tables()
+    bench("data export mice out.mat")
+    exported = loadmat("out.mat", squeeze_me=True)
+    assert set(exported["ids"]) == set(IDS) and (exported["masks"][0] == 0).sum() == 36
+
+
+def test_a_card_names_the_data_and_chooses_views_and_scaling():
+    Path("lab").mkdir()
+    views = blobs(dims=(3, 4, 5)).views
+    savemat("lab/raw.mat", {"a": views[0], "b": views[1], "c": views[2], "Y": blobs().labels})
+    Path("lab/card.toml").write_text(
+        'name = "Mice"\npath = "raw.mat"\nviews = ["c", 0]\nscaling = "log1p"'
+    )
+    bench("run --datasets lab/card.toml --methods kmeans --rates 0.5 --seeds 0")
+    row = load_runs().iloc[0]
+    assert (row["dataset"], list(row["view_dims"]), row["scaling"]) == ("Mice", [5, 3], "log1p")
+
+
+def test_views_on_a_five_view_file():
+    data = blobs(dims=[4] * 5)
+    np.savez("five.npz", *data.views, labels=data.labels)
+    bench("views graph --dataset five.npz --seeds 0")
+    assert pd.read_csv("reports/table3.csv")["Views"].tolist() == [2, 3, 4, 5]
+
+
+def test_cluster_writes_the_ids_as_they_came():
+    write_tables()
+    result = bench("cluster mice/genes.csv mice/lipids.csv --clusters 3 --out out")
+    assert "shares 54" in result.stderr and "Warning" not in result.stderr
+    clusters, embedding = (
+        pd.read_csv(f"out/{name}.csv", dtype={"id": str}, keep_default_na=False).set_index("id")
+        for name in ("clusters", "embedding")
+    )
+    assert accuracy(DATA.labels, clusters.loc[IDS, "cluster"]) == 1 and embedding.loc[
+        IDS
+    ].shape == (90, 3)
+    cells = openpyxl.load_workbook("out/clusters.xlsx").active["A"][1:]
+    assert {(each.value, each.data_type) for each in cells} == {(each, "s") for each in IDS}
+
+
+def test_comparing_counts_finds_the_true_one():
+    write_tables()
+    assert "3 has the best silhouette" in bench("cluster mice --clusters 2-5").stdout
+    counts = pd.read_csv("reports/clusters/mice/counts.csv").set_index("Clusters")
+    assert counts.loc[3, "Stability"] == 1 > counts.loc[5, "Stability"]
+    assert Path("reports/clusters/mice/counts.pdf").exists()
+
+
+def test_cluster_warns_when_the_clusters_follow_the_gaps():
+    halves = np.arange(90)[:, None] % 2 == [0, 1]
+    halves[:2] = True
+    write_tables(np.random.RandomState(0).randn(2, 90, 5), halves)
+    assert "follow which views are missing" in bench("cluster mice --clusters 2 --trust-ids").stderr
+
+
+def test_cluster_refusals():
+    write_tables()
+    assert "90 samples cannot form 91" in bench("cluster mice --clusters 91", code=2).stderr
+    assert "another --out" in bench("cluster mice --clusters 2 --out mice", code=2).stderr
+    assert "use bench cluster" in bench("run --datasets mice", code=2).stderr
+
+
+def test_from_python_a_method_says_which_scaling_it_picked():
+    frames = [pd.DataFrame(view, IDS).convert_dtypes() for view in hide(DATA.views, MASK)]
+    with pytest.warns(MethodNote, match="scaled to"):
+        model = HSACC(3, **TINY).fit(frames)
+    assert model.scaling_ == "minmax" and len(model.labels_) == 90
+    with pytest.warns(MethodNote, match="cannot rebuild"):
+        HSACC(3, scaling="standard", **TINY).fit(frames)
+    with pytest.raises(InputError, match="different indexes"):
+        model.fit([frames[0], frames[1][::-1]])
