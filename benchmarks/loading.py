@@ -58,9 +58,8 @@ def main() -> None:
                 write(Path(scratch), n)
                 for path in sorted(Path(scratch).iterdir()):
                     seconds, memory = pool.apply(measure, [path])
-                    print(
-                        f"{path.name:10} {n:8} {8 * WIDTH * n / 1e6:8.0f} {seconds:8.2f} {memory:8.0f}"
-                    )
+                    size = 8 * WIDTH * n / 1e6
+                    print(f"{path.name:10} {n:8} {size:8.0f} {seconds:8.2f} {memory:8.0f}")
 
 
 if __name__ == "__main__":

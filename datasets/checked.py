@@ -41,7 +41,7 @@ class Checked(BaseModel):
             fault = error.errors()[0]
             if isinstance(cause := fault.get("ctx", {}).get("error"), InputError):
                 raise cause from None
-            place = ".".join(part for part in fault["loc"] if str(part).isidentifier())
+            place = ".".join(str(part) for part in fault["loc"] if str(part).isidentifier())
             if fault["type"] == "missing":
                 raise InputError(f"The key '{place}' is missing.") from None
             raise InputError(f"{place} cannot be {fault['input']!r}. {fault['msg']}.") from None

@@ -73,7 +73,7 @@ class Dataset:
         )
         for mask in selected.given_masks:
             if (empty := ~mask.any(axis=1)).any():
-                first = f"'{self.ids[empty.argmax()]}'" if self.ids else empty.argmax() + 1
+                first = f"'{self.ids[int(empty.argmax())]}'" if self.ids else empty.argmax() + 1
                 raise InputError(
                     f"In {self.name}, sample {first} has no view ({empty.sum()} have none). "
                     "Remove such samples, or use views that they have."

@@ -64,7 +64,7 @@ def read_paths(paths: Sequence[Path], options: ReadOptions) -> tuple[Dataset, li
     dataset = replace(read_paths(files, options)[0], name=name, scaling=card.scaling)
     if options.mask_file:
         dataset = with_mask_file(dataset, options)
-    return dataset, card.views and [dataset.view_index(view) for view in card.views]
+    return dataset, [dataset.view_index(view) for view in card.views or []] or None
 
 
 def _find(paths: Sequence[Path], options: ReadOptions) -> Found:

@@ -12,7 +12,8 @@ def write_views(path: Path, suffix: str, views: Sequence[np.ndarray], **more: An
     """A cell `X` of N×d views in .mat; `view_0`, `view_1` … in .npz. A missing view is NaN."""
     with path.open("wb") as file:
         if suffix == ".npz":
-            np.savez(file, **{f"view_{index}": view for index, view in enumerate(views)} | more)
+            named: dict[str, Any] = {f"view_{index}": view for index, view in enumerate(views)}
+            np.savez(file, **named, **more)
             return
         cell = np.empty((1, len(views)), dtype=object)
         for index, view in enumerate(views):

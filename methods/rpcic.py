@@ -79,6 +79,7 @@ class RPCIC(DeepMethod):
     )
 
     def build(self, view_dims: Sequence[int]) -> torch.nn.Module:
+        self.banks_: list[Tensor] = []
         return torch.nn.ModuleDict(nn.autoencoders(view_dims, self.hidden, self.latent_dim))
 
     def _encode(self, observed: list[Tensor]) -> tuple[list[Tensor], dict[str, Tensor]]:
@@ -124,7 +125,7 @@ class RPCIC(DeepMethod):
         observed = [view[rows] for view, rows in zip(views, mask.T, strict=True)]
         longest, n_batches = max(map(len, observed)), max(1, len(mask) // self.batch_size)
         self.n_prototypes_: int = max(2, int(self.prototype_share * longest / n_batches))
-        self.banks_: list[Tensor] = [views[0].new_zeros(1, self.latent_dim) for _ in views]
+        self.banks_ = [views[0].new_zeros(1, self.latent_dim) for _ in views]
         pretraining, main = split_epochs(self.epochs, (self.warmup, 1 - self.warmup))
 
         def padded(rows: Tensor) -> Tensor:

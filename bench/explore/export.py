@@ -32,7 +32,11 @@ def export(reference: str, out: Path, study: Study) -> list[Path]:
     ensure_writable(out.parent, "the file's name")
     masks = {r: [dataset.masked(protocol, r, seed) for seed in study.seeds] for r in rates}
     for rate, path in paths.items():
-        more: dict[str, Any] = {"masks": np.uint8(masks[rate]), "seeds": study.seeds, "rate": rate}
+        more: dict[str, Any] = {
+            "masks": np.array(masks[rate], np.uint8),
+            "seeds": study.seeds,
+            "rate": rate,
+        }
         if dataset.labels is not None:
             more["labels"] = dataset.labels + (out.suffix == ".mat")  # MATLAB counts from 1
         if dataset.ids:

@@ -50,8 +50,8 @@ def from_module(reference: str, name: str | None = None) -> Registered:
     if spec is None and name is None:
         raise InputError(f"There is no module {top}. Install it, or name a file: my.py:MyMethod.")
     sources: set[Path] = set()
-    if spec and (locations := spec.submodule_search_locations or [spec.origin]) != [None]:
-        home = Path(str(next(iter(locations))))
+    if spec and (location := next(iter(spec.submodule_search_locations or []), spec.origin)):
+        home = Path(location)
         installed = home.is_relative_to(sysconfig.get_path("purelib"))
         for depth in range(len(rest) + 1):
             path = home.joinpath(*rest[:depth])

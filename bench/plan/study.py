@@ -3,7 +3,7 @@
 import os
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -121,6 +121,10 @@ class Study(ReadOptions):
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     force: bool = False
     debug: bool = False
+
+    if TYPE_CHECKING:  # each field also takes the text of its flag
+
+        def __init__(self, /, **values: Any) -> None: ...
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:

@@ -65,7 +65,9 @@ class Source:
             )
         self.runs = request.apply(self.runs)
         self.select = request.select or (self.study.select if self.study else "last")
-        self.folder = study_folder(reports or Path("reports"), self.study and self.study.name)
+        self.folder = study_folder(
+            reports or Path("reports"), self.study.name if self.study else None
+        )
 
     def _named(self, name: str) -> StudyRecord:
         named = [study for study in self.studies if study.name]

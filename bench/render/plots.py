@@ -113,11 +113,12 @@ class Plots:
             runs.sort(key=lambda run: -len(self.store.snapshot_epochs(run["run_id"])))
         for run in runs:
             last = None if pd.isna(run["epochs"]) else int(run["epochs"])
+            every: list[int | None] = [*self.store.snapshot_epochs(run["run_id"]), last]
             paths = {
                 f"Epoch {epoch}" if epoch else "Final": (
                     "embedding" if epoch == last else f"snapshots/{epoch}"
                 )
-                for epoch in epochs or [*self.store.snapshot_epochs(run["run_id"]), last]
+                for epoch in epochs or every
             }
             arrays = self.store.arrays(run["run_id"], paths.values())
             if len(arrays) == len(paths):

@@ -40,7 +40,7 @@ def _marks(tests: pd.DataFrame) -> tuple[dict[tuple[str, ...], str], list[str]]:
         return {}, []
     if tests["p"].isna().all():
         return {}, [_TOO_FEW]
-    marks = {
+    marks: dict[tuple[str, ...], str] = {
         (test.block, test.row, test.column, test.metric): "≈" if test.p_holm >= LEVEL else "?"
         for test in tests.itertuples()
         if not test.p_holm < LEVEL

@@ -1,6 +1,7 @@
 """One table per view, joined by sample id or, without ids, by position."""
 
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from imvc.datasets.readers.tables import Table, id_position, to_table, transpose
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _LEAST_OVERLAP = 0.05
-_NOT_DATA = r"(?i)[.~]|(readme|licen[cs]e|notes?)$"
+_SUMMARY_ROW = r"(?i)((grand )?totals?|sum|mean|average):?"
+_NOT_DATA = r"(?i)[.~]|(read ?me|about|licen[cs]e|notes?)$"
 
 
 def table_files(folder: Path) -> list[Path]:
@@ -42,15 +44,26 @@ def read_tables(paths: list[Path], options: ReadOptions) -> Found:
     tables = {s.name: to_table(s, id_position(s, sheets, options), options) for s in sheets}
     chosen = [match_name(name, tables, "table") for name in options.variables]
     chosen = chosen or [name for name, table in tables.items() if table.features]
-    used = [table for name, table in tables.items() if name in chosen or table.texts]
     if not chosen or not all(tables[name].features for name in chosen):
         raise InputError("A view needs a table with columns of numbers, and none was found.")
+    shortest = min(len(tables[name].blank) for name in chosen)
+    ids = {each for name in chosen for each in tables[name].ids or []}
+
+    def could_be_labels(table: Table) -> bool:
+        """Unlike a sheet of notes, it has about a row per sample, or shares their ids."""
+        fits = ids & {*table.ids} if ids and table.ids else 2 * (~table.blank).sum() > shortest
+        return bool(table.texts and (fits or any(map(is_label_name, [table.name, *table.texts]))))
+
+    used = [table for name, table in tables.items() if name in chosen or could_be_labels(table)]
     found = (
         _join_by_id(used, chosen, options) if any(t.ids for t in used) else _join_by_position(used)
     )
     found.views = {name: found.views[name] for name in chosen}
     found.features = {name: tables[name].features for name in chosen}
-    found.notes += [f"{s.name} has no header row." for s in sheets if s.headings is None]
+    if unused := sorted(tables.keys() - {table.name for table in used}):
+        found.notes.append(f"Not used: {', '.join(unused)}.")
+    headless = [sheet.name for sheet in sheets if sheet.headings is None]
+    found.notes += [f"{name} has no header row." for name in headless if name not in unused]
     if found.labels:
         found.notes.append(f"Not features: {', '.join(found.labels)}.")
     named = {name: column for name, column in found.labels.items() if is_label_name(name)}
@@ -93,6 +106,12 @@ def _join_by_id(tables: list[Table], views: list[str], options: ReadOptions) -> 
             f"{', '.join(bare)} has no column of ids, and the other tables have one. Add one "
             "called id, name it with --id-column, or match rows by position with --id-column none."
         )
+    for table in () if options.trust_ids else tables:
+        if table.ids and re.fullmatch(_SUMMARY_ROW, table.ids[-1]):
+            raise InputError(
+                f"{table.name} ends in a row called '{table.ids[-1]}'. Remove it, or add "
+                "--trust-ids if it is a sample."
+            )
     if not options.trust_ids and len(tables) > 1:
         _check_spelling(tables)
     ids = list(dict.fromkeys(each for t in tables if t.name in views for each in t.ids or []))
@@ -126,7 +145,9 @@ def _merge_partial_labels(found: Found) -> None:
 
 def _check_spelling(tables: list[Table]) -> None:
     def loosely(each: str) -> str:
-        return re.sub(r"(?<!\d)0+(?=\d)|\.0+$|[\s_.-]", "", each.casefold())
+        return re.sub(
+            r"(?<!\d)0+(?=\d)|\.0+$|[\s_.-]", "", unicodedata.normalize("NFKC", each).casefold()
+        )
 
     advice = "Spell the ids alike, or add --trust-ids if these really are different samples."
     own = {table.name: set(table.ids or []) for table in tables}

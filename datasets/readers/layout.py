@@ -80,9 +80,7 @@ def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
         )
     chosen = [match_name(name, variables, "variable") for name in options.variables]
     rest = {name: value for name, value in variables.items() if name not in chosen}
-    labels = {
-        name: found for name, value in rest.items() if (found := as_labels(value)) is not None
-    }
+    labels = {name: read for name, value in rest.items() if (read := as_labels(value)) is not None}
     mask_names = [
         name
         for name, value in rest.items()

@@ -22,7 +22,7 @@ class _Classical(Adapter):
     def fit_predict(self, views: list[np.ndarray]) -> Any:
         model = self.wrapped(self.n_clusters, random_state=self.random_state, **self.params)
         labels = model.fit_predict([view.astype(np.float64) for view in views])
-        embedding = getattr(model, "embedding_", None)
+        embedding: Any = getattr(model, "embedding_", None)
         if np.ndim(embedding) == 2 and np.shape(embedding)[0] == len(views[0]):
             self.embedding_ = np.real(embedding)
         return labels

@@ -69,6 +69,9 @@ def frames():
 
 def test_a_workbook():
     with pd.ExcelWriter("study.xlsx") as workbook:
+        pd.DataFrame({"Sent by the lab": ["in May"]}).to_excel(
+            workbook, sheet_name="Cover", index=False
+        )
         for name, frame in frames():
             frame.to_excel(workbook, sheet_name=name, index=False, startrow=2, startcol=1)
             workbook.sheets[name]["B1"] = "A title"
@@ -126,6 +129,7 @@ def test_labels_without_a_header_keep_a_first_class_of_one():
         (GENES.replace("8.5", "n.d."), LIPIDS, "column 'g2' holds 'n.d.' for sample =1+1"),
         (GENES.replace("8.5", "inf"), LIPIDS, "infinite"),
         (GENES + "y,NA,NA,NA\n", LIPIDS, "sample 'y' has no view"),
+        (GENES + "Total,1,2,3\n", LIPIDS, "ends in a row called 'Total'"),
         (GENES + ",1,2,3\n", LIPIDS, "has values but no id"),
         (GENES + "Source: the lab\n", LIPIDS, "'Source: the lab'"),
         (GENES, "l1,l2\n1,2\n", "lipids has no column of ids"),

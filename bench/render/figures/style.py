@@ -39,7 +39,8 @@ _RC: Any = {
     "text.parse_math": False,  # a name with two dollar signs stays text
     "text.usetex": False,
 }
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

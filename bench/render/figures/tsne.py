@@ -1,5 +1,7 @@
 """t-SNE maps, a panel per epoch."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -17,7 +19,10 @@ def tsne_figure(points: pd.DataFrame) -> Figure:
         axes = figure.add_subplot(rows, columns, position)
         for label, members in own.groupby("label"):
             turn, colour = divmod(label, len(COLOURS))
-            style = {"color": COLOURS[colour], "marker": MARKERS[turn % len(MARKERS)]}
+            style: dict[str, Any] = {
+                "color": COLOURS[colour],
+                "marker": MARKERS[turn % len(MARKERS)],
+            }
             axes.scatter(members["x"], members["y"], s=6 / columns, linewidths=0, **style)
         axes.set_title(title)
         axes.set_axis_off()
