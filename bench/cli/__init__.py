@@ -1,5 +1,6 @@
 """The `bench` command. Commands import what they need when they run, so `--help` is instant."""
 
+import io
 import logging
 import sys
 from typing import Any
@@ -19,6 +20,8 @@ class _Bench(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         from imvc.datasets.errors import InputError
 
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe has no ≈ or ✓
+            sys.stdout.reconfigure(errors="replace")
         log = logging.getLogger("imvc")
         log.handlers, log.propagate = [_Stderr()], False
         log.setLevel(logging.INFO)
@@ -29,7 +32,9 @@ class _Bench(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            click.echo(f"Error: {error}. The runs that finished are stored.", err=True)
+            click.echo(
+                f"Error: {error}. Put that right; the same command goes on from here.", err=True
+            )
         except KeyboardInterrupt:
             click.echo("\nInterrupted. The same command does only what is left.", err=True)
             ctx.exit(130)

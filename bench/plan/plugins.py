@@ -1,5 +1,6 @@
 """Methods from users' Python files, modules and installed packages."""
 
+import re
 import sys
 import sysconfig
 from collections.abc import Callable
@@ -83,6 +84,8 @@ def _register(
             )
         contract = Contract(_class_in(module, attribute))
         contract.resolve_annotations()
+    if any(re.search(rb"(import|from) torch\b", file.read_bytes()) for file in sources):
+        import_module("torch")  # imported inside fit_predict, it would miss its first seeding
     # A plugin built on one of our methods changes when that method does.
     inherited = [str(vars(base).get("revision", "")) for base in contract.factory.__mro__[1:]]
     revision = contract.revision or source_hash(sources, *filter(None, inherited))

@@ -58,6 +58,9 @@ class Neighbourhood:
     folder: Path | None = None
     modules: dict[str, ModuleType] = field(default_factory=dict)
 
+    added_paths: list[str] = field(default_factory=list)
+    """What the plugin itself put on `sys.path`."""
+
     @contextmanager
     def entered(self) -> Iterator[None]:
         if self.folder is None:
@@ -66,7 +69,7 @@ class Neighbourhood:
         path, writes_no_bytecode = list(sys.path), sys.dont_write_bytecode
         shadowed = {name: sys.modules[name] for name in self.modules if name in sys.modules}
         before = set(sys.modules)
-        sys.path.insert(0, str(self.folder))
+        sys.path[:0] = [str(self.folder), *self.added_paths]
         # Cached bytecode goes by the second, and could outlive a quick edit that the hash sees.
         sys.dont_write_bytecode = True
         sys.modules.update(self.modules)
@@ -79,6 +82,7 @@ class Neighbourhood:
             for name in self.modules:
                 sys.modules.pop(name, None)
             sys.modules.update(shadowed)
+            self.added_paths = [x for x in sys.path if x not in path and x != str(self.folder)]
             sys.path[:], sys.dont_write_bytecode = path, writes_no_bytecode
 
     def _owns(self, name: str, module: ModuleType) -> bool:

@@ -34,7 +34,8 @@ def escape(text: str) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    text = escape(cell.text.replace(" ± ", "±"))
+    mean, _, spread = cell.text.partition(" ± ")
+    text = escape(mean) + (rf"{{\scriptsize$\pm${escape(spread)}}}" if spread else "")
     if cell.text[:1] == "-" and cell.text[1:2].isdigit():
         text = f"$-${text[1:]}"
     marks = rf"\textsuperscript{{{escape(cell.marks)}}}" if cell.marks else ""
@@ -92,7 +93,7 @@ def _float(table: Table, label: str) -> str:
     lines = [
         r"% Needs \usepackage{booktabs,multirow,graphicx,amssymb}",
         rf"\begin{{{environment}}}[tp]",
-        r"\centering\small\setlength{\tabcolsep}{4pt}",
+        r"\centering\small\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{escape(table.caption)}}}",
         rf"\label{{tab:{label}}}\smallskip",
         "% Shrunk only where it would not fit the page.",

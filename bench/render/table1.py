@@ -45,7 +45,9 @@ def _marks(tests: pd.DataFrame) -> tuple[dict[tuple[str, ...], str], list[str]]:
         for test in tests.itertuples()
         if not test.p_holm < LEVEL
     }
-    notes = [f"[≈] Cannot be told apart from the best ({_TEST}, at {LEVEL})."]
+    notes = [
+        f"[≈] Cannot be told apart from the best, as unmarked scores can ({_TEST}, at {LEVEL})."
+    ]
     return marks, notes + [f"[?] {_TOO_FEW}"] * ("?" in marks.values())
 
 

@@ -1,6 +1,7 @@
 import ast
 import importlib
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from textwrap import dedent
@@ -258,3 +259,20 @@ def test_a_program_that_fails_keeps_its_last_output(script, settings, error):
 def test_editing_a_programs_script_changes_its_revision():
     revisions = {(program(script), find_method("tool/tool.toml").revision) for script in "aab"}
     assert len(revisions) == 2
+
+
+def test_a_plugin_that_imports_torch_late_repeats_from_its_first_run():
+    method = plugin("import torch; return torch.randint(10, (len(views[0]),))")
+    line = f"run --methods {method} {ONE}"
+    subprocess.run([sys.executable, "-m", "imvc.bench", *line.split()], check=True)
+    bench(f"{line} --results again")
+    assert load_runs()["nmi"].item() == load_runs("again")["nmi"].item()
+
+
+def test_a_plugin_keeps_the_paths_it_adds():
+    Path("lib").mkdir()
+    Path("lib/faraway.py").write_text("K = 4")
+    body = "import faraway; return np.arange(len(views[0])) % faraway.K"
+    method = plugin(body, "lab/my.py", more="import sys; sys.path.append('lib')")
+    bench(f"run --methods {method} {ONE}")
+    assert load_runs()["clusters_found"].item() == 4 and "lib" not in sys.path

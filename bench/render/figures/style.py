@@ -10,19 +10,24 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from imvc.bench.store.files import atomic
+from imvc.methods.adapters.classical import CLASSICAL
 
 WIDTH = 3.4  # inches: one column of a two-column paper
-# Okabe and Ito's colour-blind-safe palette without its yellow, and three of Paul Tol's muted one.
+# Okabe and Ito's colour-blind-safe palette without its yellow, and four of Paul Tol's muted one.
 COLOURS = (
     *("#D55E00", "#0072B2", "#56B4E9", "#009E73", "#E69F00"),
-    *("#888888", "#CC79A7", "#332288", "#999933", "#882255"),
+    *("#CC79A7", "#332288", "#999933", "#882255", "#DDCC77"),
 )
-MARKERS = "os^DvXP<>ph"
-_STYLED = (
-    *("hsacc", "comp", "dcp", "graph", "kmeans", "random", "proimp", "sure", "dsimvc", "icmvc"),
-    *("rpcic", "mcac", "mrl_cal", "nemo", "eeimvc", "daimc", "lfimvc", "opimc", "pimvc"),
-    *("simcadc", "sumo", "imsr"),
-)
+MARKERS = "os^DvXP<>p"
+_DEEP = ("hsacc", "comp", "dcp", "proimp", "sure", "dsimvc", "icmvc", "rpcic", "mcac", "mrl_cal")
+# method → (colour, marker, line): a colour to each deep method, dotted lines for the rest
+_STYLES = {
+    **{name: (COLOURS[i], MARKERS[i], 0) for i, name in enumerate(_DEEP)},
+    **{name: (COLOURS[i + 1], MARKERS[i - 4], 2) for i, name in enumerate(CLASSICAL)},
+    "graph": ("#555555", "D", 2),
+    "kmeans": ("#888888", "v", 2),
+    "random": ("#BBBBBB", "X", 2),
+}
 _RC: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -58,11 +63,12 @@ def new_figure(height: float) -> Figure:
 
 def method_style(method: str, variant: int = 0) -> dict[str, Any]:
     """Plugins are black, and told apart by their marker. Variants are hollow and dashed."""
-    index = _STYLED.index(method) if method in _STYLED else zlib.crc32(method.encode())
+    plugin = ("black", MARKERS[zlib.crc32(method.encode()) % len(MARKERS)], 0)
+    colour, marker, line = _STYLES.get(method, plugin)
     return {
-        "color": COLOURS[index % len(COLOURS)] if method in _STYLED else "black",
-        "marker": MARKERS[(index + max(variant - 1, 0)) % len(MARKERS)],
-        "linestyle": ("-", "--", ":", "-.")[variant % 4],
+        "color": colour,
+        "marker": MARKERS[(MARKERS.index(marker) + max(variant - 1, 0)) % len(MARKERS)],
+        "linestyle": ("-", "--", ":", "-.")[(line + variant) % 4],
         "fillstyle": "none" if variant else "full",
     }
 
