@@ -83,8 +83,11 @@ def carry_out(study: Study, command: str | None = None) -> Outcome:
     store.ensure_writable()
     failures = run_plan(planned, study, store, on_start=lambda: write_study(store, record))
     runs = store.runs()
-    add_study(report, runs, record)
     own = study_runs(runs, record).drop(columns=["base", "varied", "row"], errors="ignore")
+    if study.shard:
+        log.info("When all shards are done, bench report draws the tables.")
+        return Outcome(own, report, failures)
+    add_study(report, runs, record)
     if study.name:
         from imvc.bench.render.page import write_page
 

@@ -21,7 +21,8 @@ def assemble(name: str, found: Found, options: ReadOptions) -> Dataset:
     labels, question = _labels(found, options)
     masks = found.masks
     if masks and any(np.isnan(view[:, 0]).any() for view in views):
-        masks = []  # the data's own gaps are the truth
+        masks = []
+        found.notes.append("The rows of NaN are the gaps; its presence matrix is not used.")
     classes = None if labels is None else np.unique(labels, return_inverse=True)[1].astype(np.int64)
     return Dataset(
         name,

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from imvc.bench.cli import check, cluster, data, listing, plot, report, studies
+from imvc.bench.cli import check, cluster, data, listing, merge, plot, report, studies
 
 
 class _Stderr(logging.Handler):
@@ -54,6 +54,7 @@ for command in (
     *studies.COMMANDS,
     report.report,
     plot.plot,
+    merge.merge,
     check.check,
     cluster.cluster,
     listing.list_,

@@ -108,6 +108,7 @@ training = together(
         help="Runs at a time, in worker processes [auto: what the cores and memory can feed].",
     ),
     click.option("--timeout", metavar="SECONDS", help="Fail a run that takes longer."),
+    click.option("--shard", metavar="I/N", help="Make only this part of the runs, for job arrays."),
     flag("--dry-run", "List the runs and which are stored, and stop."),
     flag("--force", "Train stored runs again."),
     flag("--debug", "Stop at a method's error with its traceback; breakpoint() works."),

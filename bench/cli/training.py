@@ -39,6 +39,9 @@ def train(kind: str, flags: dict[str, Any]) -> None:
 
 
 def _show_runs(runs: pd.DataFrame) -> None:
+    if runs.empty:
+        click.echo("This shard holds no runs.")
+        return
     click.echo(runs.round({"seconds": 1}).to_string(index=False, na_rep="?"))
     seconds = runs.loc[~runs["stored"], "seconds"]
     click.echo(f"{len(runs)} runs: {len(runs) - len(seconds)} stored, {len(seconds)} to do.")

@@ -16,6 +16,7 @@ _LOCAL = {
     "device",
     "jobs",
     "timeout",
+    "shard",
     "force",
     "debug",
 }

@@ -69,7 +69,9 @@ def plan(study: Study) -> Plan:
             data = dataset.name, dataset.view_indices, dataset.content_hash
             mask = protocol, rates[index], mask_hash(dataset, protocol, rates[index], seed)
             spec = RunSpec(settings, *data, *mask, seed)
-            runs[spec.run_id] = spec, dataset
+            # By the id alone, so that shards agree whatever each finds stored.
+            if not study.shard or int(spec.run_id, 16) % study.shard[1] == study.shard[0]:
+                runs[spec.run_id] = spec, dataset
             slots.append({"run_id": spec.run_id} | slot)
     remarks += {
         f"{dataset.name} runs under its own gaps (--mask {GIVEN}), so no rate is drawn.": None

@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from imvc.bench.plan.values import parse_integers, parse_rates, parse_values
+from imvc.bench.plan.values import parse_integers, parse_rates, parse_shard, parse_values
 from imvc.datasets.checked import Checked, listed, one_of, split_list
 from imvc.datasets.errors import InputError
 from imvc.datasets.masks import MEANINGS, check_rate
@@ -119,6 +119,7 @@ class Study(ReadOptions):
     """The command's default is `auto`. Workers import the main script again, so a script that
     asks for them needs `if __name__ == "__main__":`."""
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    shard: Annotated[tuple[int, Count], BeforeValidator(parse_shard)] | None = None
     force: bool = False
     debug: bool = False
 

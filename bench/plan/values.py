@@ -34,6 +34,15 @@ def parse_rates(text: str) -> list[float]:
         ) from None
 
 
+def parse_shard(value: Any) -> tuple[int, int]:
+    """`2/8`. Job arrays count from 0 or from 1, so 0/8 and 8/8 are the same shard."""
+    text = "/".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+    shard = re.fullmatch(r"(\d{1,9}) ?/ ?([1-9]\d{0,8})", text.strip())
+    if shard is None or int(shard[1]) > int(shard[2]):
+        raise InputError(f"Cannot read the shard '{text}'. Write i/n with i up to n, as in 2/8.")
+    return int(shard[1]) % int(shard[2]), int(shard[2])
+
+
 def parse_value(text: str) -> Any:
     """A number, true, false, none, a list (`1,2` or `[1,2]`), or else the text itself."""
     text = text.strip()

@@ -6,6 +6,7 @@ runs in flight, several writers need no lock, and two stores merge by copying.
 
 import logging
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +47,7 @@ class Store:
 
         run_id = record.row["run_id"]
         if record.arrays:
-            with atomic(self._arrays_path(run_id)) as path, h5py.File(path, "w") as file:
+            with atomic(self.arrays_path(run_id)) as path, h5py.File(path, "w") as file:
                 for name, array in record.arrays.items():
                     file[name] = array
         if record.history:
@@ -75,7 +76,7 @@ class Store:
         """Those of the named arrays that the run has."""
         import h5py
 
-        if not (path := self._arrays_path(run_id)).exists():
+        if not (path := self.arrays_path(run_id)).exists():
             return {}
         with h5py.File(path) as file:
             return {name: file[name][()] for name in names if name in file}
@@ -83,12 +84,12 @@ class Store:
     def snapshot_epochs(self, run_id: str) -> list[int]:
         import h5py
 
-        if not (path := self._arrays_path(run_id)).exists():
+        if not (path := self.arrays_path(run_id)).exists():
             return []
         with h5py.File(path) as file:
             return sorted(map(int, file.get("snapshots", ())))
 
-    def _arrays_path(self, run_id: str) -> Path:
+    def arrays_path(self, run_id: str) -> Path:
         return self.root / "artefacts" / f"{run_id}.h5"
 
     def _read(
@@ -108,8 +109,13 @@ class Store:
                 tables.append(read([path]))
             except FileNotFoundError:
                 pass  # a failure that another process has just made good
-            except (OSError, pa.ArrowException):
-                log.warning("%s is damaged and is left out. Its run counts as not done.", path)
+            except (OSError, pa.ArrowException) as error:
+                if getattr(error, "errno", None):  # the system's fault, and not the file's
+                    raise
+                # pandas skips names that start with _, and would fail on this file otherwise.
+                with suppress(OSError):
+                    path.replace(path.with_name(f"_damaged-{path.name}"))
+                log.warning("%s is damaged, and is set aside. Its runs count as not done.", path)
         return pa.concat_tables(tables).to_pandas()
 
 

@@ -22,6 +22,8 @@ def decimal_mark(sheet: Sheet, columns: list[pa.Array]) -> str:
     for mark, other in (",.", ".,"):
         for column in texts:
             marked = column.filter(pc.match_substring(column, mark))
+            if not len(marked):
+                continue
             marked = marked.filter(
                 pc.match_substring_regex(marked, r"(?i)^[-+−]?[\d.,]*\d(e[-+]?\d+)?$")
             )

@@ -10,7 +10,8 @@ import scipy
 from imvc.datasets.errors import InputError
 from imvc.datasets.options import ReadOptions
 from imvc.datasets.readers.found import Found, is_label_name
-from imvc.datasets.readers.layout import as_labels, find_layout
+from imvc.datasets.readers.layout import find_layout
+from imvc.datasets.readers.variables import as_labels
 
 # The short forms count only beside a one-letter name or a separator, unlike the "te" in "text".
 _PARTS = {"train": "train(?:ing)?", "validation": "valid(?:ation)?|tune", "test": "test(?:ing)?"}

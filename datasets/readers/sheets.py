@@ -22,7 +22,7 @@ from imvc.datasets.options import ReadOptions
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".")
 _DELIMITERS = "\t;|,"  # of two that fit, the comma is the decimal mark
-_ROWS_LOOKED_AT = 200
+_ROWS_LOOKED_AT, _COLUMNS_LOOKED_AT, _TEXT_LOOKED_AT = 200, 200, 2**24
 _ID_WORDS = "id|sample|subject|patient|name|index|barcode|key|rownames?|unnamed:0|indexlevel0"
 
 
@@ -72,17 +72,26 @@ def _read_workbook(path: Path, options: ReadOptions) -> list[Sheet]:
 
     with zipfile.ZipFile(path) as archive:
         check_size(path, sum(member.file_size for member in archive.infolist()), options.max_gb)
+
+    def open_workbook(data_only: bool) -> Any:
+        return openpyxl.load_workbook(io.BytesIO(path.read_bytes()), True, data_only=data_only)
+
+    def cells(sheet: Any) -> list[list[str]]:
+        check_size(path, 8 * (sheet.max_row or 0) * (sheet.max_column or 0), options.max_gb)
+        sheet.reset_dimensions()  # some programs write wrong ones
+        return [["" if x is None else str(x) for x in row] for row in sheet.values]
+
     sheets = []
-    with path.open("rb") as file:
-        for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True):
-            check_size(path, 8 * (sheet.max_row or 0) * (sheet.max_column or 0), options.max_gb)
-            if sheet.sheet_state == "visible":
-                sheet.reset_dimensions()  # some programs write wrong ones
-                rows = [["" if x is None else str(x) for x in row] for row in sheet.values]
-                width = max(map(len, rows), default=0)
-                check_size(path, 8 * len(rows) * width, options.max_gb)
-                columns = zip(*(row + [""] * (width - len(row)) for row in rows), strict=True)
-                sheets.append(_headed(sheet.title, [pa.array(x) for x in columns], options))
+    for sheet in (each for each in open_workbook(False) if each.sheet_state == "visible"):
+        rows = cells(sheet)
+        if any(cell[:1] == "=" for row in rows for cell in row):
+            # A formula gives its saved result. One that has none stays the text that it is.
+            results = zip(cells(open_workbook(True)[sheet.title]), rows, strict=True)
+            rows = [[a or b for a, b in zip(*pair, strict=True)] for pair in results]
+        width = max(map(len, rows), default=0)
+        check_size(path, 8 * len(rows) * width, options.max_gb)
+        columns = zip(*(row + [""] * (width - len(row)) for row in rows), strict=True)
+        sheets.append(_headed(sheet.title, [pa.array(x) for x in columns], options))
     sheets = [sheet for sheet in sheets if sheet.columns]
     if len(sheets) == 1:
         sheets[0].name = path.stem
@@ -99,7 +108,7 @@ def _read_text(path: Path, options: ReadOptions) -> list[Sheet]:
             f"{path} is not {options.encoding} text. Save it as CSV UTF-8, or name its encoding, "
             "as in --encoding windows-1252."
         )
-    lines = list(islice(io.StringIO(text[: 1 << 24], newline=""), _ROWS_LOOKED_AT))
+    lines = list(islice(io.StringIO(text[:_TEXT_LOOKED_AT], newline=""), _ROWS_LOOKED_AT))
     delimiter, width, above = _shape(lines)
     data = pa.py_buffer(text.encode()).slice(len("".join(lines[: len(above)]).encode()))
     del text
@@ -139,15 +148,15 @@ def _read_text(path: Path, options: ReadOptions) -> list[Sheet]:
 
 def _shape(lines: list[str]) -> tuple[str, int, list[list[str]]]:
     """The delimiter, the number of fields in a row, and the shorter lines above the table."""
+    csv.field_size_limit(_TEXT_LOOKED_AT)  # under the wrong delimiter, a line is one field
     readings = []
     for delimiter in _DELIMITERS:
         rows = list(csv.reader(lines, delimiter=delimiter))
         widths = Counter(len(row) for row in rows if any(map(str.strip, row)))
         width, count = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
-        readings.append((count if width > 1 else 0, delimiter, width))
-    _, delimiter, width = max(
-        readings, key=lambda reading: reading[0] + 2 * (reading[0] and reading[1] != ",")
-    )
+        head_start = 0 if delimiter == "," else 2  # for titles with a comma in them
+        readings.append((count + head_start if width > 1 else 0, delimiter, width))
+    _, delimiter, width = max(readings, key=lambda reading: reading[0])
     singly = (next(csv.reader([line], delimiter=delimiter), []) for line in lines)
     above = []
     for row in singly:
@@ -179,7 +188,7 @@ def _headed(name: str, columns: list[pa.Array], options: ReadOptions) -> Sheet:
 
 def _header_row(rows: list[tuple[str, ...]], top: int, columns: list[pa.Array]) -> int | None:
     def values(row: tuple[str, ...]) -> list[str]:
-        return [cell for cell in row[1:] or row if cell.lower() not in BLANKS]
+        return [cell for cell in row[1:_COLUMNS_LOOKED_AT] or row if cell.lower() not in BLANKS]
 
     first = rows[top]
     numeric = [
@@ -193,6 +202,7 @@ def _header_row(rows: list[tuple[str, ...]], top: int, columns: list[pa.Array]) 
     if worded:
         return next((i for i in reversed(worded) if is_id_heading(rows[i][0])), worded[-1])
     # Headings may be numbers: beside the heading of the ids, or counting the columns.
-    counts = len(first) > 2 and first in [tuple(map(str, range(s, s + len(first)))) for s in (0, 1)]
+    tail = first if _is_number(first[0]) else first[1:]
+    counts = len(tail) > 2 and tail in [tuple(map(str, range(s, s + len(tail)))) for s in (0, 1)]
     names_ids = len(first) > 1 and is_id_heading(first[0]) and not all(map(_is_number, first))
     return top if counts or names_ids else None

@@ -63,30 +63,42 @@ def id_position(sheet: Sheet, sheets: list[Sheet], options: ReadOptions) -> int 
         raise InputError(
             f"In {sheet.name}, more than one column could hold the ids. Add {choices}."
         )
+    if named:
+        return named[0]
+    return 0 if _starts_with_ids(sheet, sheets) else None
+
+
+def _starts_with_ids(sheet: Sheet, sheets: list[Sheet]) -> bool:
+    """By its values: mostly different from each other, and text or padded with zeros."""
     first = sheet.columns[0]
-    if named or not pa.types.is_string(first.type):
-        return named[0] if named else None
+    if not pa.types.is_string(first.type):
+        return False
     first = first.filter(pc.invert(pc.is_in(pc.utf8_lower(first), pa.array(BLANKS))))
-    if 2 * pc.count_distinct(first).as_py() <= len(first):
-        return None
-    is_text = pc.match_substring_regex(first, r"(?i)^0\d|[^-+−\d.,e' ]")
-    is_whole = pc.all(pc.utf8_is_digit(first)).as_py()
-    shared = (
-        len(sheets) > 1
-        and headings
-        and all(fold((s.headings or [""])[0]) == headings[0] for s in sheets)
-    )
-    if is_whole and shared and pc.count_distinct(first).as_py() == len(first):
+    distinct = pc.count_distinct(first).as_py()
+    if 2 * distinct <= len(first) or not distinct:
+        return False
+
+    def matching(pattern: str) -> int:
+        return int(pc.sum(pc.match_substring_regex(first, pattern)).as_py())
+
+    if matching(r"^0\d+$") or 2 * matching(r"(?i)[^-+−\d.,e' ]") > len(first):
+        return True
+    headings = [each.headings[0] for each in sheets if each.headings]
+    is_shared = len(headings) == len(sheets) > 1 and len(set(map(fold, headings))) == 1
+    if is_shared and matching(r"^\d+$") == distinct == len(first):
         raise InputError(
-            f"Every table starts with '{(sheet.headings or [])[0]}', which could be the ids or a "
-            f"feature. Add --id-column '{(sheet.headings or [])[0]}' or --id-column none."
+            f"Every table starts with '{headings[0]}', which could be the ids or a feature. "
+            f"Add --id-column '{headings[0]}' or --id-column none."
         )
-    return (
-        0
-        if 2 * (pc.sum(is_text).as_py() or 0) > len(first)
-        or pc.any(pc.match_substring_regex(first, r"^0\d+$")).as_py()
-        else None
-    )
+    return False
+
+
+def _is_label_column(heading: str, sheet_name: str | None, numbers: np.ndarray) -> bool:
+    """By its heading, or by the name of the table that it alone fills."""
+    if sheet_name is None and fold(heading).rstrip("0123456789") == "y":
+        return False  # among several columns, as likely a coordinate
+    is_named = is_label_name(heading) or is_label_name(sheet_name or "")
+    return is_named and np.array_equal(numbers, numbers.round(), equal_nan=True)
 
 
 def to_table(sheet: Sheet, id_at: int | None, options: ReadOptions) -> Table:
@@ -104,16 +116,11 @@ def to_table(sheet: Sheet, id_at: int | None, options: ReadOptions) -> Table:
         numbers, is_text = to_numbers(column, decimal)
         is_number = ~np.isnan(numbers)
         blank &= ~(is_number | is_text)
-        names = [heading, *[sheet.name] * (len(data) == 1)]
-        asked = fold(options.labels or "\0") in map(fold, [*names, f"{sheet.name}.{heading}"])
-        whole = (
-            (numbers[is_number] % 1 == 0).all() if np.isfinite(numbers[is_number]).all() else False
-        )
-        # Among several columns, y is as likely a coordinate as a label.
-        named = any(map(is_label_name, names)) and (
-            len(data) == 1 or fold(heading).rstrip("0123456789") != "y"
-        )
-        if asked or (named and whole) or is_text.sum() > is_number.sum():
+        alone_in = sheet.name if len(data) == 1 else None
+        names = map(fold, filter(None, (heading, alone_in, f"{sheet.name}.{heading}")))
+        is_asked = options.labels is not None and fold(options.labels) in names
+        is_words = is_text.sum() > is_number.sum()
+        if is_asked or is_words or _is_label_column(heading, alone_in, numbers):
             _refuse_dressed_numbers(sheet, heading, column.filter(is_text))
             texts[heading] = np.array(_strings(column), dtype=object)
         elif is_text.any():

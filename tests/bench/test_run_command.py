@@ -124,3 +124,17 @@ def test_listings():
     assert all(name in bench("list methods").stdout for name in BUILT_IN)
     assert "landuse_21 (authors): scaling=none" in bench("list methods hsacc").stdout
     assert "get by hand" in bench("list datasets").stdout
+
+
+def test_shards_cover_a_study_once_and_merge_into_its_table():
+    line = "run --methods random,dcp --rates 0.7 --seeds 0-3 --set epochs=1"
+    for shard in (1, 2, 3):
+        bench(f"{line} --shard {shard}/3 --results part{shard}")
+    assert sum(len(list(Path(f"part{shard}/runs").iterdir())) for shard in (1, 2, 3)) == 8
+    assert "part1: added 0 runs" in bench("merge part1 part2 part3 part1").stdout.splitlines()[-1]
+    assert (
+        len(pd.read_parquet("results/runs")) == len(list(Path("results/artefacts").iterdir())) == 8
+    )
+    assert pd.read_parquet("results/history")["run_id"].nunique() == 4
+    assert bench("report").stdout == bench(f"{line} --results whole").stdout
+    assert "Write i/n" in bench(f"{line} --shard 4/3", code=2).stderr

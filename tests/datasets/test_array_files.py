@@ -120,6 +120,21 @@ def test_constant_columns_and_one_column_views_work():
     )
 
 
+def test_numbered_variables_of_one_column_are_views_and_not_labels():
+    views = [A, A[:, :1], np.arange(12)[:, None]]
+    assert_is_toy(load({"X1": views[0], "X2": views[1], "X3": views[2], "kind": Y}), views)
+
+
+def test_unreadable_labels_do_not_become_a_view():
+    dataset = load({"a": A, "b": B, "Y": np.where(Y, Y, np.nan)})
+    assert dataset.view_dims == (4, 30) and dataset.labels is None
+
+
+def test_a_matrix_beside_numbered_views_is_not_dropped_silently():
+    with pytest.raises(InputError, match="--variables hog1,hog2 or --variables hog1,hog2,gist"):
+        load({"hog1": A, "hog2": A, "gist": B, "W": np.eye(12) / 2, "Y": Y})
+
+
 def test_a_square_view_follows_the_others():
     square = RNG.rand(12, 12).astype(np.float32)
     assert_is_toy(load({"X": cell([square.T, B.T]), "Y": Y}), [square, B])

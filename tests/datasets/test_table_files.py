@@ -75,8 +75,8 @@ def test_a_workbook():
         for name, frame in frames():
             frame.to_excel(workbook, sheet_name=name, index=False, startrow=2, startcol=1)
             workbook.sheets[name]["B1"] = "A title"
-            for cell in workbook.sheets[name]["B"][2:]:
-                cell.data_type = "s"
+            for cell in workbook.sheets[name]["B"][2:] * (name == "genes"):
+                cell.data_type = "s"  # elsewhere, =1+1 is written as a formula without a result
     assert_is_study(load_dataset("study.xlsx"))
 
 
@@ -101,6 +101,12 @@ def test_samples_in_columns():
     with pytest.raises(InputError, match="ids"):
         load(flipped(GENES), flipped(LIPIDS))
     assert_is_study(load(flipped(GENES), flipped(LIPIDS), samples_in="columns"))
+
+
+def test_lines_longer_than_a_csv_field_may_be():
+    header = ",".join(f"{'gene' * 300}{index}" for index in range(150))
+    dataset = load(f"id,{header}\na{',1' * 150}\nb{',2' * 150}\n", None, None)
+    assert dataset.view_dims == (150,) and dataset.ids == ("a", "b")
 
 
 def test_a_label_column_is_never_a_feature():

@@ -162,3 +162,19 @@ def test_each_loss_term_trains_alone(method):
         others = {name: 0 for name in method.loss_terms.values() if name != weight}
         record = run_once(method, blobs(), **tiny(method), **others)
         assert {point["name"] for point in record.history if point["kind"] == "loss"} == {term}
+
+
+@pytest.mark.parametrize("method", DEEP)
+def test_every_tensor_is_made_on_the_methods_device(method, monkeypatch):
+    """With `meta` as torch's default, a tensor made without a device spoils the result."""
+    views, build = hide(blobs().views, make_mask(120, 2, rate=0.5)), method.build
+    expected = method(3, device="cpu", **tiny(method)).fit(views).embedding_
+
+    def build_on_the_host(self, view_dims):
+        with torch.device("cpu"):
+            return build(self, view_dims)
+
+    monkeypatch.setattr(method, "build", build_on_the_host)
+    with torch.device("meta"):
+        model = method(3, device="cpu", **tiny(method)).fit(views)
+    np.testing.assert_array_equal(model.embedding_, expected)
