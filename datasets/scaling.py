@@ -33,10 +33,10 @@ class Scaler:
         spread = np.where(spread > 0, spread, 1)
         return cls(offset.astype(view.dtype), spread.astype(view.dtype), scaling == "log1p")
 
-    def transform(self, view: np.ndarray) -> np.ndarray:
-        """A scaled copy; missing rows stay NaN."""
+    def transform(self, view: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """A scaled copy, or `out`; missing rows stay NaN."""
         if self.log:  # mirrored below zero, so that any data can take it
-            return np.copysign(np.log1p(np.abs(view)), view)
-        scaled = view - self.offset
+            return np.copysign(np.log1p(np.abs(view)), view, out=out)
+        scaled = np.subtract(view, self.offset, out=out)
         scaled /= self.spread
         return scaled

@@ -83,7 +83,12 @@ class Method(_Declared):
         return None
 
     def fit(
-        self, views: Sequence[Any], y: None = None, *, callback: Callback | None = None
+        self,
+        views: Sequence[Any],
+        y: None = None,
+        *,
+        callback: Callback | None = None,
+        overwrite: bool = False,
     ) -> Self:
         for name, value in self.get_params().items():
             setattr(self, name, check_parameter(type(self), name, value))
@@ -98,11 +103,19 @@ class Method(_Declared):
             note = f"no scaling was chosen, so each feature is scaled to [0, 1] ({SAFE_SCALING})"
             warnings.warn(note, MethodNote, stacklevel=2)
         self.scalers_ = [Scaler.fit(array, self.scaling_) for array in arrays]
-        self.labels_, self.embedding_ = self.cluster(self._scale(arrays, mask), mask, callback)
+        scaled = self._scale(arrays, mask, overwrite)
+        self.labels_, self.embedding_ = self.cluster(scaled, mask, callback)
         return self
 
-    def fit_predict(self, views: Sequence[Any], callback: Callback | None = None) -> np.ndarray:
-        """One cluster per sample. A missing view is a row of NaN."""
+    def fit_predict(
+        self, views: Sequence[Any], callback: Callback | None = None, *, overwrite: bool = False
+    ) -> np.ndarray:
+        """One cluster per sample. A missing view is a row of NaN.
+
+        With `overwrite` the arrays may be scaled in place, which saves a copy of the data.
+        """
+        if overwrite and type(self).fit is Method.fit:  # a subclass's `fit` need not know of it
+            return self.fit(views, callback=callback, overwrite=True).labels_
         return self.fit(views, callback=callback).labels_
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -113,8 +126,13 @@ class Method(_Declared):
             setattr(self, match_name(name, self.get_params(), "parameter"), value)
         return self
 
-    def _scale(self, arrays: list[np.ndarray], mask: np.ndarray) -> list[np.ndarray]:
-        scaled = [scaler.transform(x) for scaler, x in zip(self.scalers_, arrays, strict=True)]
+    def _scale(
+        self, arrays: list[np.ndarray], mask: np.ndarray, overwrite: bool = False
+    ) -> list[np.ndarray]:
+        scaled = [
+            scaler.transform(x, out=x if overwrite and x.flags.writeable else None)
+            for scaler, x in zip(self.scalers_, arrays, strict=True)
+        ]
         for view, observed in zip(scaled, mask.T, strict=True):
             view[~observed] = 0
         return scaled

@@ -151,10 +151,12 @@ def unsupported_reason(model: Any, view_dims: Sequence[int], mask: np.ndarray) -
     return str(reason) if reason else None
 
 
-def fit_predict(model: Any, views: list[np.ndarray], callback: Callback) -> Snapshot:
-    n_samples = len(views[0])
-    reports_epochs = "callback" in inspect.signature(model.fit_predict).parameters
-    labels = model.fit_predict(views, **({"callback": callback} if reports_epochs else {}))
+def fit_predict(
+    model: Any, views: list[np.ndarray], callback: Callback, overwrite: bool = False
+) -> Snapshot:
+    n_samples, taken = len(views[0]), inspect.signature(model.fit_predict).parameters
+    offered = {"callback": callback, "overwrite": overwrite}
+    labels = model.fit_predict(views, **{k: value for k, value in offered.items() if k in taken})
     return checked_answer(Snapshot(labels, getattr(model, "embedding_", None)), n_samples)
 
 
@@ -172,7 +174,7 @@ def checked_answer(answer: Any, n_samples: int) -> Snapshot:
     ):
         raise ContractError("its labels hold NaN, or numbers that are not whole")
     if embedding is not None:
-        embedding = _as_array(embedding).astype(np.float32)
+        embedding = _as_array(embedding).astype(np.float32, copy=False)
         if embedding.ndim != 2 or len(embedding) != n_samples:
             raise ContractError(f"its embedding has shape {embedding.shape}, not {n_samples}×D")
         if not np.isfinite(embedding).all():

@@ -7,7 +7,7 @@ the concatenated latents. The three methods differ in their losses.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import permutations
 from typing import TYPE_CHECKING, ClassVar, Literal
@@ -111,12 +111,17 @@ class CrossViewMethod(DeepMethod):
         return nn.summed_mse(predicted, [latents[v] for _, v in pairs])
 
     def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
-        complete = [view[mask.all(dim=1)] for view in views]
-        self._note_departures(len(complete[0]), has_gaps=len(complete[0]) < len(mask))
-        if getattr(self, self.loss_terms["rec"]) and any(view.min() < 0 for view in complete):
+        complete = mask.all(dim=1).nonzero()[:, 0]
+        self._note_departures(len(complete), has_gaps=len(complete) < len(mask))
+        has_negatives = any(view.amin(dim=1)[complete].min() < 0 for view in views)
+        if has_negatives and getattr(self, self.loss_terms["rec"]):
             note = "some features are negative, which its decoders cannot rebuild: use minmax"
             warnings.warn(note, MethodNote, stacklevel=1)
-        batches = partial(nn.minibatches, complete, self.batch_size, self.last_batch)
+
+        def batches() -> Iterator[list[Tensor]]:
+            for (rows,) in nn.minibatches([complete], self.batch_size, self.last_batch):
+                yield [view.index_select(0, rows) for view in views]
+
         optimizer = nn.adam(self.network_.parameters(), self.learning_rate)
         warmup, rest = split_epochs(self.epochs, (self.warmup, 1 - self.warmup))
         trainer.train(partial(self.losses, predicting=False), batches, optimizer, warmup)

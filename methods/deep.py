@@ -117,7 +117,8 @@ class DeepMethod(Method):
     def _seeded(self) -> Iterator[None]:
         """torch's generators start from `random_state`, and are put back afterwards."""
         cards = [self.device_] if self.device_.type == "cuda" else []
-        with torch.random.fork_rng(devices=cards):
+        # What torch makes without naming a card, CUDA graphs too, goes to the current one.
+        with torch.random.fork_rng(devices=cards), torch.cuda.device(cards[0] if cards else -1):
             torch.default_generator.manual_seed(self.random_state)
             for card in cards:
                 torch.cuda.default_generators[card.index].manual_seed(self.random_state)
@@ -149,11 +150,14 @@ class DeepMethod(Method):
         return latents
 
     def _embedding(self, views: list[Tensor], mask: Tensor) -> np.ndarray:
-        step = _CHUNK_ROWS if self.inductive else len(mask)
-        chunks = [slice(start, start + step) for start in range(0, len(mask), step)]
+        step, embedding = _CHUNK_ROWS if self.inductive else len(mask), np.empty(0)
         with self.evaluating():
-            parts = [self.embed([x[rows] for x in views], mask[rows]).cpu() for rows in chunks]
-        embedding = torch.cat(parts).numpy()
+            for start in range(0, len(mask), step):
+                rows = slice(start, start + step)
+                part = self.embed([x[rows] for x in views], mask[rows]).cpu().numpy()
+                if not start:
+                    embedding = np.empty((len(mask), *part.shape[1:]), part.dtype)
+                embedding[rows] = part
         if not np.isfinite(embedding).all():
             raise FloatingPointError("the embedding holds NaN or infinite values")
         return embedding

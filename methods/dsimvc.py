@@ -9,7 +9,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import TYPE_CHECKING, Any
 
 from imvc.methods import needs
@@ -21,7 +21,6 @@ from imvc.methods.presets import load_presets
 
 if TYPE_CHECKING:
     from torch import Tensor
-from itertools import permutations
 
 _LONGEST_FEATURE = 3**0.5
 _WEIGHT_NET_WIDTH = 100
@@ -222,6 +221,7 @@ class DSIMVC(SoftAssignmentMethod):
             rows = torch.cat([next(stream) for stream in streams])
             return [[view[rows] for view in filled]]
 
+        @nn.Eager  # torch.compile has no second derivatives
         def step(batch: list[Tensor]) -> dict[str, Tensor]:
             if has_gaps:
                 return self.bilevel_losses(batch, weight_optimizer)

@@ -6,9 +6,11 @@ AAAI 2024. The defaults follow liunian-Jay/ICMVC at 47ef76d.
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,8 +24,6 @@ from imvc.methods.presets import load_presets
 
 if TYPE_CHECKING:
     from torch import Tensor
-import sys
-from itertools import pairwise
 
 _FUSION_TEMPERATURE = 10
 

@@ -16,10 +16,10 @@ import numpy as np
 from imvc.methods.deferred import nn, torch
 from imvc.methods.parameters import Count, Weight
 from imvc.methods.presets import load_presets
+from imvc.methods.sure import SURE
 
 if TYPE_CHECKING:
     from torch import Tensor
-from imvc.methods.sure import SURE
 
 
 def entropy_loss(latents: list[Tensor]) -> Tensor:
@@ -47,7 +47,7 @@ class MCAC(SURE):
     fusion_width: Count = 128
 
     title = "MCAC"
-    revision = 1
+    revision = 2
     presets = load_presets("mcac")
     loss_terms = {**SURE.loss_terms, "ent": "lambda_ent", "cat": "lambda_cat"}
     caveat = (

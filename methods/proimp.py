@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import scipy
 
@@ -20,7 +20,6 @@ from imvc.methods.presets import load_presets
 
 if TYPE_CHECKING:
     from torch import Tensor
-from typing import NamedTuple
 
 
 class Attended(NamedTuple):
@@ -77,7 +76,7 @@ class ProImp(DeepMethod):
     """The weight of each sample's attention entropy."""
 
     title = "ProImp"
-    revision = 1
+    revision = 2
     presets = load_presets("proimp")
     loss_terms = {"ins": "lambda_ins", "reg": "lambda_reg", "pro": "lambda_pro"}
     needs_of_data = (needs.two_views, needs.complete_samples)

@@ -86,7 +86,7 @@ class RPCIC(DeepMethod):
         """The latents and REC. A view's first latents are its prototypes, and join its bank."""
         latents = nn.apply_each(self.network_.encoders, observed)
         for bank, latent in zip(self._banks, latents, strict=True):
-            bank.append(latent[: self.n_prototypes_].detach())
+            bank.add(latent[: self.n_prototypes_])
         if not self.lambda_rec:
             return latents, {}
         decoded = nn.apply_each(self.network_.decoders, latents)
@@ -115,9 +115,9 @@ class RPCIC(DeepMethod):
         self, tensors: list[Tensor], last: Literal["keep", "drop_short"]
     ) -> Iterator[list[Tensor]]:
         """An epoch's batches. When they are done, their prototypes replace the banks."""
-        self._banks: list[list[Tensor]] = [[] for _ in self.banks_]
+        self._banks: list[nn.Kept] = [nn.Kept() for _ in self.banks_]
         yield from nn.minibatches(tensors, self.batch_size, last)
-        new = [torch.cat(bank) for bank in self._banks]
+        new = [torch.cat(bank.tensors) for bank in self._banks]
         self.banks_ = [a if len(a) else b for a, b in zip(new, self.banks_, strict=True)]
         self._matched: list[Tensor] | None = None
 
@@ -136,9 +136,9 @@ class RPCIC(DeepMethod):
         optimizer = nn.adam(self.network_.parameters(), self.pretrain_learning_rate)
         trainer.train(lambda batch: self._encode(batch)[1], batches, optimizer, pretraining)
         batches = partial(self._epoch, [*views, mask], "drop_short")
-        trainer.train(
-            self.losses, batches, nn.adam(self.network_.parameters(), self.learning_rate), main
-        )
+        optimizer = nn.adam(self.network_.parameters(), self.learning_rate)
+        # Its shapes follow each batch's gaps, so every batch would be compiled anew.
+        trainer.train(nn.Eager(self.losses), batches, optimizer, main)
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
         self._matched = self._matched or match_banks(self.banks_)

@@ -71,7 +71,7 @@ class SURE(DeepMethod):
     lambda_rec: Weight = 0.5
 
     title = "SURE"
-    revision = 1
+    revision = 2
     presets = load_presets("sure")
     loss_terms = {"ncl": "lambda_ncl", "rec": "lambda_rec"}
     needs_of_data = (needs.two_views, needs.complete_samples)
@@ -104,13 +104,13 @@ class SURE(DeepMethod):
         latents = nn.apply_each(self.network_.encoders, batch)
         distances = torch.nn.functional.pairwise_distance(latents[0], latents[1])
         kinds = torch.stack([positive, ~positive]).to(distances.dtype)
-        self._sums.append(torch.stack([kinds @ distances.detach(), kinds.sum(dim=1)]))
+        self._sums.add(torch.stack([kinds @ distances.detach(), kinds.sum(dim=1)]))
         return latents, distances
 
     def _mean_distances(self) -> list[float]:
         """Of the positive and of the negative pairs since the last call."""
-        distances, counts = torch.stack(self._sums).sum(dim=0)
-        self._sums.clear()
+        distances, counts = torch.stack(self._sums.tensors).sum(dim=0)
+        self._sums.tensors.clear()
         return (distances / counts.clamp_min(1)).tolist()
 
     def losses(self, pairs: tuple[list[Tensor], Tensor]) -> dict[str, Tensor]:
@@ -131,7 +131,7 @@ class SURE(DeepMethod):
             for i, j, positive in nn.minibatches(pairs, self.batch_size, "drop_short"):
                 yield [first[i], second[j]], positive
 
-        self._sums: list[Tensor] = []
+        self._sums: nn.Kept = nn.Kept()
         with torch.no_grad():  # in training mode: dropout is on, and BatchNorm's averages move
             for batch in batches():
                 self._encode_pairs(*batch)

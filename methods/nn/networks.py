@@ -6,6 +6,7 @@ from typing import Literal
 
 from torch import Tensor, nn
 
+from imvc.methods.nn.dropout import Dropout
 from imvc.methods.nn.linear import Linear
 
 
@@ -31,7 +32,7 @@ def mlp(
                 layers.append(nn.BatchNorm1d(outputs))
             layers.append(nn.ReLU(inplace=True))
         if dropout and not is_last:
-            layers.append(nn.Dropout(dropout))
+            layers.append(Dropout(dropout))
     if output == "softmax":
         layers.append(nn.Softmax(dim=1))
     return nn.Sequential(*layers)

@@ -7,7 +7,9 @@ from typing import Literal, TypeVar
 import torch
 from torch import Tensor
 
+from imvc.methods import compiling
 from imvc.methods.base import Callback, Snapshot
+from imvc.methods.nn.compiled import compiled
 
 Batch = TypeVar("Batch")
 
@@ -53,13 +55,16 @@ class Trainer:
 
         Their sum is minimised. They stay on the device until the epoch ends.
         """
+        if request := compiling.request.get():
+            step = compiled(step, request, optimizer.param_groups[0]["params"][0].is_cuda)
         for _ in range(epochs):
             history: dict[str, list[Tensor]] = {}
             for batch in batches():
+                optimizer.zero_grad()  # first, so that their memory is free for the step
                 losses = step(batch)
                 if not losses:
                     continue
-                optimizer.zero_grad()
+                optimizer.zero_grad()  # a step may run a backward pass of its own
                 torch.stack(list(losses.values())).sum().backward()
                 optimizer.step()
                 for name, loss in losses.items():

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.base import clone
-from toys import TINY, bench, blobs, run_once
+from toys import DEEP, METHODS, TINY, bench, blobs, run_once, tiny
 
 from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import resolve
@@ -21,20 +21,14 @@ PINS = {
     "HSACC": (1, {"rec": 0.05423, "mmi": -322.4, "mmd": 4.001e-06, "inf": 0.003616}),
     "COMP": (1, {"rec": 0.04002, "cl": -32.18, "pre": 0.001363}),
     "DCP": (1, {"rec": 0.05348, "cl": -32.25, "pre": 0.003026}),
-    "ProImp": (1, {"ins": 3.652, "reg": 0.02352, "pro": 1.577}),
-    "SURE": (1, {"ncl": 0.2995, "rec": 0.02047}),
-    "MCAC": (1, {"ncl": 0.37, "rec": 0.2235, "ent": -1.787, "cat": 0.02965}),
+    "ProImp": (2, {"ins": 3.652, "reg": 0.02352, "pro": 1.577}),
+    "SURE": (2, {"ncl": 0.3106, "rec": 0.02003}),
+    "MCAC": (2, {"ncl": 0.3073, "rec": 0.2194, "ent": -1.78, "cat": 0.03832}),
     "DSIMVC": (1, {"rec": 0.505, "fea": 2.799, "clu": 2.224}),
     "ICMVC": (1, {"ins": 11.34, "clu": 1.507, "hc": 0.02144}),
     "RPCIC": (1, {"rec": 0.6079, "ins": 1.654e-05, "rob": 0.01406}),
     "MRLCAL": (1, {"rec": 0.1698, "fea": 4.178, "clu": 1.618}),
 }
-METHODS = [find_method(name).contract.factory for name in BUILT_IN]
-DEEP = [method for method in METHODS if issubclass(method, DeepMethod)]
-
-
-def tiny(method):
-    return {name: value for name, value in TINY.items() if name in method(2).get_params()}
 
 
 def answer(method, dataset, **options):
@@ -117,13 +111,6 @@ def test_bad_views_are_refused(views, message):
         Graph(2).fit(views)
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("method", DEEP)
-def test_auto_takes_the_card(method):
-    model = method(3, **tiny(method)).fit(hide(blobs().views, make_mask(120, 2, rate=0.5)))
-    assert next(model.network_.parameters()).is_cuda and model.labels_.shape == (120,)
-
-
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_bench_check_passes(name):
     assert "FAIL" not in bench("check", name).stdout
@@ -162,19 +149,3 @@ def test_each_loss_term_trains_alone(method):
         others = {name: 0 for name in method.loss_terms.values() if name != weight}
         record = run_once(method, blobs(), **tiny(method), **others)
         assert {point["name"] for point in record.history if point["kind"] == "loss"} == {term}
-
-
-@pytest.mark.parametrize("method", DEEP)
-def test_every_tensor_is_made_on_the_methods_device(method, monkeypatch):
-    """With `meta` as torch's default, a tensor made without a device spoils the result."""
-    views, build = hide(blobs().views, make_mask(120, 2, rate=0.5)), method.build
-    expected = method(3, device="cpu", **tiny(method)).fit(views).embedding_
-
-    def build_on_the_host(self, view_dims):
-        with torch.device("cpu"):
-            return build(self, view_dims)
-
-    monkeypatch.setattr(method, "build", build_on_the_host)
-    with torch.device("meta"):
-        model = method(3, device="cpu", **tiny(method)).fit(views)
-    np.testing.assert_array_equal(model.embedding_, expected)

@@ -3,6 +3,7 @@ import torch
 
 from imvc.methods import nn
 from imvc.methods.nn import linear
+from imvc.methods.nn.dropout import Dropout
 
 
 @pytest.mark.parametrize(
@@ -55,3 +56,17 @@ def test_the_onednn_product_has_torchs_values_and_first_two_derivatives(monkeypa
     assert "OneDnn" in linear.linear(*inputs).grad_fn.name()
     expected = derivatives(torch.nn.functional.linear)
     torch.testing.assert_close(derivatives(linear.linear), expected, rtol=1e-4, atol=1e-4)
+
+
+def test_dropout_has_torchs_values_and_gradients_under_its_own_mask():
+    torch.manual_seed(0)
+    x = torch.randn(301, 333, dtype=torch.float64, requires_grad=True)
+    layer = Dropout(0.2)
+    out = layer(x)
+    kept = out != 0
+    torch.testing.assert_close(out, x * kept / 0.8, rtol=1e-12, atol=0)
+    torch.testing.assert_close(torch.autograd.grad(out.sum(), x)[0], kept.double() / 0.8)
+    assert kept.double().mean() == pytest.approx(0.8, abs=0.005)
+    for other in (layer(x) != 0, kept.roll(1, 0), kept.roll(1, 1)):
+        assert (kept & other).double().mean() == pytest.approx(0.64, abs=0.005)
+    assert torch.equal(layer.eval()(x), x)

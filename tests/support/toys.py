@@ -1,20 +1,32 @@
 """Small data and helpers that the tests share."""
 
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
 import numpy as np
 from click.testing import CliRunner
 from scipy.io import savemat
 
 from imvc.bench.cli import main
 from imvc.bench.plan.registered import Registered
+from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import resolve
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.run.engine import Conditions
 from imvc.bench.run.execute import execute
-from imvc.datasets import Dataset, make_mask
+from imvc.datasets import Dataset, hide, make_mask
 from imvc.datasets.dataset import hash_arrays
+from imvc.methods import DeepMethod
 from imvc.methods.contract import Contract
 
 TINY = {"hidden": (16,), "latent_dim": 6, "epochs": 4, "batch_size": 32, "learning_rate": 1e-2}
+METHODS = [find_method(name).contract.factory for name in BUILT_IN]
+DEEP = [method for method in METHODS if issubclass(method, DeepMethod)]
+
+
+def tiny(method):
+    return {name: value for name, value in TINY.items() if name in method(2).get_params()}
 
 
 def blobs(n=120, dims=(6, 5), classes=3, seed=0):
@@ -23,6 +35,10 @@ def blobs(n=120, dims=(6, 5), classes=3, seed=0):
     labels = np.arange(n) * classes // n
     views = [4 * rng.randn(classes, d)[labels] + rng.randn(n, d) for d in dims]
     return Dataset.from_arrays("blobs", views, labels)
+
+
+def half_missing(dataset):
+    return hide(dataset.views, make_mask(dataset.n_samples, len(dataset.views), rate=0.5))
 
 
 def spec_for(factory, dataset, rate=0.5, seed=0, protocol="sample", **changes):
@@ -34,8 +50,8 @@ def spec_for(factory, dataset, rate=0.5, seed=0, protocol="sample", **changes):
     )
 
 
-def run_once(factory, dataset, snapshots=(), **options):
-    conditions = Conditions(snapshots=frozenset(snapshots))
+def run_once(factory, dataset, snapshots=(), device="cpu", compile=False, **options):
+    conditions = Conditions(device, snapshots=frozenset(snapshots), compile=compile)
     return execute(spec_for(factory, dataset, **options), dataset, conditions)
 
 
@@ -65,3 +81,12 @@ def write_like(entry, path, columns=False):
     else:
         savemat(path, {"X": cell(data.views), "Y": labels})
     return data
+
+
+def bench_logged(line, log):
+    """The command as the whole of a process, with its output in a file."""
+    with Path(log).open("w", buffering=1) as sys.stderr, redirect_stdout(sys.stderr):
+        try:
+            main(line.split())
+        finally:
+            sys.stderr = sys.__stderr__

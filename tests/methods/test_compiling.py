@@ -1,0 +1,60 @@
+import shutil
+
+import pytest
+import torch
+from toys import DEEP, bench, blobs, half_missing, tiny
+
+from imvc.bench import load_runs
+from imvc.methods import nn
+from imvc.methods.compiling import compiling
+from imvc.methods.nn import dropout
+
+
+def curves_and_weights(method, monkeypatch):
+    """Of a fit in float64, by plain gradient descent: Adam would magnify a gradient's rounding."""
+    build, to_device, curves = method.build, method._to_device, {}
+
+    def in_float64(self, views, mask):
+        return to_device(self, [view.astype(float) for view in views], mask)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(method, "build", lambda self, dims: build(self, dims).double())
+        patch.setattr(method, "_to_device", in_float64)
+        patch.setattr("imvc.methods.deferred.nn.adam", torch.optim.SGD, raising=False)
+        patch.setattr(dropout.Dropout, "forward", torch.nn.Dropout.forward)
+        model = method(3, device="cpu", **tiny(method) | {"learning_rate": 1e-3})
+        model.fit(
+            half_missing(blobs(128)), callback=lambda e, losses, _: curves.update({e: losses})
+        )
+    return curves, model.network_.state_dict()
+
+
+@pytest.mark.parametrize("method", DEEP)
+def test_a_traced_method_keeps_its_float64_losses_and_updates(method, monkeypatch):
+    expected = curves_and_weights(method, monkeypatch)
+    counters = torch._dynamo.utils.counters
+    counters.clear()
+    with compiling(backend="aot_eager"):
+        found = curves_and_weights(method, monkeypatch)
+    torch.testing.assert_close(found, expected, rtol=1e-9, atol=1e-12)
+    assert 0 < counters["stats"]["unique_graphs"] <= 8
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
+def test_the_flag_is_recorded_where_it_applies_and_changes_no_run_id():
+    line = "run --methods comp,kmeans --rates 0.5 --seeds 0 --set epochs=1 --set hidden=8"
+    line += " --set lambda_cl=0 --set lambda_pre=0 --set batch_size=2000"
+    bench(f"{line} --compile")
+    runs = load_runs().set_index("method")
+    assert runs["compiled"].to_dict() == {"comp": True, "kmeans": False}
+    assert "0 to do" in bench(line).output
+
+
+def test_a_failure_to_compile_names_the_way_out():
+    def refuse(graph, inputs):
+        raise OSError("no compiler")
+
+    weight = torch.ones(3, requires_grad=True)
+    trainer, optimizer = nn.Trainer(None, None), nn.adam([weight], 1)
+    with compiling(backend=refuse), pytest.raises(RuntimeError, match="no compiler.*Leave out"):
+        trainer.train(lambda x: {"a": (weight * x).sum()}, lambda: [2], optimizer, 1)
