@@ -99,7 +99,7 @@ def carry_out(study: Study, command: str | None = None) -> Outcome:
 def _command(study: Study, planned: Plan) -> str:
     options = study.model_dump(exclude_unset=True)
     if study.names_its_rows or len(study.grids) > 1:  # more than flags can say
-        local = {"data_dir", "results", "reports"}
+        local = {"data_dir", "results", "reports", "scheduler"}
         return (
             f"imvc.bench.run_study(Study(**{study.model_dump(exclude_unset=True, exclude=local)}))"
         )

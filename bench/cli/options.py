@@ -108,6 +108,8 @@ training = together(
         help="Runs at a time, in worker processes [auto: what the cores and memory can feed].",
     ),
     click.option("--timeout", metavar="SECONDS", help="Fail a run that takes longer."),
+    flag("--compile", "Pass the training steps through torch.compile."),
+    click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask cluster."),
     click.option("--shard", metavar="I/N", help="Make only this part of the runs, for job arrays."),
     flag("--dry-run", "List the runs and which are stored, and stop."),
     flag("--force", "Train stored runs again."),

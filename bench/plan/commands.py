@@ -16,6 +16,8 @@ _LOCAL = {
     "device",
     "jobs",
     "timeout",
+    "compile",
+    "scheduler",
     "shard",
     "force",
     "debug",

@@ -4,6 +4,7 @@ import re
 import sys
 import sysconfig
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 from importlib import import_module
 from importlib.machinery import PathFinder
@@ -38,7 +39,8 @@ def from_file(reference: str) -> Registered:
         return module
 
     sources = local_sources(path, path.parent)
-    return _register(f"{path.stem}:{attribute}", reference, load, attribute, sources, place)
+    method = _register(f"{path.stem}:{attribute}", reference, load, attribute, sources, place)
+    return replace(method, entry=(path.parent, f"{path.name}:{attribute}"))
 
 
 def from_module(reference: str, name: str | None = None) -> Registered:
@@ -61,7 +63,8 @@ def from_module(reference: str, name: str | None = None) -> Registered:
                 sources |= local_sources(file, home.parent, home if installed else None)
     load = partial(import_module, module)
     typed = "" if name else reference
-    return _register(name or f"{module}:{attribute}", typed, load, attribute, sources, place)
+    method = _register(name or f"{module}:{attribute}", typed, load, attribute, sources, place)
+    return replace(method, entry=(place.folder, reference)) if place.folder else method
 
 
 def _register(
@@ -80,7 +83,7 @@ def _register(
             fault = f"{reference or name} did not load: {describe_error(error, sources)}"
             stand_in = type(attribute or name, (_Unloaded,), {})
             return Registered(
-                name, Contract(stand_in), source_hash(sources), reference, fault=fault
+                name, Contract(stand_in), source_hash(sources), reference, sources, fault=fault
             )
         contract = Contract(_class_in(module, attribute))
         contract.resolve_annotations()

@@ -53,10 +53,10 @@ def from_toml(reference: str) -> Registered:
         citation=declared.citation,
         scaling=declared.scaling,
     )
-    revision = declared.revision
-    if revision is None:
-        revision = source_hash(_sources(declared, path))
-    return Registered(f"{path.stem}:program", Contract(factory), str(revision), reference)
+    sources = frozenset(_sources(declared, path))
+    revision = source_hash(sources) if declared.revision is None else str(declared.revision)
+    name, entry = f"{path.stem}:program", (path.parent, path.name)
+    return Registered(name, Contract(factory), revision, reference, sources, entry=entry)
 
 
 def _check_placeholders(declared: _Declaration) -> None:

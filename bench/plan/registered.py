@@ -19,6 +19,8 @@ class Registered:
     neighbourhood: Neighbourhood = field(default_factory=Neighbourhood)
     fault: str | None = None
     """Why a plugin did not load. Its runs fail with this, and other methods go on."""
+    entry: tuple[Path, str] | None = None
+    """For one that is not installed: the folder of its sources, and its reference from there."""
 
 
 def describe_error(error: BaseException, sources: frozenset[Path]) -> str:

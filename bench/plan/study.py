@@ -119,6 +119,9 @@ class Study(ReadOptions):
     """The command's default is `auto`. Workers import the main script again, so a script that
     asks for them needs `if __name__ == "__main__":`."""
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    compile: bool = False
+    scheduler: Annotated[str, _NOT_EMPTY] | None = None
+    """The address of a Dask scheduler, whose workers then make the runs."""
     shard: Annotated[tuple[int, Count], BeforeValidator(parse_shard)] | None = None
     force: bool = False
     debug: bool = False
@@ -134,6 +137,11 @@ class Study(ReadOptions):
                 raise InputError(f'{field} belongs to a study with kind = "{kind}".')
         if self.kind != "run" and (len(self.methods) > 1 or self.methods[0].method == "all"):
             raise InputError(f"Name one method for {self.kind}, as in: bench {self.kind} hsacc")
+        if self.scheduler and "," in self.device:
+            raise InputError(
+                "On a cluster, name one device. For several cards, start a Dask worker for each, "
+                "with its own CUDA_VISIBLE_DEVICES."
+            )
         return self
 
     @property

@@ -23,7 +23,7 @@ from imvc.bench.render.table import Cell, Row, Table, plain_table
 from imvc.bench.store.studies import StudyRecord
 from imvc.datasets.catalogue import dataset_title
 
-_MACHINE = ["hardware", "threads"]
+_MACHINE = ["hardware", "threads", "compiled"]
 
 
 def _title(runs: pd.DataFrame, study: StudyRecord) -> str:
@@ -153,12 +153,14 @@ def timed_alike(runs: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     successes = runs[runs["status"] == "ok"]
     if successes.empty:
         return successes, ""
-    hardware, threads = successes.drop_duplicates(_MACHINE + PLACE).value_counts(_MACHINE).idxmax()
-    alike = successes[(successes["hardware"] == hardware) & (successes["threads"] == threads)]
+    commonest = successes.drop_duplicates(_MACHINE + PLACE).value_counts(_MACHINE).idxmax()
+    hardware, threads, compiled = commonest
+    alike = successes[(successes[_MACHINE] == commonest).all(axis=1)]
     sentence = f"Times are mean seconds of training on {hardware} with {threads} thread"
-    sentence += "s." if threads > 1 else "."
+    sentence += "s" * int(threads > 1) + ", compiling included" * bool(compiled) + "."
     if others := len(successes) - len(alike):
-        sentence += f" Left out are the times of {others} runs on other hardware or thread counts."
+        sentence += f" Left out are the times of {others} runs on other hardware or thread counts"
+        sentence += ", or compiled otherwise." if successes["compiled"].nunique() > 1 else "."
     return alike, sentence
 
 

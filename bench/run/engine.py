@@ -1,6 +1,6 @@
 """What an engine is, and the one that runs in this process."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -21,6 +21,7 @@ class Conditions:
     """The epochs whose embeddings are kept."""
     debug: bool = False
     """Let a method's exception through."""
+    compile: bool = False
 
 
 class Task(NamedTuple):
@@ -29,9 +30,10 @@ class Task(NamedTuple):
     conditions: Conditions
 
 
-def run_here(
-    tasks: Sequence[Task], progress: RunProgress
-) -> Generator[tuple[Task, RunRecord], None, None]:
+Outcomes = Generator[tuple[Task, RunRecord], None, None]
+
+
+def run_here(tasks: Iterable[Task], progress: RunProgress) -> Outcomes:
     """An engine takes tasks, and gives each back with its record as it finishes."""
     from imvc.bench.run.execute import execute
 

@@ -18,9 +18,9 @@ from imvc.bench.run.recorder import Recorder
 from imvc.bench.run.records import describe, failure
 from imvc.bench.store.schema import RunRecord
 from imvc.datasets.dataset import Dataset
-from imvc.datasets.masks import hide
 from imvc.datasets.streams import Stream, random_stream
 from imvc.methods.base import Snapshot
+from imvc.methods.compiling import compiling
 from imvc.methods.contract import checked_answer, fit_predict, unsupported_reason
 from imvc.methods.deferred import import_libraries
 
@@ -47,6 +47,14 @@ def execute(
     return record
 
 
+def _shuffled_and_hidden(dataset: Dataset, mask: np.ndarray, order: np.ndarray) -> list[np.ndarray]:
+    """The method's own copy of the data, and the only one that a run makes."""
+    views = [np.asarray(view)[order] for view in dataset.views]
+    for view, observed in zip(views, mask[order].T, strict=True):
+        view[~observed] = np.nan
+    return views
+
+
 def _train(
     spec: RunSpec,
     dataset: Dataset,
@@ -68,15 +76,18 @@ def _train(
 
     recorder = Recorder(judge, settings.epochs, conditions.snapshots, on_epoch)
     import_libraries(contract.factory)
-    with isolated(model_seed, conditions.threads) as notes, machine.PeakMemory() as memory:
+    with (
+        isolated(model_seed, conditions.threads) as notes,
+        compiling(conditions.compile) as compiler,
+        machine.PeakMemory() as memory,
+    ):
         start = time.perf_counter()
         model = contract.create(settings.params, dataset.n_classes, model_seed, conditions.device)
         if reason := unsupported_reason(model, dataset.view_dims, mask[order]):
             record.row |= {"status": "unsupported", "error": reason}
             return
-        views = hide([view[order] for view in dataset.views], mask[order])
-        views = contract.scaled(views, settings.params)
-        raw = fit_predict(model, views, recorder.callback())
+        views = contract.scaled(_shuffled_and_hidden(dataset, mask, order), settings.params)
+        raw = fit_predict(model, views, recorder.callback(), overwrite=True)
         seconds = time.perf_counter() - start - recorder.seconds
     answer, scores = judge(raw)
     record.row |= scores | recorder.finish(answer, scores)
@@ -86,6 +97,7 @@ def _train(
         "clusters_found": int(answer.labels.max()) + 1,
         "epochs": recorder.last_epoch,
         "fit_seconds": seconds,
+        "compiled": compiler.is_used,
         "peak_memory_mb": memory.megabytes,
     }
     record.history = recorder.history()

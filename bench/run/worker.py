@@ -1,85 +1,105 @@
-"""The inside of a worker process."""
+"""A long-lived worker process, seen from outside. When it dies or overruns, one run fails."""
 
 import multiprocessing
-import os
-import shutil
-import signal
-import threading
-from contextlib import suppress
-from dataclasses import replace
-from functools import cache, partial
-from typing import Any, NamedTuple
+import tempfile
+from concurrent.futures import Future, wait
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+from threading import Lock
 
 import joblib
-import psutil
+from pebble import ProcessExpired, ProcessPool
 
-from imvc.bench.plan.registry import find_method
-from imvc.bench.plan.spec import RunSpec
+from imvc.bench.plan.spec import digest
+from imvc.bench.run import child
 from imvc.bench.run.engine import Conditions
+from imvc.bench.run.parcel import Address, Parcel
 from imvc.bench.store.schema import RunRecord
-from imvc.methods.deferred import import_libraries
+from imvc.datasets.dataset import Dataset
 
-_method = cache(find_method)
-_dataset = cache(partial(joblib.load, mmap_mode="r"))  # the workers share one copy in memory
-_epochs: Any = None
+_SPAWN = multiprocessing.get_context("spawn")  # a fork would inherit threads' locks, and CUDA
 
 
-class Parcel(NamedTuple):
-    """A run as it travels. A plugin's class does not pickle, so the worker finds it again."""
+class Scratch:
+    """A temporary folder, from which the workers of one machine map each dataset."""
 
-    reference: str
-    run_id: str
-    spec: RunSpec
+    def __init__(self, parent: str | None = None) -> None:
+        self._temporary = tempfile.TemporaryDirectory("", "imvc-", parent, True)
+        self.folder, self._lock = Path(self._temporary.name), Lock()
 
-    @classmethod
-    def of(cls, spec: RunSpec) -> "Parcel":
-        settings, method = spec.settings, spec.settings.method
-        defaults = method.contract.defaults
-        changed = {k: value for k, value in settings.params.items() if value is not defaults[k]}
-        bare = replace(settings, method=None, params=changed)  # type: ignore[arg-type]
-        return cls(method.reference or method.name, spec.run_id, replace(spec, settings=bare))
+    def file_of(self, dataset: Dataset) -> Path:
+        path = self.folder / digest([dataset.name, dataset.view_indices, dataset.content_hash])
+        with self._lock:
+            if not path.exists():
+                joblib.dump(dataset, partial := path.with_suffix(".partial"))
+                partial.replace(path)
+        return path
 
-    def unpack(self) -> RunSpec:
-        method, bare = _method(self.reference), self.spec.settings
-        settings = replace(bare, method=method, params=method.contract.defaults | bare.params)
-        spec = replace(self.spec, settings=settings)
-        if spec.run_id != self.run_id:
-            raise RuntimeError(f"{self.reference} changed while the study ran. Run it again")
-        return spec
+    def close(self) -> None:
+        self._temporary.cleanup()
 
 
-def start(epochs: Any, references: list[str], scratch: str) -> None:
-    global _epochs
-    _epochs = epochs
-    multiprocessing.current_process().daemon = False  # a method may start processes of its own
-    signal.signal(signal.SIGTERM, lambda *_: _exit())
-    threading.Thread(target=_follow_parent, args=(scratch,), daemon=True).start()
-    # Imports happen here, outside any run's time limit. A fault shows in the run itself.
-    with suppress(Exception):
-        import imvc.bench.run.execute  # noqa: F401
+class Worker:
+    """A pool of its own ties the process to one card, and keeps its death from all others."""
 
-        for reference in references:
-            import_libraries(_method(reference).contract.factory)
+    def __init__(self, scratch: Scratch, timeout: float | None) -> None:
+        self._scratch, self._timeout = scratch, timeout
+        self._prepared: set[Address] = set()
+        self._epoch = _SPAWN.RawValue("q")  # with no lock, so that a kill leaves none held
+        self._pool: ProcessPool | None = None
 
+    @property
+    def epoch(self) -> int:
+        return self._epoch.value
 
-def _follow_parent(scratch: str) -> None:
-    """A parent that was killed outright cleans nothing up."""
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    shutil.rmtree(scratch, ignore_errors=True)
-    _exit()
+    def start(self, parcel: Parcel, dataset: Dataset, conditions: Conditions) -> Future[RunRecord]:
+        if self._pool is None or not self._pool.active:
+            self.close()
+            arguments = (self._epoch, self._scratch.folder)
+            self._pool = ProcessPool(1, initializer=child.start, initargs=arguments, context=_SPAWN)
+        if parcel.address not in self._prepared:
+            self._prepared.add(parcel.address)
+            self._pool.schedule(child.prepare, [parcel.address])
+        self._epoch.value = 0
+        work = (parcel, self._scratch.file_of(dataset), conditions)
+        self._run: Future[RunRecord] = self._pool.schedule(child.work, work, timeout=self._timeout)
+        return self._run
 
+    def outcome(self, patience: float = 0) -> RunRecord | str | None:
+        """The run's record, or why there is none. None while it is under way."""
+        if not wait([self._run], patience).done:
+            if self._pool is not None and self._pool.active:
+                return None
+            if not self._run.done():
+                return "its worker ended before the run began"
+        outcome = self._result()
+        # A new process has to import again, and a CUDA error can spoil all that follows it.
+        if isinstance(outcome, str) or (
+            outcome.row["status"] == "failed" and outcome.row["device"] != "cpu"
+        ):
+            self.close()
+        return outcome
 
-def _exit() -> None:
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            child.kill()
-    os._exit(1)
+    def _result(self) -> RunRecord | str:
+        try:
+            return self._run.result()
+        except TimeoutError:
+            return f"it passed the time limit of {self._timeout:g} s"
+        except ProcessExpired as error:
+            hint = ", which the system does when memory runs out" * (error.exitcode == -9)
+            return f"its worker ended with exit code {error.exitcode}{hint}"
+        except BrokenProcessPool:
+            return "its worker ended before the run began"
+        except Exception as error:
+            return f"{type(error).__name__}: {error}"
 
+    def stop(self) -> None:
+        """Begin to close, without waiting."""
+        if self._pool is not None:
+            self._pool.stop()
 
-def work(parcel: Parcel, dataset_file: str, conditions: Conditions, slot: int) -> RunRecord:
-    from imvc.bench.run.execute import execute
-
-    on_epoch = partial(_epochs.__setitem__, slot)
-    return execute(parcel.unpack(), _dataset(dataset_file), conditions, on_epoch)
+    def close(self) -> None:
+        pool, self._pool, self._prepared = self._pool, None, set()
+        if pool is not None:
+            pool.stop()
+            pool.join()

@@ -48,6 +48,7 @@ RUNS = pa.schema(
         "peak_memory_mb": pa.float64(),
         "device": pa.string(),
         "threads": pa.int32(),
+        "compiled": pa.bool_(),
         "finished_at": pa.timestamp("us", tz="UTC"),
         "hardware": pa.string(),
         "platform": pa.string(),

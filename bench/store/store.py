@@ -4,22 +4,24 @@ A run is written artefacts first and row last, each by an atomic rename. So a ki
 runs in flight, several writers need no lock, and two stores merge by copying.
 """
 
-import logging
-from collections.abc import Collection
-from contextlib import suppress
+import io
+import re
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.dataset as ds
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
+from imvc.bench.store import tables
 from imvc.bench.store.files import atomic, ensure_writable
 from imvc.bench.store.schema import HISTORY, RUNS, SCHEMA_VERSION, RunRecord
 from imvc.datasets.errors import InputError
 
-log = logging.getLogger("imvc")
+_RUN_ID = re.compile("[0-9a-f]{20}")
+Found = TypeVar("Found")
 
 
 class Store:
@@ -32,14 +34,14 @@ class Store:
 
     def write(self, record: RunRecord) -> None:
         """Store a run. A failure has a file name of its own, so it never replaces a success."""
-        run_id = record.row["run_id"]
+        run_id, row = record.row["run_id"], pa.Table.from_pylist([record.row], RUNS)
         done, failed = (self.root / "runs" / f"{run_id}{end}.parquet" for end in ("", "-failed"))
         if record.row["status"] == "failed":
             if not done.exists():
-                _write_table(failed, [record.row], RUNS)
+                tables.write_table(failed, row)
             return
         self.write_artefacts(record)
-        _write_table(done, [record.row], RUNS)
+        tables.write_table(done, row)
         failed.unlink(missing_ok=True)
 
     def write_artefacts(self, record: RunRecord) -> None:
@@ -47,79 +49,72 @@ class Store:
 
         run_id = record.row["run_id"]
         if record.arrays:
-            with atomic(self.arrays_path(run_id)) as path, h5py.File(path, "w") as file:
+            # In memory first: HDF5 does not recover from a write that fails.
+            with h5py.File(buffer := io.BytesIO(), "w") as file:
                 for name, array in record.arrays.items():
-                    file[name] = array
+                    file.create_dataset(name, data=array, fletcher32=True)
+            with atomic(self.arrays_path(run_id)) as path:
+                path.write_bytes(buffer.getbuffer())
         if record.history:
             rows = [{"run_id": run_id} | point for point in record.history]
-            _write_table(self.root / "history" / f"{run_id}.parquet", rows, HISTORY)
+            path = self.root / "history" / f"{run_id}.parquet"
+            tables.write_table(path, pa.Table.from_pylist(rows, HISTORY))
 
     def runs(self) -> pd.DataFrame:
         """One row per run. Of several copies, a success beats a failure, and then the newest."""
-        runs = self._read("runs", RUNS)
+        runs = tables.read_indexed(self.root / "runs", RUNS).to_pandas()
         if (runs["schema_version"] > SCHEMA_VERSION).any():
             raise InputError(
                 f"{self.root} holds runs in format {runs['schema_version'].max()}, and this "
                 f"release reads up to format {SCHEMA_VERSION}. Upgrade imvc-bench."
             )
-        ranked = runs.assign(usable=runs["status"] != "failed")
+        ranked = runs.assign(usable=runs["status"] != "failed", compiled=runs["compiled"].eq(True))
         ranked = ranked.sort_values(["run_id", "usable", "finished_at"], kind="stable")
         latest = ranked.drop_duplicates("run_id", keep="last")
         return latest.drop(columns="usable").reset_index(drop=True)
 
     def history(self, run_ids: Collection[str]) -> pd.DataFrame:
-        wanted = ds.field("run_id").isin(pa.array(list(run_ids), pa.string()))
-        points = self._read("history", HISTORY, wanted)
-        return points.drop_duplicates(["run_id", "epoch", "kind", "name"], keep="last")
+        wanted, files = set(run_ids), tables.parquet_files(self.root / "history")
+        # A run's own file is newer than any that holds many, and so comes last.
+        paths = [path for path in files if not _RUN_ID.fullmatch(path.stem)]
+        paths += [path for path in files if path.stem in wanted]
+        points = tables.read_files(paths, HISTORY)
+        points = points.filter(pc.is_in(points["run_id"], pa.array(wanted, pa.string())))
+        return points.to_pandas().drop_duplicates(["run_id", "epoch", "kind", "name"], keep="last")
 
     def arrays(self, run_id: str, names: Collection[str]) -> dict[str, np.ndarray]:
         """Those of the named arrays that the run has."""
-        import h5py
-
-        if not (path := self.arrays_path(run_id)).exists():
-            return {}
-        with h5py.File(path) as file:
-            return {name: file[name][()] for name in names if name in file}
+        return self._in_arrays(run_id, lambda f: {n: f[n][()] for n in names if n in f}) or {}
 
     def snapshot_epochs(self, run_id: str) -> list[int]:
-        import h5py
-
-        if not (path := self.arrays_path(run_id)).exists():
-            return []
-        with h5py.File(path) as file:
-            return sorted(map(int, file.get("snapshots", ())))
+        return self._in_arrays(run_id, lambda f: sorted(map(int, f.get("snapshots", ())))) or []
 
     def arrays_path(self, run_id: str) -> Path:
         return self.root / "artefacts" / f"{run_id}.h5"
 
-    def _read(
-        self, part: str, schema: pa.Schema, where: ds.Expression | None = None
-    ) -> pd.DataFrame:
-        def read(paths: list[Path]) -> pa.Table:
-            files = ds.dataset([str(path) for path in paths], schema, format="parquet")
-            return files.to_table(filter=where)
+    def damaged(self, runs: pd.DataFrame) -> set[str]:
+        """Those of the runs, indexed by id, whose curves or arrays are lost to a damaged file."""
+        lost = set()
+        for run_id in runs.index:
+            self.arrays(run_id, ["predictions"])
+            path = self.arrays_path(run_id)
+            if not path.exists() and path.with_name(tables.DAMAGED + path.name).exists():
+                lost.add(run_id)
+        trained = set(runs.index[runs["epochs"].notna()])
+        without_curves = trained - set(self.history(trained)["run_id"])
+        if any((self.root / "history").glob(f"{tables.DAMAGED}*")):
+            lost |= without_curves
+        return lost
 
-        paths = sorted((self.root / part).glob("[!._]*.parquet"))
+    def _in_arrays(self, run_id: str, read: Callable[[Any], Found]) -> Found | None:
+        if not (path := self.arrays_path(run_id)).exists():
+            return None
+        import h5py
+
         try:
-            return read(paths).to_pandas()
-        except (OSError, pa.ArrowException):
-            tables = [schema.empty_table()]
-        for path in paths:
-            try:
-                tables.append(read([path]))
-            except FileNotFoundError:
-                pass  # a failure that another process has just made good
-            except (OSError, pa.ArrowException) as error:
-                if getattr(error, "errno", None):  # the system's fault, and not the file's
-                    raise
-                # pandas skips names that start with _, and would fail on this file otherwise.
-                with suppress(OSError):
-                    path.replace(path.with_name(f"_damaged-{path.name}"))
-                log.warning("%s is damaged, and is set aside. Its runs count as not done.", path)
-        return pa.concat_tables(tables).to_pandas()
-
-
-def _write_table(path: Path, rows: list[dict[str, object]], schema: pa.Schema) -> None:
-    with atomic(path) as temporary:
-        table = pa.Table.from_pylist(rows, schema)
-        pq.write_table(table, temporary, compression="zstd", write_statistics=False)
+            # Files are replaced and never changed, and many shared disks have no locks.
+            with h5py.File(path, locking=False) as file:
+                return read(file)
+        except (OSError, KeyError, RuntimeError, ValueError) as error:
+            tables.set_aside(path, error)
+            return None

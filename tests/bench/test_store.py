@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from stored import fill, made_up, over_seeds
 
+from imvc.bench.store import tables
 from imvc.datasets import InputError
 
 
@@ -39,3 +40,23 @@ def test_a_damaged_file_hides_no_other_run():
 def test_a_newer_format_is_refused():
     with pytest.raises(InputError, match="Upgrade"):
         fill([made_up(schema_version=99)]).runs()
+
+
+def test_the_index_follows_files_that_are_added_replaced_damaged_or_removed(monkeypatch):
+    monkeypatch.setattr(tables, "_FILES_WORTH_AN_INDEX", 3)
+    records = over_seeds("a", [0.1, 0.2, 0.3, 0.4])
+    store = fill(records)
+    first = store.runs()
+    opened, read = [], tables._read
+    monkeypatch.setattr(tables, "_read", lambda paths, s: opened.extend(paths) or read(paths, s))
+    pd.testing.assert_frame_equal(store.runs(), first)
+    assert [path.name[:6] for path in opened] == [".index"]
+    assert len(pd.read_parquet("results/runs")) == 4
+
+    paths = [store.root / f"runs/{record.row['run_id']}.parquet" for record in records]
+    fill([made_up("a", 0.6, seed=0), made_up("a", 0.5, seed=4)])
+    paths[1].unlink()
+    paths[2].write_bytes(b"PAR1")
+    assert sorted(store.runs()["acc"]) == [0.4, 0.5, 0.6]
+    opened[0].write_bytes(b"PAR1")
+    assert sorted(store.runs()["acc"]) == [0.4, 0.5, 0.6]

@@ -70,6 +70,16 @@ def test_stopping_the_command_leaves_no_process_behind(how):
     assert len(workers) >= 2 and all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
 
 
+def test_a_plugin_that_crashes_its_worker_on_import_fails_alone():
+    crash = "import multiprocessing, os\nif multiprocessing.parent_process(): os._exit(3)\n"
+    Path("moody.py").write_text(crash + PLUGIN)
+    bench("run --methods moody.py:Moody,random --rates 0.5 --seeds 0 --jobs 2", code=1)
+    assert load_runs().set_index("method")["status"].to_dict() == {
+        "moody:Moody": "failed",
+        "random": "ok",
+    }
+
+
 def test_threads_are_divided_among_the_workers(monkeypatch):
     monkeypatch.setattr(machine, "core_count", lambda: 8)
     monkeypatch.delenv("OMP_NUM_THREADS")

@@ -1,0 +1,64 @@
+"""The inside of a worker process."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import threading
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import psutil
+
+from imvc.bench.run.engine import Conditions
+from imvc.bench.run.parcel import Address, Parcel, method_at
+from imvc.bench.store.schema import RunRecord
+from imvc.methods.deferred import import_libraries
+from imvc.methods.devices import resolve_device
+
+_dataset = cache(partial(joblib.load, mmap_mode="r"))  # the workers share one copy in memory
+_epoch: Any = None
+
+
+def start(epoch: Any, scratch: Path) -> None:
+    global _epoch
+    _epoch = epoch
+    multiprocessing.current_process().daemon = False  # a method may start processes of its own
+    signal.signal(signal.SIGTERM, lambda *_: _exit())
+    threading.Thread(target=_follow_parent, args=(scratch,), daemon=True).start()
+
+
+def prepare(address: Address) -> None:
+    """Imports, which are to stay outside a run's time limit. A fault shows in the run itself."""
+    import imvc.bench.run.execute  # noqa: F401
+
+    import_libraries(method_at(address).contract.factory)
+
+
+def _follow_parent(scratch: Path) -> None:
+    """A parent that was killed outright cleans nothing up."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    shutil.rmtree(scratch, ignore_errors=True)
+    _exit()
+
+
+def _exit() -> None:
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(1)
+
+
+def work(parcel: Parcel, dataset_file: Path, conditions: Conditions) -> RunRecord:
+    from imvc.bench.run.execute import execute
+
+    spec = parcel.unpack()
+    if spec.settings.method.contract.takes("device"):  # on a cluster, only this machine can tell
+        conditions = replace(conditions, device=resolve_device(conditions.device))
+    return execute(spec, _dataset(dataset_file), conditions, partial(setattr, _epoch, "value"))

@@ -1,0 +1,94 @@
+"""A folder of parquet files, read as one table."""
+
+import logging
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+
+from imvc.bench.store.files import atomic
+
+log = logging.getLogger("imvc")
+DAMAGED = "_damaged-"  # pandas skips names that start with _, and would fail on the file otherwise
+_FILE = "__filename"
+_FORMAT = ds.ParquetFileFormat(page_checksum_verification=True)
+_FILES_WORTH_AN_INDEX = 100
+
+
+def write_table(path: Path, table: pa.Table) -> None:
+    with atomic(path) as temporary:
+        pq.write_table(
+            table, temporary, compression="zstd", write_statistics=False, write_page_checksum=True
+        )
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    names = sorted(os.listdir(folder)) if folder.is_dir() else []  # noqa: PTH208
+    return [folder / name for name in names if name.endswith(".parquet") and name[0] not in "._"]
+
+
+def set_aside(path: Path, error: Exception) -> None:
+    """For a file that did not open. An error with a number is the system's, and is raised."""
+    if getattr(error, "errno", None):
+        raise error
+    with suppress(OSError):
+        path.replace(path.with_name(DAMAGED + path.name))
+    log.warning("%s is damaged, and is set aside. Its runs count as not done.", path)
+
+
+def read_files(paths: Sequence[Path], schema: pa.Schema) -> pa.Table:
+    """The rows of all files but the damaged ones."""
+    return _read_each(paths, schema).select(schema.names)
+
+
+def _read(paths: Sequence[Path], schema: pa.Schema) -> pa.Table:
+    files = ds.dataset([path.as_posix() for path in paths], schema, _FORMAT)
+    table = files.to_table([*schema.names, _FILE])
+    if table["run_id"].null_count:
+        raise pa.ArrowInvalid("it holds no runs")
+    return table
+
+
+def _read_each(paths: Sequence[Path], schema: pa.Schema) -> pa.Table:
+    with suppress(OSError, pa.ArrowException):
+        return _read(paths, schema)
+    tables = [_read([], schema)]
+    for path in paths:
+        try:
+            tables.append(_read([path], schema))
+        except FileNotFoundError:
+            pass  # a failure that another process has just made good
+        except (OSError, pa.ArrowException) as error:
+            set_aside(path, error)
+    return pa.concat_tables(tables)
+
+
+def read_indexed(folder: Path, schema: pa.Schema) -> pa.Table:
+    """As `read_files`. A hidden index serves the files whose size and time have not changed."""
+    stamps = {}
+    for path in parquet_files(folder):
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            stamps[path] = f"{path.name} {status.st_size} {status.st_mtime_ns}"
+    # Columns are only ever added, so their number tells the releases' indexes apart.
+    index, stamped = folder / f".index-{len(schema)}", schema.append(pa.field("stamp", pa.string()))
+    try:
+        known = _read([index], stamped).select(stamped.names)
+    except (OSError, pa.ArrowException):
+        known = stamped.empty_table()
+    known = known.filter(pc.is_in(known["stamp"], pa.array(stamps.values(), pa.string())))
+    indexed = set(known["stamp"].to_pylist())
+    new = {path.as_posix(): stamp for path, stamp in stamps.items() if stamp not in indexed}
+    fresh = _read_each(list(map(Path, new)), schema)
+    stamp = pa.array([new[file] for file in fresh[_FILE].to_pylist()], pa.string())
+    table = pa.concat_tables([known, fresh.select(schema.names).append_column("stamp", stamp)])
+    table = table.combine_chunks()
+    if len(new) >= _FILES_WORTH_AN_INDEX:
+        with suppress(OSError):  # a store may be read-only
+            write_table(index, table)
+    return table.select(schema.names)
