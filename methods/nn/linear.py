@@ -56,4 +56,6 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.weight, self.bias)
+        # oneDNN keeps a kernel for each shape, and evaluation's rows differ from chunk to chunk.
+        product = linear if self.training else nn.functional.linear
+        return product(input, self.weight, self.bias)
