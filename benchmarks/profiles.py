@@ -116,7 +116,7 @@ def measure_compiled(method: str, device: str, threads: int) -> tuple[float, flo
 @click.option("--compile", "compare", is_flag=True, help="Compare with torch.compile.")
 def main(methods: tuple[str, ...], threads: int, device: str, compare: bool) -> None:
     device, missed = resolve_device(device), False
-    os.environ["KINETO_LOG_LEVEL"] = "5"
+    os.environ["KINETO_LOG_LEVEL"] = "6"  # the profiler would print its starts and stops
     print(f"torch {torch.__version__}, {hardware(device)}, threads: {threads}")
     for method in methods or reversed(DEEP):
         if compare:

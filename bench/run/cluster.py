@@ -40,8 +40,14 @@ def connected(address: str) -> Iterator[Any]:
             f"No Dask scheduler answers at {address} ({error}). Give the address that "
             "`dask scheduler` prints, as in tcp://127.0.0.1:8786, or leave out --scheduler."
         ) from None
-    with client:
-        yield client
+    # It would log a lost scheduler with tracebacks, before our own message.
+    dask_log = logging.getLogger("distributed.client")
+    dask_log.addFilter(no_tracebacks := lambda record: not record.exc_info)
+    try:
+        with client:
+            yield client
+    finally:
+        dask_log.removeFilter(no_tracebacks)
 
 
 def slot_count(client: Any) -> int:

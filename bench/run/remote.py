@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from threading import RLock, Timer
 from typing import NamedTuple
 
-from distributed import get_worker
+from distributed import Reschedule, get_worker
 
 from imvc.bench.run.engine import Conditions
 from imvc.bench.run.parcel import Bundle, Parcel
@@ -92,9 +92,9 @@ def run(
     with _borrowed(order) as (site, child):
         child.start(parcel._replace(address=site.addresses[method]), dataset, conditions)
         while (outcome := child.outcome(_SECONDS_BETWEEN_LOOKS)) is None:
-            if state.state == "cancelled":
+            if state.state == "cancelled" or host.status.name in ("closing", "closed"):
                 child.close()
-                return "it was cancelled"
+                raise Reschedule  # Dask drops it, or gives it to a worker that is staying
             if child.epoch != reported:
                 host.log_event(order.token, [parcel.run_id, reported := child.epoch])
     return outcome
