@@ -3,8 +3,8 @@
     python benchmarks/profiles.py [METHOD...] [--threads N] [--device cuda] [--compile]
 
 The data has LandUse-21's shape, with half its samples incomplete. A method trains for a few
-epochs, shared among its phases as in a full run. Exits 1 if, on the CPU, a method spends less
-than 70% of its time in matrix products.
+epochs, shared among its phases as in a full run, each phase after one epoch of warming. Exits 1
+if, on the CPU, a method spends less than 70% of its time in matrix products.
 """
 
 import os
@@ -74,6 +74,7 @@ def shares_by_operation(method: str, device: str) -> dict[str, float]:
     activities = [ProfilerActivity.CPU] + [ProfilerActivity.CUDA] * (device != "cpu")
 
     def watch(train: Callable[[int], None], epochs: int) -> None:
+        train(1)
         with profile(activities=activities) as profiler:
             start = time.perf_counter()
             train(epochs)

@@ -86,11 +86,14 @@ class ProImp(DeepMethod):
 
         def view(dim: int, activation: str) -> torch.nn.Module:
             encoder = nn.mlp((dim, *self.hidden, width), batch_norm=True, dropout=0.2)
-            if self.hidden:
-                del encoder[-2]  # the last hidden layer has no dropout
-            for index, layer in enumerate(encoder):
-                if activation == "sigmoid" and isinstance(layer, layers.ReLU):
-                    encoder[index] = layers.Sigmoid()
+            activations = range(2, len(encoder), 3)  # each follows a Linear and a BatchNorm
+            for index in activations:
+                is_last = index == activations[-1]  # and so has no dropout
+                if activation == "sigmoid":
+                    dropout = nn.Dropout(0 if is_last else 0.2)
+                    encoder[index] = layers.Sequential(layers.Sigmoid(), dropout)
+                elif is_last:
+                    encoder[index] = layers.ReLU(inplace=True)
             maps = ("query", "key", "prototype_value", "sample_value")
             return layers.ModuleDict(
                 {

@@ -5,6 +5,7 @@ Plugins may rely on the names in `__all__`. The others serve the built-in method
 
 from imvc.methods.nn.compiled import Eager as Eager
 from imvc.methods.nn.compiled import Kept as Kept
+from imvc.methods.nn.dropout import Dropout as Dropout
 from imvc.methods.nn.losses import cluster_contrast as cluster_contrast
 from imvc.methods.nn.losses import (
     gaussian_mmd,

@@ -3,21 +3,59 @@
 torch draws them one at a time, which takes a fifth of SURE's and MCAC's training.
 """
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+_CHUNK = 2**16  # elements that stay in the cache
 
-def _kept(like: Tensor, p: float) -> Tensor:
-    """Ones, with zeros at chance p. torch's generator gives the seed, and so still decides."""
-    seed = int(torch.randint(2**62, (), device="cpu"))
-    words = np.random.SFC64(seed).random_raw((like.numel() + 1) // 2).view(np.uint32)
-    kept = words[: like.numel()] >= np.uint32(p * 2**32)
-    return torch.from_numpy(kept.view(np.uint8)).view(like.shape).to(like.dtype)
+
+def _masks(size: int, p: float) -> Iterator[Tensor]:
+    """Chunks of ones, with zeros at chance p. torch's generator gives the seed, and so decides."""
+    bits = np.random.SFC64(int(torch.randint(2**62, (), device="cpu")))
+    for start in range(0, size, _CHUNK):
+        count = min(_CHUNK, size - start)
+        words = bits.random_raw((count + 1) // 2).view(np.uint32)[:count]
+        yield torch.from_numpy((words >= np.uint32(p * 2**32)).astype(np.float32))
+
+
+class _ReluDropout(torch.autograd.Function):
+    """In place, and with no mask kept: the gradient passes wherever the output is positive."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, p: float) -> Tensor:
+        ctx.scale = 1 / (1 - p)
+        for chunk, mask in zip(x.view(-1).split(_CHUNK), _masks(x.numel(), p), strict=True):
+            chunk.relu_().mul_(mask).mul_(ctx.scale)
+        ctx.mark_dirty(x)
+        ctx.save_for_backward(x)
+        return x
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        passed = torch.ops.aten.threshold_backward(gradient, *ctx.saved_tensors, 0)
+        return passed.mul_(ctx.scale), None
 
 
 class Dropout(nn.Dropout):
+    def draws_its_own(self, x: Tensor) -> bool:
+        is_plain = not torch.compiler.is_compiling() and x.is_cpu and x.is_contiguous()
+        return is_plain and self.training and 0 < self.p < 1 and x.numel() > 0
+
     def forward(self, input: Tensor) -> Tensor:
-        if self.training and input.is_cpu and 0 < self.p < 1 and not torch.compiler.is_compiling():
-            return input * _kept(input, self.p).div_(1 - self.p)
-        return super().forward(input)
+        if not self.draws_its_own(input):
+            return super().forward(input)
+        mask = torch.cat(list(_masks(input.numel(), self.p))).to(input.dtype)
+        return input * mask.view(input.shape).div_(1 - self.p)
+
+
+class ReluDropout(Dropout):
+    """ReLU, which overwrites its input, and then dropout."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.draws_its_own(input):
+            return _ReluDropout.apply(input, self.p)
+        return super().forward(input.relu_())

@@ -6,7 +6,7 @@ from typing import Literal
 
 from torch import Tensor, nn
 
-from imvc.methods.nn.dropout import Dropout
+from imvc.methods.nn.dropout import ReluDropout
 from imvc.methods.nn.linear import Linear
 
 
@@ -30,9 +30,7 @@ def mlp(
                 # BatchNorm subtracts the mean, so this bias's gradient is exactly zero.
                 linear.bias.requires_grad_(False)
                 layers.append(nn.BatchNorm1d(outputs))
-            layers.append(nn.ReLU(inplace=True))
-        if dropout and not is_last:
-            layers.append(Dropout(dropout))
+            layers.append(ReluDropout(dropout) if dropout and not is_last else nn.ReLU(True))
     if output == "softmax":
         layers.append(nn.Softmax(dim=1))
     return nn.Sequential(*layers)

@@ -21,7 +21,7 @@ def curves_and_weights(method, monkeypatch):
         patch.setattr(method, "build", lambda self, dims: build(self, dims).double())
         patch.setattr(method, "_to_device", in_float64)
         patch.setattr("imvc.methods.deferred.nn.adam", torch.optim.SGD, raising=False)
-        patch.setattr(dropout.Dropout, "forward", torch.nn.Dropout.forward)
+        patch.setattr(dropout.Dropout, "draws_its_own", lambda *_: False)
         model = method(3, device="cpu", **tiny(method) | {"learning_rate": 1e-3})
         model.fit(
             half_missing(blobs(128)), callback=lambda e, losses, _: curves.update({e: losses})

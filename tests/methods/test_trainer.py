@@ -3,7 +3,7 @@ import torch
 
 from imvc.methods import nn
 from imvc.methods.nn import linear
-from imvc.methods.nn.dropout import Dropout
+from imvc.methods.nn.dropout import Dropout, ReluDropout
 
 
 @pytest.mark.parametrize(
@@ -70,3 +70,17 @@ def test_dropout_has_torchs_values_and_gradients_under_its_own_mask():
     for other in (layer(x) != 0, kept.roll(1, 0), kept.roll(1, 1)):
         assert (kept & other).double().mean() == pytest.approx(0.64, abs=0.005)
     assert torch.equal(layer.eval()(x), x)
+
+
+def test_the_fused_layer_is_relu_and_then_dropout():
+    x = torch.randn(301, 333, dtype=torch.float64, requires_grad=True)
+
+    def derivatives(layer):
+        torch.manual_seed(0)
+        out = layer(x * 1)
+        (first,) = torch.autograd.grad(out.sin().sum(), x, create_graph=True)
+        return out, first, torch.autograd.grad(first.square().sum(), x)
+
+    plain = torch.nn.Sequential(torch.nn.ReLU(), Dropout(0.2))
+    torch.testing.assert_close(derivatives(ReluDropout(0.2)), derivatives(plain), rtol=1e-9, atol=0)
+    assert torch.equal(ReluDropout(0.2).eval()(x * 1), x.relu())
