@@ -1,8 +1,8 @@
 """Each deep method at its released settings: time per epoch, where it goes, size and memory.
 
-    python benchmarks/profiles.py [METHOD...] [--threads N] [--device cuda] [--compile]
+    python benchmarks/profiles.py [METHOD...] [--like DATASET] [--device cuda] [--compile]
 
-The data has LandUse-21's shape, with half its samples incomplete. A method trains for a few
+The data has that dataset's shape, with half its samples incomplete. A method trains for a few
 epochs, shared among its phases as in a full run, each phase after one epoch of warming. Exits 1
 if, on the CPU, a method spends less than 70% of its time in matrix products.
 """
@@ -24,6 +24,7 @@ from shaped import DEEP, half_incomplete, released, shaped_like
 from torch.profiler import ProfilerActivity, profile
 
 from imvc.bench.run.machine import PeakMemory, hardware
+from imvc.datasets.catalogue import CATALOGUE
 from imvc.methods import MethodNote, nn
 from imvc.methods.compiling import compiling
 from imvc.methods.devices import resolve_device
@@ -34,6 +35,17 @@ EPOCHS = {"sure": 1, "mcac": 1, "dsimvc": 12} | dict.fromkeys(("hsacc", "comp", 
 OTHER_EPOCHS = 6
 
 
+class Case(NamedTuple):
+    method: str
+    like: str
+    device: str
+    threads: int
+
+    @property
+    def on_card(self) -> bool:
+        return self.device != "cpu"
+
+
 class Profile(NamedTuple):
     seconds: float
     """Per epoch."""
@@ -42,11 +54,11 @@ class Profile(NamedTuple):
     megabytes: float
 
 
-def watched_fit(method: str, device: str, watch: Callable[..., None]) -> tuple[Any, int]:
+def watched_fit(case: Case, watch: Callable[..., None]) -> tuple[Any, int]:
     """`watch` stands in for each call of the trainer, and is given the real one."""
     warnings.simplefilter("ignore", MethodNote)
-    data, train = shaped_like("landuse_21"), nn.Trainer.train
-    model = released(method, data, device, epochs=EPOCHS.get(method, OTHER_EPOCHS))
+    data, train = shaped_like(case.like), nn.Trainer.train
+    model = released(case.method, data, case.device, epochs=EPOCHS.get(case.method, OTHER_EPOCHS))
 
     def watched(trainer: nn.Trainer, step: Any, batches: Any, optimizer: Any, epochs: int) -> None:
         watch(lambda count: train(trainer, step, batches, optimizer, count), epochs)
@@ -55,7 +67,7 @@ def watched_fit(method: str, device: str, watch: Callable[..., None]) -> tuple[A
         return model.fit(half_incomplete(data)), model.epochs
 
 
-def timed(method: str, device: str) -> tuple[float, float, Any]:
+def timed(case: Case) -> tuple[float, float, Any]:
     """Seconds per epoch, and those of the warming epoch that each phase is given first."""
     times = [0.0, 0.0]
 
@@ -65,13 +77,13 @@ def timed(method: str, device: str) -> tuple[float, float, Any]:
             train(count)  # it ends by reading the losses, and so waits for the card
             times[slot] += time.perf_counter() - start
 
-    model, epochs = watched_fit(method, device, watch)
+    model, epochs = watched_fit(case, watch)
     return times[0] / epochs, times[1], model
 
 
-def shares_by_operation(method: str, device: str) -> dict[str, float]:
+def shares_by_operation(case: Case) -> dict[str, float]:
     seconds: Counter[str] = Counter()
-    activities = [ProfilerActivity.CPU] + [ProfilerActivity.CUDA] * (device != "cpu")
+    activities = [ProfilerActivity.CPU] + [ProfilerActivity.CUDA] * case.on_card
 
     def watch(train: Callable[[int], None], epochs: int) -> None:
         train(1)
@@ -82,53 +94,56 @@ def shares_by_operation(method: str, device: str) -> dict[str, float]:
         for event in profiler.key_averages():
             if event.key.startswith(("aten::", "mkldnn::")):
                 name = event.key.partition("::")[2]
-                own = event.self_cpu_time_total if device == "cpu" else event.self_device_time_total
+                own = event.self_device_time_total if case.on_card else event.self_cpu_time_total
                 seconds["products" if name in PRODUCTS else name.strip("_")] += own / 1e6
 
     wall: list[float] = []
-    watched_fit(method, device, watch)
+    watched_fit(case, watch)
     return {name: time / sum(wall) for name, time in seconds.most_common()}
 
 
-def measure(method: str, device: str, threads: int) -> Profile:
-    torch.set_num_threads(threads)
+def measure(case: Case) -> Profile:
+    torch.set_num_threads(case.threads)
     with PeakMemory() as memory:
-        seconds, _, model = timed(method, device)
-    megabytes = memory.megabytes if device == "cpu" else torch.cuda.max_memory_allocated() / 1e6
+        seconds, _, model = timed(case)
+    megabytes = torch.cuda.max_memory_allocated() / 1e6 if case.on_card else memory.megabytes
     parameters = sum(parameter.numel() for parameter in model.network_.parameters())
-    return Profile(seconds, shares_by_operation(method, device), parameters, megabytes)
+    return Profile(seconds, shares_by_operation(case), parameters, megabytes)
 
 
-def measure_compiled(method: str, device: str, threads: int) -> tuple[float, float, float]:
+def measure_compiled(case: Case) -> tuple[float, float, float]:
     """Seconds per epoch plain and compiled, and the seconds that compiling takes."""
-    torch.set_num_threads(threads)
+    torch.set_num_threads(case.threads)
+    warnings.filterwarnings("ignore", "dynamo_pgo")
     results, torch.compiler.config.force_disable_caches = [], True
     for context in (nullcontext(), compiling()):
         with context:
-            results.append(timed(method, device))
+            results.append(timed(case))
     (plain, warming, _), (compiled, first, _) = results
     return plain, compiled, first - warming
 
 
 @click.command(help=__doc__)
 @click.argument("methods", nargs=-1, type=click.Choice(DEEP))
+@click.option("--like", type=click.Choice(list(CATALOGUE)), default="landuse_21")
 @click.option("--threads", type=click.IntRange(1), default=1)
 @click.option("--device", default="cpu")
 @click.option("--compile", "compare", is_flag=True, help="Compare with torch.compile.")
-def main(methods: tuple[str, ...], threads: int, device: str, compare: bool) -> None:
+def main(methods: tuple[str, ...], like: str, threads: int, device: str, compare: bool) -> None:
     device, missed = resolve_device(device), False
     os.environ["KINETO_LOG_LEVEL"] = "6"  # the profiler would print its starts and stops
     print(f"torch {torch.__version__}, {hardware(device)}, threads: {threads}")
     for method in methods or reversed(DEEP):
+        case = Case(method, like, device, threads)
         if compare:
-            plain, compiled, once = apart(measure_compiled, method, device, threads)
+            plain, compiled, once = apart(measure_compiled, case)
             print(
-                f"{method:8} {plain:6.2f} s/epoch, compiled {compiled:6.2f}: "
+                f"{method:8} {plain:6.3f} s/epoch, compiled {compiled:6.3f}: "
                 f"{plain / compiled:.2f} times as fast, after {once:.0f} s of compiling",
                 flush=True,
             )
             continue
-        seconds, shares, parameters, megabytes = apart(measure, method, device, threads)
+        seconds, shares, parameters, megabytes = apart(measure, case)
         largest = ", ".join(f"{name} {share:.0%}" for name, share in list(shares.items())[:4])
         print(
             f"{method:8} {seconds:6.2f} s/epoch {parameters / 1e6:5.1f} M parameters "
