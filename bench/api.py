@@ -71,15 +71,7 @@ def run_study(study: Study | str | Path) -> pd.DataFrame:
 def carry_out(study: Study, command: str | None = None) -> Outcome:
     planned, store = _plan(study), Store(study.results)
     report = Report(study_folder(study.reports, study.name))
-    record = StudyRecord(
-        study.kind,
-        study.name,
-        command or _command(study, planned),
-        planned.slots,
-        study.names_its_rows,
-        study.select,
-        study.metric,
-    )
+    record = study_record(study, planned, command)
     store.ensure_writable()
     failures = run_plan(planned, study, store, on_start=lambda: write_study(store, record))
     runs = store.runs()
@@ -94,6 +86,18 @@ def carry_out(study: Study, command: str | None = None) -> Outcome:
         report.include_earlier_figures()
         write_page(report, own, record.command, [])
     return Outcome(own, report, failures)
+
+
+def study_record(study: Study, planned: Plan, command: str | None = None) -> StudyRecord:
+    return StudyRecord(
+        study.kind,
+        study.name,
+        command or _command(study, planned),
+        planned.slots,
+        study.names_its_rows,
+        study.select,
+        study.metric,
+    )
 
 
 def _command(study: Study, planned: Plan) -> str:
@@ -115,9 +119,11 @@ def load_runs(results: str | Path = "results") -> pd.DataFrame:
     return Store(results).runs()
 
 
-def report(*, published: bool = False, **options: Any) -> dict[str, pd.DataFrame]:
+def report(
+    *, published: bool = False, reference: bool = False, **options: Any
+) -> dict[str, pd.DataFrame]:
     """`bench report`, with its options. Returns each table's and figure's numbers by name."""
-    return draw_report(Request(**options), published).data
+    return draw_report(Request(**options), published, reference).data
 
 
 class _PlotRequest(Request):

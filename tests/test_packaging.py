@@ -5,7 +5,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-SOURCE = ("bench", "datasets", "methods")
+SOURCE = ("bench", "datasets", "methods", "results/reference")
 
 
 def test_the_wheel_holds_every_source_file_under_imvc_and_runs(checkout):
@@ -16,7 +16,7 @@ def test_the_wheel_holds_every_source_file_under_imvc_and_runs(checkout):
     for file in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(checkout / file, "source")
     expected = {
-        f"imvc/{path.relative_to('source').as_posix()}"
+        f"imvc/{path.relative_to('source').as_posix().removeprefix('results/')}"
         for path in Path("source").glob("*/**/*")
         if path.is_file()
     }
@@ -33,3 +33,9 @@ def test_the_wheel_holds_every_source_file_under_imvc_and_runs(checkout):
         text=True,
     )
     assert output.startswith(str(Path("site").resolve())) and "hsacc" in output
+
+    command = [sys.executable, "-c", script, "report", "--reference", "--methods", "hsacc"]
+    ended = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": str(Path("site").resolve())}, capture_output=True
+    )
+    assert ended.returncode == 0 and "HSACC" in Path("reports/table1.md").read_text("utf-8")

@@ -10,9 +10,10 @@ from imvc.bench.cli import options
 @click.command()
 @options.filters
 @click.option("--published", is_flag=True, help="Also set our figures beside published ones.")
-def report(published: bool, **flags: Any) -> None:
+@click.option("--reference", is_flag=True, help="Add the shipped reference runs to Table 1.")
+def report(published: bool, reference: bool, **flags: Any) -> None:
     """Redraw every table from the store alone, with index.html and references.bib."""
     from imvc.bench.render.drawing import Request, draw_report
     from imvc.bench.render.terminal import print_report
 
-    print_report(draw_report(Request(**options.given(flags)), published))
+    print_report(draw_report(Request(**options.given(flags)), published, reference))

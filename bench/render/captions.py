@@ -34,8 +34,20 @@ def mask_sentence(runs: pd.DataFrame) -> str:
     )
 
 
+def reference_note(runs: pd.DataFrame) -> list[str]:
+    """So that the runs that ship with the package never pass for the user's own."""
+    shipped = runs["reference"]
+    if not shipped.any():
+        return []
+    if shipped.all():
+        return ["These are the reference runs that ship with imvc-bench."]
+    titles = listing(sorted(runs.loc[shipped, "method_title"]))
+    return [f"Reference runs, which ship with imvc-bench, stand here for: {titles}."]
+
+
 def caveats(runs: pd.DataFrame) -> list[str]:
-    return sorted({json.loads(text).get("caveat", "") for text in set(runs["extra"])} - {""})
+    texts = {json.loads(text).get("caveat", "") for text in set(runs["extra"])}
+    return sorted(texts - {""}) + reference_note(runs)
 
 
 def settings_notes(runs: pd.DataFrame, varied: Collection[str] = (), by: str = "row") -> list[str]:

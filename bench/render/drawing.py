@@ -9,6 +9,7 @@ import pandas as pd
 
 from imvc.bench.analysis.layout import arrange, newest_revisions
 from imvc.bench.analysis.published import beside_published
+from imvc.bench.analysis.reference import on_shared_seeds
 from imvc.bench.analysis.selection import Filter, study_runs, table_runs
 from imvc.bench.analysis.summary import with_scores
 from imvc.bench.plan.commands import command_line
@@ -20,6 +21,7 @@ from imvc.bench.render.published import published_table
 from imvc.bench.render.report import Report
 from imvc.bench.render.studies import add_ablation, add_sweep, add_views
 from imvc.bench.render.table1 import add_table1
+from imvc.bench.store.reference import reference_store
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord, read_studies
 from imvc.datasets.errors import InputError, fold
@@ -40,7 +42,7 @@ class Request(Filter):
 class Source:
     """The stored runs and studies that a request selects."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, reference: bool = False) -> None:
         results, reports, name = request.results, request.reports, request.config
         if request.config and request.config.is_file():
             file = load_study(request.config)
@@ -50,7 +52,14 @@ class Source:
                 Path(file.name or ""),
             )
         self.store = Store(results := results or Path("results"))
-        self.studies, self.runs = read_studies(self.store), self.store.runs()
+        self.runs = self.store.runs()
+        if reference and name:
+            raise InputError("A study's report shows its own runs only. Leave out --config.")
+        if reference and self.runs.empty:
+            log.info("%s holds no runs, so the reference runs stand alone.", results)
+            self.store, reference = reference_store(), False
+            self.runs = self.store.runs()
+        self.studies = read_studies(self.store)
         if self.runs.empty:
             raise InputError(
                 f"{results} holds no runs. Start with bench run, or correct --results."
@@ -63,7 +72,12 @@ class Source:
             raise InputError(
                 f"No run of {name} has finished. Start it: bench run --config {request.config}"
             )
-        self.runs = request.apply(self.runs)
+        self.beside: pd.DataFrame | None = None
+        """The reference runs that may join Table 1."""
+        if reference:
+            self.runs, self.beside = _filtered_with_reference(self.runs, request)
+        else:
+            self.runs = request.apply(self.runs)
         self.select = request.select or (self.study.select if self.study else "last")
         self.folder = study_folder(
             reports or Path("reports"), self.study.name if self.study else None
@@ -81,6 +95,17 @@ class Source:
         )
 
 
+def _filtered_with_reference(
+    own: pd.DataFrame, request: Request
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    store = reference_store()
+    both = [own[~own["reference"]], table_runs(store.runs(), read_studies(store))]
+    chosen = request.apply(pd.concat(both, ignore_index=True))
+    if chosen["reference"].all():
+        raise InputError("None of your own runs is selected. Name your method among --methods too.")
+    return chosen[~chosen["reference"]], chosen[chosen["reference"]]
+
+
 def study_folder(reports: Path, name: str | None) -> Path:
     return reports / file_name(name) if name else reports
 
@@ -94,16 +119,20 @@ def add_study(report: Report, runs: pd.DataFrame, study: StudyRecord, suffix: st
         _DRAW[study.kind](report, own, study, suffix)
 
 
-def draw_report(request: Request, published: bool) -> Report:
+def draw_report(request: Request, published: bool, reference: bool = False) -> Report:
     from imvc.bench.render.page import write_page
 
-    source = Source(request)
+    source = Source(request, reference)
     options: dict[str, Any] = request.model_dump(exclude_defaults=True)
-    command = command_line("report", options | {"published": published})
+    command = command_line("report", options | {"published": published, "reference": reference})
     current, notes = (source.runs, []) if source.study else newest_revisions(source.runs)
-    report = Report(source.folder)
+    report, shown = Report(source.folder), current
     if not source.study:
         main = current if request.set or request.views else table_runs(current, source.studies)
+        if source.beside is not None:
+            main = on_shared_seeds(main, source.beside)
+            shown = pd.concat([current, main[main["reference"]]], ignore_index=True)
+            notes.append("Where reference runs take part, only the seeds that all have count.")
         if len(main):
             main = with_scores(arrange(main), source.select)
             add_table1(report, main, source.select, command, notes)
@@ -119,7 +148,7 @@ def draw_report(request: Request, published: bool) -> Report:
         report.include_earlier_figures()
     ids = set(current["run_id"])
     listed = [s.command for s in source.studies if any(slot["run_id"] in ids for slot in s.slots)]
-    write_page(report, current, command, list(dict.fromkeys(listed)))
+    write_page(report, shown, command, list(dict.fromkeys(listed)))
     return report
 
 

@@ -86,22 +86,29 @@ class Plots:
         faults, drawn = [], 0
         for name, own in self._groups("tsne", self.runs, ["row", "column", "block"]):
             try:
-                run, embeddings = self._embeddings(own, epochs)
+                run, points = self._tsne_points(own, epochs)
             except InputError as error:
                 faults.append(str(error))
                 continue
-            labels = self.store.arrays(run["run_id"], ["labels"])["labels"]
-            points = tsne_points(embeddings, labels)
             caption = f"t-SNE of the embedding of {_place(own)}, seed {run['seed']}, by true class"
-            caption += (
-                f" ({MOST_POINTS} samples, drawn at random)." if len(labels) > MOST_POINTS else "."
-            )
+            is_part = run["n_samples"] > MOST_POINTS
+            caption += f" ({MOST_POINTS} samples, drawn at random)." if is_part else "."
             self._add(name, tsne_figure(points), caption, own, points)
             drawn += 1
         if not drawn:
             raise InputError("\n".join(faults))
         for fault in faults:
             log.warning(fault)
+
+    def _tsne_points(self, own: pd.DataFrame, epochs: list[int]) -> tuple[Any, pd.DataFrame]:
+        """Stored points where they have the panels, and otherwise computed from embeddings."""
+        panels = {f"Epoch {epoch}" for epoch in epochs}
+        for run_id, points in self.store.tsne(own["run_id"]).groupby("run_id"):
+            if panels <= set(points["panel"]):
+                chosen = points[points["panel"].isin(panels)] if panels else points
+                return own[own["run_id"] == run_id].iloc[0], chosen.drop(columns="run_id")
+        run, embeddings = self._embeddings(own, epochs)
+        return run, tsne_points(embeddings, self.store.arrays(run["run_id"], ["labels"])["labels"])
 
     def _embeddings(self, own: pd.DataFrame, epochs: list[int]) -> tuple[Any, dict[str, Any]]:
         """The first seed that has all the panels, and its embeddings by panel."""
@@ -126,9 +133,10 @@ class Plots:
         if list(self.store.arrays(runs[0]["run_id"], ["labels", "embedding"])) == ["labels"]:
             raise InputError(f"{_place(own)} has no embedding: the method sets no embedding_.")
         command = rerun_command(runs[0], snapshots=epochs or last) + " --force" * (not last)
+        where = "a store of your own" if runs[0]["reference"] else "the same --results"
         raise InputError(
             f"{_place(own)} was stored without the embeddings asked for. This makes them, given "
-            f"the same --results and --data-dir:\n  {command}"
+            f"{where} and --data-dir:\n  {command}"
         )
 
     def rates(self, metric: str, x: str) -> None:

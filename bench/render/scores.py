@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from imvc.bench.analysis.summary import PLACE, summarise
-from imvc.bench.render.captions import mask_sentence, scores_sentence
+from imvc.bench.render.captions import mask_sentence, reference_note, scores_sentence
 from imvc.bench.render.table import Cell, Row, Table
 from imvc.bench.store.schema import METRICS
 
@@ -127,7 +127,7 @@ def score_table(
         [(column, metric.upper()) for column in columns for metric in METRICS],
         rows,
         pd.DataFrame(records),
-        footnotes.lines() + _unpaired_note(runs),
+        footnotes.lines() + _unpaired_note(runs) + reference_note(runs),
         in_blocks=True,
     )
 

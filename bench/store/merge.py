@@ -9,6 +9,7 @@ from imvc.bench.store.files import atomic
 from imvc.bench.store.schema import RUNS, RunRecord
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import read_studies, write_study
+from imvc.bench.store.tables import parquet_files
 
 
 def merge(source: Store, target: Store) -> int:
@@ -23,6 +24,8 @@ def merge(source: Store, target: Store) -> int:
             _copy(arrays, target.arrays_path(run_id))
         history = curves[run_id].to_dict("records") if run_id in curves else []
         target.write(RunRecord(row, history))
+    for points in parquet_files(source.root / "tsne"):
+        _copy(points, target.root / "tsne" / points.name)
     # Oldest first, so that of two records of one study the newer one stays.
     for study in sorted([*read_studies(source), *read_studies(target)], key=lambda s: s.started_at):
         write_study(target, study)

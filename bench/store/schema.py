@@ -54,6 +54,7 @@ RUNS = pa.schema(
         "platform": pa.string(),
         "versions": pa.string(),
         "extra": pa.string(),
+        "reference": pa.bool_(),
     }
 )
 
@@ -64,6 +65,19 @@ HISTORY = pa.schema(
         "kind": pa.string(),  # loss or score
         "name": pa.string(),
         "value": pa.float64(),
+    }
+)
+
+
+# The points of a run whose embeddings are not kept.
+TSNE = pa.schema(
+    {
+        "run_id": pa.string(),
+        "panel": pa.string(),
+        "sample": pa.int64(),
+        "x": pa.float32(),
+        "y": pa.float32(),
+        "label": pa.int64(),
     }
 )
 

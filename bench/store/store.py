@@ -17,9 +17,10 @@ import pyarrow.compute as pc
 
 from imvc.bench.store import tables
 from imvc.bench.store.files import atomic, ensure_writable
-from imvc.bench.store.schema import HISTORY, RUNS, SCHEMA_VERSION, RunRecord
+from imvc.bench.store.schema import HISTORY, RUNS, SCHEMA_VERSION, TSNE, RunRecord
 from imvc.datasets.errors import InputError
 
+SEAL = "sealed.txt"
 _RUN_ID = re.compile("[0-9a-f]{20}")
 Found = TypeVar("Found")
 
@@ -29,6 +30,11 @@ class Store:
         self.root = Path(root).expanduser().absolute()
 
     def ensure_writable(self) -> None:
+        if (self.root / SEAL).exists():
+            raise InputError(
+                f"{self.root} holds the reference runs, and its {SEAL} keeps others out. Use "
+                "another --results folder; bench report --reference then shows both side by side."
+            )
         for part in ("runs", "history", "artefacts"):
             ensure_writable(self.root / part, "--results")
 
@@ -68,7 +74,8 @@ class Store:
                 f"{self.root} holds runs in format {runs['schema_version'].max()}, and this "
                 f"release reads up to format {SCHEMA_VERSION}. Upgrade imvc-bench."
             )
-        ranked = runs.assign(usable=runs["status"] != "failed", compiled=runs["compiled"].eq(True))
+        flags = {name: runs[name].eq(True) for name in ("compiled", "reference")}  # null is false
+        ranked = runs.assign(usable=runs["status"] != "failed", **flags)
         ranked = ranked.sort_values(["run_id", "usable", "finished_at"], kind="stable")
         latest = ranked.drop_duplicates("run_id", keep="last")
         return latest.drop(columns="usable").reset_index(drop=True)
@@ -81,6 +88,10 @@ class Store:
         points = tables.read_files(paths, HISTORY)
         points = points.filter(pc.is_in(points["run_id"], pa.array(wanted, pa.string())))
         return points.to_pandas().drop_duplicates(["run_id", "epoch", "kind", "name"], keep="last")
+
+    def tsne(self, run_ids: Collection[str]) -> pd.DataFrame:
+        points = tables.read_files(tables.parquet_files(self.root / "tsne"), TSNE).to_pandas()
+        return points[points["run_id"].isin(run_ids)]
 
     def arrays(self, run_id: str, names: Collection[str]) -> dict[str, np.ndarray]:
         """Those of the named arrays that the run has."""

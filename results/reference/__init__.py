@@ -1,0 +1,1 @@
+"""The reference runs: a store that installs with the package."""

@@ -1,0 +1,91 @@
+"""The committed reference store, all that is drawn from it, and users' runs beside it."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from stored import fill, made_up, over_seeds
+from toys import bench
+
+from imvc.bench import load_runs, plot, report
+from imvc.bench.plan.registry import BUILT_IN, find_method
+from imvc.bench.store.reference import reference_store
+
+
+def contents(folder, *patterns):
+    paths = [path for pattern in patterns for path in Path(folder).glob(pattern) if path.is_file()]
+    return {path.relative_to(folder): path.read_bytes() for path in paths}
+
+
+def test_the_store_rebuilds_the_committed_tables_byte_for_byte(checkout):
+    store, tables = checkout / "results/reference", ("*.md", "*.tex", "*.csv", "*.bib")
+    before, committed = contents(store, "**/*"), contents(checkout / "reports/reference", *tables)
+    bench("report --results", store)
+    plain = {path: text for path, text in committed.items() if path.stem != "published"}
+    assert Path("table1.tex") in plain and contents("reports", *tables) == plain
+    bench("report --published --results", store)
+    assert contents("reports", *tables) == committed
+    assert contents(store, "**/*") == before
+
+
+def test_the_pages_are_those_of_the_store(checkout, monkeypatch):
+    monkeypatch.syspath_prepend(checkout / "benchmarks/reference")
+    from pages import pages
+
+    for path, text in pages(reference_store(), checkout).items():
+        assert "| HSACC |" in text and path.read_text("utf-8") == text
+
+
+def test_the_reference_runs_are_of_todays_methods_and_need_no_code_of_ours():
+    runs = pd.read_parquet(reference_store().root / "runs")
+    assert runs["reference"].all() and runs["run_id"].is_unique
+    revisions = runs[runs["method"].isin(BUILT_IN)].groupby("method")["revision"].agg(set)
+    assert revisions.to_dict() == {name: {find_method(name).revision} for name in BUILT_IN}
+
+
+@pytest.mark.parametrize("line", ["run --methods random", "merge results"])
+def test_nothing_is_added_to_the_reference_store(line):
+    fill([made_up()])
+    shutil.copytree(reference_store().root, "copy")
+    before = contents("copy", "**/*")
+    assert "--reference" in bench(f"{line} --results copy", code=2).output
+    assert contents("copy", "**/*") == before
+
+
+def test_a_users_method_stands_beside_ours_on_the_shared_seeds(checkout):
+    plugin = checkout / "examples/first_view.py"
+    bench("run --rates 0.5,0.9 --seeds 3-6 --methods", f"{plugin}:FirstView,random")
+    table = report(reference=True).pop("table1").set_index(["rate", "method"])
+    seeds = table.filter(like="seeds").iloc[:, 0]
+    assert {"Graph (reference)", "Random (reference)", "Random", "FirstView"} <= {*seeds[0.5].index}
+    assert set(seeds[0.5]) == {2} and seeds[0.9].to_dict() == {"Random": 4, "FirstView": 4}
+    scores = table.filter(regex="ACC$").iloc[:, 0]
+    assert scores[0.5, "Random"] == scores[0.5, "Random (reference)"]
+    assert "ship with imvc-bench" in Path("reports/table1.tex").read_text()
+
+    chosen = report(reference=True, methods="FirstView,graph", rates=0.5)["table1"]
+    assert chosen["method"].tolist() == ["Graph (reference)", "FirstView"]
+    assert "reference" not in bench("report").stdout and len(load_runs()) == 16
+    assert "Run --seeds 0,1,2" in bench("report --reference --seeds 0-2,5", code=2).output
+    assert "No reference run" in bench("report --reference --rates 0.9", code=2).output
+    assert "your own runs" in bench("report --reference --methods graph", code=2).output
+
+
+def test_reference_runs_stay_marked_when_they_are_merged_into_another_store():
+    shutil.copytree(reference_store().root / "runs", "results/runs")
+    theirs = load_runs().query("method == 'hsacc' and dataset == 'landuse_21'").iloc[0]
+    fill(over_seeds("mine", [0.2, 0.3], data_hash=theirs["data_hash"]))
+    table = report(methods="mine,hsacc", datasets="landuse_21", rates=0.5, mask="sample")["table1"]
+    assert table["method"].tolist() == ["HSACC (reference)", "MINE"]
+
+
+def test_with_no_runs_of_ones_own_the_reference_stands_alone():
+    output = bench("report --reference --methods graph --datasets cub").stdout
+    assert "Graph" in output and "These are the reference runs" in " ".join(output.split())
+
+
+def test_tsne_is_drawn_from_stored_points():
+    where = {"results": reference_store().root, "datasets": "landuse_21", "mask": "sample"}
+    (points,) = plot("tsne", methods="hsacc", epochs="50,500", **where).values()
+    assert points.groupby("panel").size().to_dict() == {"Epoch 50": 2100, "Epoch 500": 2100}
