@@ -9,7 +9,12 @@ LANDUSE = {"datasets": "landuse_21"}
 RATES = {"rates": "0.3,0.5,0.7"}
 
 STUDIES: list[dict[str, Any]] = [
-    {"methods": "graph,kmeans,random,eeimvc", "datasets": f"{SMALL},{LARGE}", **RATES, "seeds": "0-4"},
+    {
+        "methods": "graph,kmeans,random,eeimvc",
+        "datasets": f"{SMALL},{LARGE}",
+        **RATES,
+        "seeds": "0-4",
+    },
     {"methods": "nemo", "datasets": SMALL, **RATES, "seeds": "0-4"},  # elsewhere, over a minute
     {"methods": DEEP, **LANDUSE, "rates": 0.5, "seeds": "0-2"},
     {"methods": "hsacc,comp", **LANDUSE, **RATES, "seeds": "0-2"},
