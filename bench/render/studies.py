@@ -155,7 +155,7 @@ def timed_alike(runs: pd.DataFrame) -> tuple[pd.DataFrame, str]:
         return successes, ""
     commonest = successes.drop_duplicates(_MACHINE + PLACE).value_counts(_MACHINE).idxmax()
     hardware, threads, compiled = commonest
-    alike = successes[(successes[_MACHINE] == commonest).all(axis=1)]
+    alike = successes[(successes[_MACHINE] == list(commonest)).all(axis=1)]
     sentence = f"Times are mean seconds of training on {hardware} with {threads} thread"
     sentence += "s" * int(threads > 1) + ", compiling included" * bool(compiled) + "."
     if others := len(successes) - len(alike):
