@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -70,12 +70,7 @@ def run_on_cluster(
     token = uuid.uuid4().hex
     epochs: dict[str, int] = {}
     client.subscribe_topic(token, lambda event: epochs.update([event[1]]))
-
-    @cache
-    def held(value: Any) -> Any:
-        """By the scheduler, which can send it again. Scattered data dies with its worker."""
-        return _hold(client, value)
-
+    held = cache(partial(_hold, client))
     order = _hold(client, remote.Order(token, list(map(Bundle.of, methods)), timeout))
     finished: SimpleQueue[Any] = SimpleQueue()
     waiting, started = {}, set()
@@ -114,6 +109,7 @@ def run_on_cluster(
 
 
 def _hold(client: Any, value: Any) -> Any:
+    """By the scheduler, which can send it again. Scattered data dies with its worker."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(_opened, _Sealed(value), key=f"imvc_input-{uuid.uuid4().hex}")

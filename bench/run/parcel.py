@@ -66,7 +66,7 @@ class Bundle(NamedTuple):
     @classmethod
     def of(cls, method: Registered) -> "Bundle":
         if method.entry is None:
-            return cls(method.reference or method.name, {})
+            return cls(Address.of(method).reference, {})
         folder, reference = method.entry
         files = {
             path.relative_to(folder).as_posix(): (path.read_bytes(), path.stat().st_mode)

@@ -18,6 +18,7 @@ from imvc.bench.store.schema import RunRecord
 from imvc.datasets.dataset import Dataset
 
 _SPAWN = multiprocessing.get_context("spawn")  # a fork would inherit threads' locks, and CUDA
+_NEVER_BEGAN = "its worker ended before the run began"
 
 
 class Scratch:
@@ -71,7 +72,7 @@ class Worker:
             if self._pool is not None and self._pool.active:
                 return None
             if not self._run.done():
-                return "its worker ended before the run began"
+                return _NEVER_BEGAN
         outcome = self._result()
         # A new process has to import again, and a CUDA error can spoil all that follows it.
         if isinstance(outcome, str) or (
@@ -89,7 +90,7 @@ class Worker:
             hint = ", which the system does when memory runs out" * (error.exitcode == -9)
             return f"its worker ended with exit code {error.exitcode}{hint}"
         except BrokenProcessPool:
-            return "its worker ended before the run began"
+            return _NEVER_BEGAN
         except Exception as error:
             return f"{type(error).__name__}: {error}"
 
