@@ -14,7 +14,7 @@ from imvc.datasets import InputError
 from imvc.methods.devices import resolve_device
 
 HERE = Path(__file__).resolve().parent
-BENCHMARKS = ("profiles.py", "profiles.py --compile", "grid.py workers --jobs 4", "step.py")
+BENCHMARKS = ("profiles.py", "profiles.py hsacc --compile", "grid.py workers --jobs 4", "step.py")
 
 
 def main() -> int:

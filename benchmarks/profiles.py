@@ -4,7 +4,8 @@
 
 The data has that dataset's shape, with half its samples incomplete. A method trains for a few
 epochs, shared among its phases as in a full run, each phase after one epoch of warming. Exits 1
-if, on the CPU, a method spends less than 70% of its time in matrix products.
+if, on the CPU, a method spends less than 70% of its time in matrix products. On a card, it is also
+timed without replays, and the shares are of that time.
 """
 
 import os
@@ -28,11 +29,13 @@ from imvc.datasets.catalogue import CATALOGUE
 from imvc.methods import MethodNote, nn
 from imvc.methods.compiling import compiling
 from imvc.methods.devices import resolve_device
+from imvc.methods.nn.replay import update
 
 LEAST_SHARE = 0.7
 PRODUCTS = {"mm", "addmm", "bmm", "baddbmm", "mv", "_linear_pointwise"}
 EPOCHS = {"sure": 1, "mcac": 1, "dsimvc": 12} | dict.fromkeys(("hsacc", "comp", "dcp"), 10)
 OTHER_EPOCHS = 6
+TIMES_MORE_ON_CARD = 5
 
 
 class Case(NamedTuple):
@@ -49,16 +52,19 @@ class Case(NamedTuple):
 class Profile(NamedTuple):
     seconds: float
     """Per epoch."""
+    unreplayed: float | None
     shares: dict[str, float]
     parameters: int
     megabytes: float
 
 
-def watched_fit(case: Case, watch: Callable[..., None]) -> tuple[Any, int]:
+def watched_fit(case: Case, watch: Callable[..., None], times: int = 1) -> tuple[Any, int]:
     """`watch` stands in for each call of the trainer, and is given the real one."""
     warnings.simplefilter("ignore", MethodNote)
     data, train = shaped_like(case.like), nn.Trainer.train
-    model = released(case.method, data, case.device, epochs=EPOCHS.get(case.method, OTHER_EPOCHS))
+    model = released(
+        case.method, data, case.device, epochs=times * EPOCHS.get(case.method, OTHER_EPOCHS)
+    )
 
     def watched(trainer: nn.Trainer, step: Any, batches: Any, optimizer: Any, epochs: int) -> None:
         watch(lambda count: train(trainer, step, batches, optimizer, count), epochs)
@@ -77,7 +83,7 @@ def timed(case: Case) -> tuple[float, float, Any]:
             train(count)  # it ends by reading the losses, and so waits for the card
             times[slot] += time.perf_counter() - start
 
-    model, epochs = watched_fit(case, watch)
+    model, epochs = watched_fit(case, watch, TIMES_MORE_ON_CARD if case.on_card else 1)
     return times[0] / epochs, times[1], model
 
 
@@ -108,7 +114,9 @@ def measure(case: Case) -> Profile:
         seconds, _, model = timed(case)
     megabytes = torch.cuda.max_memory_allocated() / 1e6 if case.on_card else memory.megabytes
     parameters = sum(parameter.numel() for parameter in model.network_.parameters())
-    return Profile(seconds, shares_by_operation(case), parameters, megabytes)
+    with patch.object(nn.Steady, "replay", update):
+        unreplayed = timed(case)[0] if case.on_card else None
+        return Profile(seconds, unreplayed, shares_by_operation(case), parameters, megabytes)
 
 
 def measure_compiled(case: Case) -> tuple[float, float, float]:
@@ -138,15 +146,16 @@ def main(methods: tuple[str, ...], like: str, threads: int, device: str, compare
         if compare:
             plain, compiled, once = apart(measure_compiled, case)
             print(
-                f"{method:8} {plain:6.3f} s/epoch, compiled {compiled:6.3f}: "
+                f"{method:8} {plain:7.4f} s/epoch, compiled {compiled:7.4f}: "
                 f"{plain / compiled:.2f} times as fast, after {once:.0f} s of compiling",
                 flush=True,
             )
             continue
-        seconds, shares, parameters, megabytes = apart(measure, case)
+        seconds, unreplayed, shares, parameters, megabytes = apart(measure, case)
         largest = ", ".join(f"{name} {share:.0%}" for name, share in list(shares.items())[:4])
+        beside = f" ({unreplayed:.4f} without replays)" if unreplayed else ""
         print(
-            f"{method:8} {seconds:6.2f} s/epoch {parameters / 1e6:5.1f} M parameters "
+            f"{method:8} {seconds:7.4f} s/epoch{beside} {parameters / 1e6:5.1f} M parameters "
             f"{megabytes:5.0f} MB  {largest}",
             flush=True,
         )

@@ -38,7 +38,7 @@ def our_round(model: HSACC, data: list[Tensor]) -> Callable[[], None]:
     """One epoch of the real trainer, with its shuffling and all four terms."""
     trainer = nn.Trainer(None, lambda: Snapshot(torch.zeros(0).numpy()))
     optimizer = nn.adam(model.network_.parameters(), model.learning_rate)
-    step = partial(model.losses, predicting=True)
+    step = nn.Steady(partial(model.losses, predicting=True))
     batches = partial(nn.minibatches, data, model.batch_size)
     return lambda: trainer.train(step, batches, optimizer, epochs=1)
 

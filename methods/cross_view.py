@@ -123,10 +123,10 @@ class CrossViewMethod(DeepMethod):
                 yield [view.index_select(0, rows) for view in views]
 
         optimizer = nn.adam(self.network_.parameters(), self.learning_rate)
-        warmup, rest = split_epochs(self.epochs, (self.warmup, 1 - self.warmup))
-        trainer.train(partial(self.losses, predicting=False), batches, optimizer, warmup)
-        step = partial(self.losses, predicting=self._trains_predictors)
-        trainer.train(step, batches, optimizer, rest)
+        phases = split_epochs(self.epochs, (self.warmup, 1 - self.warmup))
+        for predicting, epochs in zip((False, self._trains_predictors), phases, strict=True):
+            step = nn.Steady(partial(self.losses, predicting=predicting))
+            trainer.train(step, batches, optimizer, epochs)
 
     def complete(self, latents: list[Tensor], mask: Tensor) -> list[Tensor]:
         return complete_through_core(latents, mask, self.predict_latent)

@@ -182,7 +182,7 @@ class DSIMVC(SoftAssignmentMethod):
     def _pretrain(self, trainer: nn.Trainer, nets: Any, complete: list[Tensor], epochs: int) -> Any:
         optimizer = nn.adam(nets.parameters(), self.learning_rate)
         batches = partial(nn.minibatches, complete, self.batch_size)
-        trainer.train(partial(self.reconstruction, nets), batches, optimizer, epochs)
+        trainer.train(nn.Steady(partial(self.reconstruction, nets)), batches, optimizer, epochs)
         return optimizer
 
     def _first_fills(
@@ -200,7 +200,7 @@ class DSIMVC(SoftAssignmentMethod):
             return self.contrast(nn.unit(features), assignments)
 
         batches = partial(nn.minibatches, complete, self.batch_size, "drop_short")
-        trainer.train(step, batches, optimizer, epochs[1])
+        trainer.train(nn.Steady(step), batches, optimizer, epochs[1])
         return fill_views(views, mask, self._features(nets, views), self.n_neighbors)
 
     def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:

@@ -158,7 +158,7 @@ class ICMVC(SoftAssignmentMethod):
             note = "with INS alone the cluster head is not trained, and the clusters are its argmax"
             warnings.warn(note, MethodNote, stacklevel=1)
         optimizer = nn.adam(self.network_.parameters(), self.learning_rate)
-        trainer.train(self.losses, batches, optimizer, self.epochs)
+        trainer.train(nn.Steady(self.losses), batches, optimizer, self.epochs)
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
         return self._fused_assignment(self.encode())

@@ -87,7 +87,7 @@ class MRLCAL(SoftAssignmentMethod):
         optimizer = nn.adam(self.network_.parameters(), self.learning_rate)
         phases = split_epochs(self.epochs, (self.warmup, 1 - self.warmup))
         for contrasting, epochs in zip((False, True), phases, strict=True):
-            step = partial(self.losses, contrasting=contrasting)
+            step = nn.Steady(partial(self.losses, contrasting=contrasting))
             trainer.train(step, lambda: fixed, optimizer, epochs)
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:

@@ -166,9 +166,9 @@ class ProImp(DeepMethod):
         batches = partial(nn.minibatches, self._complete, self.batch_size)
         optimizer = nn.adam(self.network_.parameters(), self.learning_rate)
         before, after = split_epochs(self.epochs, (self.warmup, 1 - self.warmup))
-        trainer.train(self.losses, batches, optimizer, before)
+        trainer.train(nn.Steady(self.losses), batches, optimizer, before)
         self.matching_ = self._match()
-        trainer.train(self.losses, batches, optimizer, after)
+        trainer.train(nn.Steady(self.losses), batches, optimizer, after)
         del self._complete
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:

@@ -104,14 +104,15 @@ class SURE(DeepMethod):
         latents = nn.apply_each(self.network_.encoders, batch)
         distances = torch.nn.functional.pairwise_distance(latents[0], latents[1])
         kinds = torch.stack([positive, ~positive]).to(distances.dtype)
-        self._sums.add(torch.stack([kinds @ distances.detach(), kinds.sum(dim=1)]))
+        self._sums.add_(torch.stack([kinds @ distances.detach(), kinds.sum(dim=1)]))
         return latents, distances
 
     def _mean_distances(self) -> list[float]:
         """Of the positive and of the negative pairs since the last call."""
-        distances, counts = torch.stack(self._sums.tensors).sum(dim=0)
-        self._sums.tensors.clear()
-        return (distances / counts.clamp_min(1)).tolist()
+        distances, counts = self._sums
+        means = (distances / counts.clamp_min(1)).tolist()
+        self._sums.zero_()
+        return means
 
     def losses(self, pairs: tuple[list[Tensor], Tensor]) -> dict[str, Tensor]:
         batch, positive = pairs
@@ -131,15 +132,16 @@ class SURE(DeepMethod):
             for i, j, positive in nn.minibatches(pairs, self.batch_size, "drop_short"):
                 yield [first[i], second[j]], positive
 
-        self._sums: nn.Kept = nn.Kept()
+        self._sums: Tensor = first.new_zeros(2, 2)
         with torch.no_grad():  # in training mode: dropout is on, and BatchNorm's averages move
             for batch in batches():
                 self._encode_pairs(*batch)
         self.margin_: int = max(1, round(sum(self._mean_distances())))
         self.robust_: bool = False
         optimizer = nn.adam(self.network_.parameters(), self.learning_rate)
+        steps = {robust: nn.Steady(self.losses) for robust in (False, True)}
         for _ in range(self.epochs):
-            trainer.train(self.losses, batches, optimizer, epochs=1)
+            trainer.train(steps[self.robust_], batches, optimizer, epochs=1)
             self.robust_ |= self._mean_distances()[1] >= self.margin_
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:

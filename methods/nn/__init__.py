@@ -23,6 +23,7 @@ from imvc.methods.nn.networks import apply_each as apply_each
 from imvc.methods.nn.networks import autoencoders as autoencoders
 from imvc.methods.nn.networks import mlp
 from imvc.methods.nn.networks import unit as unit
+from imvc.methods.nn.replay import Steady as Steady
 from imvc.methods.nn.trainer import Trainer, adam, minibatches
 
 __all__ = [

@@ -1,6 +1,6 @@
 """A training step under torch.compile, with CUDA graphs on a card."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from imvc.methods.compiling import Request
-
-Step = Callable[[Any], Mapping[str, Tensor]]
+from imvc.methods.nn.replay import Step
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Literal, TypeVar
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 from imvc.methods import compiling
 from imvc.methods.base import Callback, Snapshot
 from imvc.methods.nn.compiled import compiled
+from imvc.methods.nn.replay import Steady, Step, update
 
 Batch = TypeVar("Batch")
 
@@ -37,6 +39,15 @@ def minibatches(
         yield [tensor.index_select(0, rows) for tensor in tensors]
 
 
+def _fastest_update(step: Step, optimizer: torch.optim.Optimizer) -> Step:
+    on_card = optimizer.param_groups[0]["params"][0].is_cuda
+    if request := compiling.request.get():
+        step = compiled(step.step if isinstance(step, Steady) else step, request, on_card)
+    if on_card and isinstance(step, Steady):
+        return partial(step.replay, optimizer)
+    return partial(update, step, optimizer)
+
+
 class Trainer:
     """Runs a method's phases one after another, counting epochs across them."""
 
@@ -55,20 +66,12 @@ class Trainer:
 
         Their sum is minimised. They stay on the device until the epoch ends.
         """
-        if request := compiling.request.get():
-            step = compiled(step, request, optimizer.param_groups[0]["params"][0].is_cuda)
+        learn = _fastest_update(step, optimizer)
         for _ in range(epochs):
             history: dict[str, list[Tensor]] = {}
             for batch in batches():
-                optimizer.zero_grad()  # first, so that their memory is free for the step
-                losses = step(batch)
-                if not losses:
-                    continue
-                optimizer.zero_grad()  # a step may run a backward pass of its own
-                torch.stack(list(losses.values())).sum().backward()
-                optimizer.step()
-                for name, loss in losses.items():
-                    history.setdefault(name, []).append(loss.detach())
+                for name, loss in learn(batch).items():
+                    history.setdefault(name, []).append(loss)
             self._end_epoch(history)
 
     def _end_epoch(self, history: dict[str, list[Tensor]]) -> None:
