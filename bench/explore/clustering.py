@@ -11,16 +11,15 @@ from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, sil
 
 from imvc.bench.plan.registered import describe_error
 from imvc.bench.plan.spec import Settings
-from imvc.bench.run.isolation import isolated
+from imvc.bench.run.engine import Conditions
 from imvc.bench.run.machine import thread_count
+from imvc.bench.run.preparation import DeclinedError, prepared
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
-from imvc.datasets.masks import hide
 from imvc.datasets.scaling import Scaler
 from imvc.datasets.streams import Stream, random_stream
 from imvc.methods.base import Snapshot
-from imvc.methods.contract import fit_predict, unsupported_reason
-from imvc.methods.deferred import import_libraries
+from imvc.methods.contract import fit_predict
 
 log = logging.getLogger("imvc")
 SUBSAMPLES, SUBSAMPLE_SHARE = 10, 0.8
@@ -48,22 +47,25 @@ class Clusterer:
         """The clusters of these rows, or of all; numbered from 0, the largest first."""
         rows = np.arange(self.dataset.n_samples) if rows is None else rows
         order = random_stream(self.seed, Stream.SHUFFLE).permutation(len(rows))
-        method, params, mask = self.settings.method, self.settings.params, self.mask[rows[order]]
-        views = hide([view[rows[order]] for view in self.dataset.views], mask)
+        method, conditions = self.settings.method, Conditions(self.device, thread_count(1))
         try:
-            with method.neighbourhood.entered():
-                import_libraries(method.contract.factory)
-                with isolated(self.seed, thread_count(1)) as notes:
-                    model = method.contract.create(params, n_clusters, self.seed, self.device)
-                    if reason := unsupported_reason(model, self.dataset.view_dims, mask):
-                        raise InputError(f"{method.name} cannot run on this data: {reason}.")
-                    views = method.contract.scaled(views, params)
-                    labels, embedding = fit_predict(model, views, lambda *_: None)
+            with prepared(
+                self.settings,
+                self.dataset,
+                self.mask,
+                rows[order],
+                n_clusters,
+                self.seed,
+                conditions,
+            ) as job:
+                labels, embedding = fit_predict(job.model, job.views, lambda *_: None)
+        except DeclinedError as reason:
+            raise InputError(f"{method.name} cannot run on this data: {reason}.") from None
         except InputError:
             raise
         except (Exception, SystemExit) as error:
             raise MethodFailedError(describe_error(error, method.sources)) from error
-        self.notes |= dict.fromkeys(notes)
+        self.notes |= dict.fromkeys(job.notes)
         self.on_fit()
         by_size, back = (
             np.argsort(np.argsort(-np.bincount(labels), kind="stable")),

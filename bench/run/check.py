@@ -7,14 +7,14 @@ import numpy as np
 
 from imvc.bench.plan.registered import Registered, describe_error
 from imvc.bench.plan.settings import resolve
-from imvc.bench.run.isolation import isolated
+from imvc.bench.run.engine import Conditions
 from imvc.bench.run.metrics import score
+from imvc.bench.run.preparation import DeclinedError, prepared
 from imvc.datasets.catalogue import EMBEDDED
 from imvc.datasets.dataset import Dataset
-from imvc.datasets.masks import hide, make_mask
+from imvc.datasets.masks import make_mask
 from imvc.datasets.streams import Stream, random_stream
-from imvc.methods.contract import fit_predict, unsupported_reason
-from imvc.methods.deferred import import_libraries
+from imvc.methods.contract import fit_predict
 
 _SAMPLES, _CLASSES, _WIDTHS, _RATE = 300, 3, (12, 10, 8), 0.3
 _LEAST_ARI = 0.1  # random labels stay below 0.03 on these samples
@@ -47,24 +47,19 @@ def _easy_data(n_views: int) -> Dataset:
 
 
 def _trial(method: Registered, changes: Mapping[str, Any], n_views: int, device: str) -> _Trial:
-    data, contract = _easy_data(n_views), method.contract
-    params = resolve(method, data, changes).params
-    mask = make_mask(_SAMPLES, n_views, rate=_RATE)
-    views = contract.scaled(hide(data.views, mask), params)
-    originals = [view.copy() for view in views]
+    data, mask = _easy_data(n_views), make_mask(_SAMPLES, n_views, rate=_RATE)
+    settings, rows = resolve(method, data, changes), np.arange(_SAMPLES)
     try:
-        with method.neighbourhood.entered():
-            import_libraries(contract.factory)
-            with isolated(seed=0, threads=1):
-                model = contract.create(params, _CLASSES, 0, device)
-                if reason := unsupported_reason(model, data.view_dims, mask):
-                    return _Trial(declined=reason)
-                labels = fit_predict(model, views, lambda *_: None).labels
+        with prepared(settings, data, mask, rows, _CLASSES, 0, Conditions(device)) as job:
+            originals = [view.copy() for view in job.views]
+            labels = fit_predict(job.model, job.views, lambda *_: None).labels
+    except DeclinedError as reason:
+        return _Trial(declined=str(reason))
     except (Exception, SystemExit) as error:
         return _Trial(error=describe_error(error, method.sources))
-    unchanged = len(views) == n_views and all(
+    unchanged = len(job.views) == n_views and all(
         np.array_equal(view, original, equal_nan=True)
-        for view, original in zip(views, originals, strict=True)
+        for view, original in zip(job.views, originals, strict=True)
     )
     return _Trial(labels, score(data.classes, labels), not unchanged)
 

@@ -12,8 +12,8 @@ from imvc.bench.plan.registered import describe_error
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.run import machine
 from imvc.bench.run.engine import Conditions, Task
-from imvc.bench.run.isolation import isolated
 from imvc.bench.run.metrics import score
+from imvc.bench.run.preparation import DeclinedError, prepared
 from imvc.bench.run.recorder import Recorder
 from imvc.bench.run.records import describe, failure
 from imvc.bench.store.schema import RunRecord
@@ -21,8 +21,7 @@ from imvc.datasets.dataset import Dataset
 from imvc.datasets.streams import Stream, random_stream
 from imvc.methods.base import Snapshot
 from imvc.methods.compiling import compiling
-from imvc.methods.contract import checked_answer, fit_predict, unsupported_reason
-from imvc.methods.deferred import import_libraries
+from imvc.methods.contract import checked_answer, fit_predict
 
 
 def execute(
@@ -37,22 +36,15 @@ def execute(
         return failure(task, method.fault)
     record = RunRecord(describe(spec, dataset, mask, conditions))
     try:
-        with method.neighbourhood.entered():
-            _train(spec, dataset, mask, conditions, on_epoch, record)
+        _train(spec, dataset, mask, conditions, on_epoch, record)
+    except DeclinedError as reason:
+        record.row |= {"status": "unsupported", "error": str(reason)}
     except (Exception, SystemExit) as error:
         if conditions.debug:
             raise
         return failure(task, describe_error(error, method.sources), traceback.format_exc())
     record.row["finished_at"] = datetime.now(UTC)
     return record
-
-
-def _shuffled_and_hidden(dataset: Dataset, mask: np.ndarray, order: np.ndarray) -> list[np.ndarray]:
-    """The method's own copy of the data, and the only one that a run makes."""
-    views = [np.asarray(view)[order] for view in dataset.views]
-    for view, observed in zip(views, mask[order].T, strict=True):
-        view[~observed] = np.nan
-    return views
 
 
 def _train(
@@ -63,7 +55,6 @@ def _train(
     on_epoch: Callable[[int], None],
     record: RunRecord,
 ) -> None:
-    settings, contract = spec.settings, spec.settings.method.contract
     # Files are often sorted by class, so the row number alone would give the labels away.
     order = random_stream(spec.seed, Stream.SHUFFLE).permutation(dataset.n_samples)
     unshuffle = np.argsort(order)
@@ -74,26 +65,20 @@ def _train(
         answer = Snapshot(labels[unshuffle], None if embedding is None else embedding[unshuffle])
         return answer, score(dataset.classes, answer.labels)
 
+    settings = spec.settings
     recorder = Recorder(judge, settings.epochs, conditions.snapshots, on_epoch)
-    import_libraries(contract.factory)
     with (
-        isolated(model_seed, conditions.threads) as notes,
         compiling(conditions.compile) as compiler,
         machine.PeakMemory() as memory,
+        prepared(settings, dataset, mask, order, dataset.n_classes, model_seed, conditions) as job,
     ):
-        start = time.perf_counter()
-        model = contract.create(settings.params, dataset.n_classes, model_seed, conditions.device)
-        if reason := unsupported_reason(model, dataset.view_dims, mask[order]):
-            record.row |= {"status": "unsupported", "error": reason}
-            return
-        views = contract.scaled(_shuffled_and_hidden(dataset, mask, order), settings.params)
-        raw = fit_predict(model, views, recorder.callback(), overwrite=True)
-        seconds = time.perf_counter() - start - recorder.seconds
+        raw = fit_predict(job.model, job.views, recorder.callback(), overwrite=True)
+        seconds = time.perf_counter() - job.started - recorder.seconds
     answer, scores = judge(raw)
     record.row |= scores | recorder.finish(answer, scores)
     record.row |= {
         "status": "ok",
-        "notes": notes,
+        "notes": job.notes,
         "clusters_found": int(answer.labels.max()) + 1,
         "epochs": recorder.last_epoch,
         "fit_seconds": seconds,
