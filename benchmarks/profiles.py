@@ -110,6 +110,7 @@ def shares_by_operation(case: Case) -> dict[str, float]:
 
 def measure(case: Case) -> Profile:
     torch.set_num_threads(case.threads)
+    warnings.filterwarnings("ignore", ".*Profiler clears events")
     with PeakMemory() as memory:
         seconds, _, model = timed(case)
     megabytes = torch.cuda.max_memory_allocated() / 1e6 if case.on_card else memory.megabytes

@@ -27,15 +27,15 @@ def test_the_wheel_holds_every_source_file_under_imvc_and_runs(checkout):
         wheel.extractall("site")
 
     script = "import imvc.bench.cli as cli; print(cli.__file__); cli.main()"
+    path = filter(None, [str(Path("site").resolve()), os.environ.get("PYTHONPATH")])
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(path)}
     output = subprocess.check_output(
         [sys.executable, "-c", script, "run", "--methods", "all", "--dry-run"],
-        env=os.environ | {"PYTHONPATH": str(Path("site").resolve())},
+        env=environment,
         text=True,
     )
     assert output.startswith(str(Path("site").resolve())) and "hsacc" in output
 
     command = [sys.executable, "-c", script, "report", "--reference", "--methods", "hsacc"]
-    ended = subprocess.run(
-        command, env=os.environ | {"PYTHONPATH": str(Path("site").resolve())}, capture_output=True
-    )
+    ended = subprocess.run(command, env=environment, capture_output=True)
     assert ended.returncode == 0 and "HSACC" in Path("reports/table1.md").read_text("utf-8")

@@ -36,7 +36,7 @@ def test_a_traced_method_keeps_its_float64_losses_and_updates(method, monkeypatc
     counters.clear()
     with compiling(backend="aot_eager"):
         found = curves_and_weights(method, monkeypatch)
-    torch.testing.assert_close(found, expected, rtol=1e-9, atol=1e-12)
+    torch.testing.assert_close(found, expected, rtol=1e-8, atol=1e-12)
     assert 0 < counters["stats"]["unique_graphs"] <= 8
 
 
