@@ -66,6 +66,16 @@ class Findings:
         gains = 100 * (runs["best_acc"] - runs["acc"])
         return gains.groupby(runs["method_title"]).mean().sort_values(kind="stable")
 
+    def mfeat_runs(self) -> pd.DataFrame:
+        return self.runs[(self.runs["method"] == "hsacc") & (self.runs["dataset"] == "mfeat")]
+
+    def comp_by_batch_size(self) -> pd.DataFrame:
+        """On LandUse-21 at rate 0.5."""
+        runs = with_scores(self.runs, "last")
+        runs = runs.query("method == 'comp' and dataset == 'landuse_21' and rate == 0.5")
+        sizes = runs["params"].map(lambda text: json.loads(text)["batch_size"])
+        return summarise(runs.assign(batch_size=sizes), ["batch_size"])
+
     def leads(self) -> pd.DataFrame:
         """HSACC less each rival, paired by mask. All these tests are one family for Holm."""
         titles, rows = dict(zip(self.last["method"], self.last["method_title"], strict=True)), []
@@ -111,7 +121,7 @@ class Findings:
                 rows.append({"command": study.command, "runs": len(slots), "missing": listing})
         return pd.DataFrame(rows)
 
-    def machines(self) -> list[str]:
+    def machines(self) -> pd.Series:
+        """The number of runs on each."""
         versions = self.runs["versions"].map(lambda text: json.loads(text)["torch"])
-        threads = " (threads per run: " + self.runs["threads"].astype(str) + ")"
-        return sorted(set(self.runs["hardware"] + " with torch " + versions + threads))
+        return (self.runs["hardware"] + " with torch " + versions).value_counts()

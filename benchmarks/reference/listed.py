@@ -26,5 +26,13 @@ STUDIES: list[dict[str, Any]] = [
     {"methods": DEEP, "datasets": "100leaves", "rates": 0.5, "seeds": 0},
     {"methods": "hsacc", "datasets": "hdigit", "rates": 0.5, "seeds": 0},
     {"kind": "sweep", "methods": "hsacc", "datasets": "noisy_digits"},
+    # At rate 0.5, batches of 256 leave COMP a last one of 26 rows. Batches of 210 leave none.
+    {
+        "kind": "sweep",
+        "methods": "comp",
+        **LANDUSE,
+        "seeds": "0-2",
+        "grids": [{"batch_size": [210, 256]}],
+    },
     {"methods": "dcp,proimp", "datasets": "scene_15", "rates": 0.5, "seeds": "0-2"},
 ]
