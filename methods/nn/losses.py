@@ -57,7 +57,8 @@ class _MeanKernel(torch.autograd.Function):
         kernel = torch.empty_like(distances)
         for bandwidth in bandwidths:
             torch.mul(distances, -1 / bandwidth, out=kernel).expm1_()
-            means += kernel.mean(dim=(1, 2))
+            # Not +=, after which torch 2.11 compiles this function with a zero gradient.
+            means = means + kernel.mean(dim=(1, 2))
             slope.add_(kernel, alpha=-1 / bandwidth)
         ctx.save_for_backward(slope)
         return means

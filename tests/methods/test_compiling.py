@@ -36,8 +36,21 @@ def test_a_traced_method_keeps_its_float64_losses_and_updates(method, monkeypatc
     counters.clear()
     with compiling(backend="aot_eager"):
         found = curves_and_weights(method, monkeypatch)
-    torch.testing.assert_close(found, expected, rtol=1e-8, atol=1e-12)
+    torch.testing.assert_close(found, expected, rtol=1e-9, atol=1e-12)
     assert 0 < counters["stats"]["unique_graphs"] <= 8
+
+
+def test_a_traced_mmd_keeps_its_gradient():
+    """Within HSACC it is so small that its loss would pass for rounding."""
+    points = torch.rand(3, 8, 4, generator=torch.Generator().manual_seed(0), requires_grad=True)
+
+    def gradient(mmd):
+        return torch.autograd.grad(mmd(points[:2], points[2], [0.5, 2.0]).sum(), points)[0]
+
+    expected = gradient(nn.gaussian_mmd)
+    assert expected.norm() > 0.1
+    traced = torch.compile(nn.gaussian_mmd, backend="aot_eager", dynamic=False)
+    torch.testing.assert_close(gradient(traced), expected)
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
