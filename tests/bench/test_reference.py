@@ -73,11 +73,19 @@ def test_a_users_method_stands_beside_ours_on_the_shared_seeds(checkout):
 
 
 def test_reference_runs_stay_marked_when_they_are_merged_into_another_store():
-    shutil.copytree(reference_store().root / "runs", "results/runs")
+    bench("merge", reference_store().root)
     theirs = load_runs().query("method == 'hsacc' and dataset == 'landuse_21'").iloc[0]
     fill(over_seeds("mine", [0.2, 0.3], data_hash=theirs["data_hash"]))
     table = report(methods="mine,hsacc", datasets="landuse_21", rates=0.5, mask="sample")["table1"]
     assert table["method"].tolist() == ["HSACC (reference)", "MINE"]
+
+
+def test_the_variants_of_our_ablation_and_sweeps_stay_out_of_a_users_table():
+    runs = load_runs(reference_store().root).query("dataset == 'landuse_21' and rate == 0.5")
+    assert runs.groupby("method")["settings_id"].nunique()[["hsacc", "comp"]].min() > 1
+    fill(over_seeds("mine", [0.2, 0.3], data_hash=runs["data_hash"].iloc[0]))
+    table = report(reference=True, methods="mine,hsacc,comp")["table1"]
+    assert table["method"].tolist() == ["COMP (reference)", "HSACC (reference)", "MINE"]
 
 
 def test_with_no_runs_of_ones_own_the_reference_stands_alone():
