@@ -12,6 +12,7 @@ from imvc.bench.analysis.summary import summarise, with_scores
 from imvc.bench.plan.registry import row_order
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import read_studies
+from imvc.methods import HSACC
 
 RIVALS = ("comp", "dcp", "graph")
 
@@ -108,6 +109,15 @@ class Findings:
         sides = runs["terms"].map(lambda terms: "with_mmd" if terms["mmd"] else "without_mmd")
         pairs = runs["acc"].groupby([others.rename("others"), sides]).mean().unstack()
         return pairs.reindex(columns=["without_mmd", "with_mmd"]).dropna().reset_index()
+
+    def by_mmd_weight(self) -> pd.Series:
+        """In Figure 2's grid of MMI's weight by MMD's, the mean over the former and the seeds."""
+        runs = with_scores(
+            self.runs.query("method == 'hsacc' and dataset == 'noisy_digits'"), "last"
+        )
+        weights = pd.DataFrame(map(json.loads, runs["params"]), index=runs.index)
+        in_grid = weights["lambda_mmd"].isin(HSACC.sweeps[1]["lambda_mmd"])
+        return runs["acc"][in_grid].groupby(weights["lambda_mmd"]).mean()
 
     def not_run(self) -> pd.DataFrame:
         stored, rows = set(self.runs["run_id"]), []
