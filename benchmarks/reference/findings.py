@@ -110,14 +110,13 @@ class Findings:
         pairs = runs["acc"].groupby([others.rename("others"), sides]).mean().unstack()
         return pairs.reindex(columns=["without_mmd", "with_mmd"]).dropna().reset_index()
 
-    def by_mmd_weight(self) -> pd.Series:
-        """In Figure 2's grid of MMI's weight by MMD's, the mean over the former and the seeds."""
-        runs = with_scores(
-            self.runs.query("method == 'hsacc' and dataset == 'noisy_digits'"), "last"
-        )
-        weights = pd.DataFrame(map(json.loads, runs["params"]), index=runs.index)
-        in_grid = weights["lambda_mmd"].isin(HSACC.sweeps[1]["lambda_mmd"])
-        return runs["acc"][in_grid].groupby(weights["lambda_mmd"]).mean()
+    def weight_grid(self) -> pd.DataFrame:
+        """Figure 2's second grid: a row for each weight of MMD, and a column for each of MMI."""
+        runs = self.runs.query("method == 'hsacc' and dataset == 'noisy_digits'")
+        runs = with_scores(runs, "last")
+        cells = pd.DataFrame(map(json.loads, runs["params"])).assign(acc=runs["acc"].to_numpy())
+        cells = cells[cells["lambda_mmd"].isin(HSACC.sweeps[1]["lambda_mmd"])]
+        return cells.pivot_table("acc", "lambda_mmd", "lambda_mmi")
 
     def not_run(self) -> pd.DataFrame:
         stored, rows = set(self.runs["run_id"]), []
