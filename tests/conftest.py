@@ -5,8 +5,10 @@ import pytest
 
 # Networks this small only wait on a second thread. Set before torch is imported.
 os.environ["OMP_NUM_THREADS"] = "1"
-_REAL_DATA = os.environ.pop("BENCH_DATA_DIR", None)
-_REAL_DATA = _REAL_DATA and Path(_REAL_DATA).resolve()
+# Hidden from the product, under a name that parallel test workers still inherit.
+if folder := os.environ.pop("BENCH_DATA_DIR", None):
+    os.environ["TEST_DATA_DIR"] = str(Path(folder).resolve())
+_REAL_DATA = os.environ.get("TEST_DATA_DIR")
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +24,7 @@ def sandbox(tmp_path, monkeypatch):
 def real_data():
     if not _REAL_DATA:
         pytest.skip("needs the real datasets: set BENCH_DATA_DIR")
-    return _REAL_DATA
+    return Path(_REAL_DATA)
 
 
 @pytest.fixture
