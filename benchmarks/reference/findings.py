@@ -114,7 +114,8 @@ class Findings:
         """Figure 2's second grid: a row for each weight of MMD, and a column for each of MMI."""
         runs = self.runs.query("method == 'hsacc' and dataset == 'noisy_digits'")
         runs = with_scores(runs, "last")
-        cells = pd.DataFrame(map(json.loads, runs["params"])).assign(acc=runs["acc"].to_numpy())
+        cells = pd.DataFrame(map(json.loads, runs["params"]), columns=list(HSACC.sweeps[1]))
+        cells["acc"] = runs["acc"].to_numpy()
         cells = cells[cells["lambda_mmd"].isin(HSACC.sweeps[1]["lambda_mmd"])]
         return cells.pivot_table("acc", "lambda_mmd", "lambda_mmi")
 

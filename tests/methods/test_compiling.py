@@ -41,7 +41,7 @@ def test_a_traced_method_keeps_its_float64_losses_and_updates(method, monkeypatc
 
 
 def test_a_traced_mmd_keeps_its_gradient():
-    """Within HSACC it is so small that its loss would pass for rounding."""
+    """Within HSACC it is so small that losing it would pass for rounding."""
     points = torch.rand(3, 8, 4, generator=torch.Generator().manual_seed(0), requires_grad=True)
 
     def gradient(mmd):
