@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from imvc.bench.run.machine import PeakMemory
+from imvc.bench.run.meter import PeakMemory
 from imvc.datasets.paths import read_paths
 from imvc.datasets.read_options import ReadOptions
 from imvc.datasets.writers import write_views

@@ -24,7 +24,8 @@ from apart import apart
 from shaped import DEEP, half_incomplete, released, shaped_like
 from torch.profiler import ProfilerActivity, profile
 
-from imvc.bench.run.machine import PeakMemory, hardware
+from imvc.bench.run.machine import hardware
+from imvc.bench.run.meter import PeakMemory
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.methods import MethodNote, nn
 from imvc.methods.core.compiling import compiling

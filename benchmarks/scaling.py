@@ -24,7 +24,8 @@ from imvc.bench.plan.registry import find_method
 from imvc.bench.plan.settings import resolve
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.run.execute import execute
-from imvc.bench.run.machine import PeakMemory, core_count
+from imvc.bench.run.machine import core_count
+from imvc.bench.run.meter import PeakMemory
 from imvc.bench.run.task import Conditions, Task
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.methods import Snapshot, nn

@@ -36,7 +36,9 @@ MANIFEST = "manifest.json"
 _CAVEAT = "Imported: these labels were made elsewhere, from files without labels, by unseen code."
 _UNKNOWN = (
     "fit_seconds",
+    "cpu_seconds",
     "peak_memory_mb",
+    "run_memory_mb",
     "device",
     "threads",
     "hardware",

@@ -3,7 +3,6 @@
 No true class comes in here, so no method can be handed one.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,7 +13,7 @@ from imvc.bench.plan.torch_settings import allows_tf32
 from imvc.bench.plan.watching import watching
 from imvc.bench.run.isolation import isolated, warm_up
 from imvc.bench.run.judge import shared_judge
-from imvc.bench.run.machine import PeakMemory
+from imvc.bench.run.meter import PeakMemory, clocks, parameter_count
 from imvc.bench.run.recorder import Fitted, Recorder
 from imvc.bench.run.task import Conditions
 from imvc.datasets.masks import hide
@@ -54,22 +53,23 @@ def fit(
     warm_up()
     with (
         compiling(conditions.compile) as compiler,
-        PeakMemory() as memory,
+        PeakMemory(conditions.device if contract.takes("device") else "cpu") as memory,
         settings.method.neighbourhood.entered(),
         watching(settings.method.loaded),
         isolated(random_state, conditions.threads, settings.method.torch_settings) as notes,
     ):
-        started = time.perf_counter()
+        started = clocks()
         model = contract.create(settings.params, n_clusters, random_state, conditions.device)
         if reason := unsupported_reason(model, tuple(x.shape[1] for x in views), mask[order]):
             raise DeclinedError(reason)
         given = contract.scaled(hide((x[order] for x in views), mask[order]), settings.params)
         before = [view.tobytes() for view in given] if conditions.watches_input else None
         raw = fit_predict(model, given, recorder.callback(), overwrite=before is None)
-        seconds, tf32 = time.perf_counter() - started - recorder.seconds, allows_tf32()
+        (wall, processor), tf32 = clocks() - started - recorder.seconds, allows_tf32()
     fitted = recorder.finish(unshuffled(raw))
     fitted.notes, fitted.compiled, fitted.tf32 = notes, compiler.is_used, tf32
-    fitted.seconds, fitted.megabytes = seconds, memory.megabytes
+    fitted.cost = {"fit_seconds": float(wall), "cpu_seconds": float(processor), **memory.columns()}
+    fitted.cost["n_parameters"] = parameter_count(model)
     if before is not None:
         fitted.changed_input = before != [np.asarray(view).tobytes() for view in given]
     return fitted

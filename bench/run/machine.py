@@ -1,13 +1,11 @@
-"""What a run ran on, and the memory it took."""
+"""What a run runs on."""
 
 import os
 import platform
 import re
-import threading
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
 
 import psutil
 from joblib import cpu_count
@@ -49,27 +47,3 @@ def hardware(device: str) -> str:
 @cache
 def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
-
-
-class PeakMemory:
-    """The process's largest resident size during a block, sampled 20 times a second.
-
-    The operating system's own peak covers the process's whole life, earlier runs included.
-    """
-
-    def __enter__(self) -> Self:
-        self.megabytes = 0.0
-        self._process, self._done = psutil.Process(), threading.Event()
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
-        self._watcher.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._watcher.join()
-
-    def _watch(self) -> None:
-        finished = False
-        while not finished:
-            finished = self._done.wait(0.05)
-            self.megabytes = max(self.megabytes, self._process.memory_info().rss / 1e6)

@@ -1,7 +1,6 @@
 """The callback that a method is handed: it keeps the curves and the checkpoints' clusters."""
 
 import math
-import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 from imvc.bench.plan.selection import PEAK, Rule
 from imvc.bench.run.isolation import generators_restored
 from imvc.bench.run.judge import Judge
+from imvc.bench.run.meter import clocks
 from imvc.methods.core.base import Callback, Snapshot
 from imvc.methods.core.contract import ContractError
 
@@ -39,8 +39,8 @@ class Fitted:
     """The epochs that were asked for."""
     losses: dict[int, dict[str, float]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    seconds: float | None = None
-    megabytes: float | None = None
+    cost: dict[str, Any] = field(default_factory=dict)
+    """Time, memory and size, by their columns."""
     compiled: bool = False
     tf32: bool = False
     changed_input: bool = False
@@ -62,7 +62,7 @@ class Recorder:
         self._read, self._judge, self._total = read, judge, total_epochs
         self._asked, self._on_epoch = snapshot_epochs, on_epoch
         self._last_epoch: int | None = None
-        self._fitted, self.seconds = Fitted(), 0.0
+        self._fitted, self.seconds = Fitted(), np.zeros(2)
 
     def callback(self) -> Callback:
         """A plain function, so that the method is handed no attribute that leads to the data."""
@@ -70,9 +70,9 @@ class Recorder:
         def record(
             epoch: int, losses: Mapping[str, Any], snapshot: Callable[[], Any] | None = None
         ) -> None:
-            start = time.perf_counter()
+            start = clocks()
             self._record(int(epoch), losses, snapshot)
-            self.seconds += time.perf_counter() - start
+            self.seconds += clocks() - start
 
         return record
 

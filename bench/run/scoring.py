@@ -16,7 +16,7 @@ def score(fitted: Fitted, labels: np.ndarray) -> RunRecord:
     candidates = [scores[epoch] | each for epoch, each in fitted.measures.items()]
     agreements = {e: {"agreement": each["agreement"]} for e, each in fitted.measures.items()}
     row: dict[str, Any] = {"status": "ok", "notes": fitted.notes, "compiled": fitted.compiled}
-    row |= {"fit_seconds": fitted.seconds, "peak_memory_mb": fitted.megabytes, "tf32": fitted.tf32}
+    row |= {"tf32": fitted.tf32, **fitted.cost}
     for rule in RULES.values():
         row |= rule.stored(candidates)
     history = [

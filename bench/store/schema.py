@@ -59,6 +59,10 @@ RUNS = pa.schema(
         "imported": pa.bool_(),
         "doubt": pa.string(),
         "tf32": pa.bool_(),
+        "cpu_seconds": pa.float64(),
+        "run_memory_mb": pa.float64(),
+        "card_memory_mb": pa.float64(),
+        "n_parameters": pa.int64(),
     }
 )
 

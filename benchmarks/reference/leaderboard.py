@@ -26,7 +26,8 @@ SMALL_FIRST = sorted(SUITE, key=lambda name: CATALOGUE[name].n_samples)
 QUICKER = "divide,proimp,gavim,camera,rpcic,mrl_cal,dsimvc,dcp,comp,hsacc,icmvc"
 SLOWER = "sure,mcac"
 GAPS: list[dict[str, Any]] = [
-    {"rates": "0.3,0.5,0.7"},
+    {"rates": 0.5},
+    {"rates": "0.3,0.7"},
     {"rates": 0.5, "mask": "mar"},
     {"rates": 0.5, "mask": "mnar"},
 ]
@@ -39,9 +40,13 @@ def _deep(methods: str, seeds: str) -> list[dict[str, Any]]:
 
 STEPS: dict[int, list[dict[str, Any]]] = {
     1: [
-        {"methods": methods, "datasets": "suite", "seeds": "0-4", **gaps, **TUNED}
-        for methods in ("random,kmeans,graph", *CLASSICAL)
+        {"methods": "random,kmeans,graph", "datasets": "suite", "seeds": "0-4", **gaps, **TUNED}
         for gaps in GAPS
+    ]
+    + [
+        {"methods": ",".join(CLASSICAL), "datasets": dataset, "seeds": "0-4", **gaps, **TUNED}
+        for gaps in GAPS
+        for dataset in SMALL_FIRST
     ],
     2: _deep(f"{QUICKER},{SLOWER}", "0"),
     3: _deep(QUICKER, "0-2") + _deep(SLOWER, "0-2"),
@@ -58,9 +63,12 @@ def _has_begun(study: Study, runs: pd.DataFrame) -> bool:
 @click.command(help=__doc__)
 @click.option("--training/--no-training", default=True)
 @click.option("--dry-run", is_flag=True, help="Count each step's runs, and stop.")
+@click.option("--step", "chosen", type=click.Choice(STEPS), multiple=True, help="Train only these.")
 @click.option("--jobs", default="auto")
 @click.option("--data-dir")
-def main(training: bool, dry_run: bool, jobs: str, data_dir: str | None) -> None:
+def main(
+    training: bool, dry_run: bool, chosen: tuple[int, ...], jobs: str, data_dir: str | None
+) -> None:
     os.environ["OMP_NUM_THREADS"] = "1"  # so that any one run can be repeated alone
     logging.basicConfig(format="%(message)s")
     board, work = Store(RESULTS / "leaderboard"), Store(RESULTS / "leaderboard-work")
@@ -76,7 +84,7 @@ def main(training: bool, dry_run: bool, jobs: str, data_dir: str | None) -> None
         every = [study for studies in steps.values() for study in studies]
         if training:
             logging.getLogger("imvc").setLevel(logging.INFO)
-            for study in every:
+            for study in (study for step in chosen or steps for study in steps[step]):
                 run_study(study)
     made = work.runs()
     publish_store([study for study in every if _has_begun(study, made)], work, board)

@@ -30,6 +30,8 @@ def publish_store(studies: Sequence[Study], work: Store, reference: Store) -> No
     listed, runs = {slot["run_id"] for record in records for slot in record.slots}, work.runs()
     listed = listed.union(*map(searched_ids, records))
     runs = runs[runs["run_id"].isin(listed) & (runs["status"] != "failed")].assign(reference=True)
+    shared_a_core = (runs["device"] == "cpu") & (runs["cpu_seconds"] < 0.9 * runs["fit_seconds"])
+    runs["fit_seconds"] = runs["fit_seconds"].mask(shared_a_core)
     parts = {
         "runs": (runs, RUNS),
         "history": (work.history(runs["run_id"]), HISTORY),

@@ -1,0 +1,70 @@
+"""What a run costs: time, memory and parameters."""
+
+import ctypes
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+import psutil
+
+
+def clocks() -> np.ndarray:
+    """Seconds on the wall, and on the processor for this process and its ended children."""
+    times = os.times()
+    processor = time.process_time() + times.children_user + times.children_system
+    return np.array([time.perf_counter(), processor])
+
+
+def parameter_count(model: object) -> int | None:
+    """Of the torch networks that a fitted model holds as attributes."""
+    if not (torch := sys.modules.get("torch")):
+        return None
+    networks = [
+        x for x in getattr(model, "__dict__", {}).values() if isinstance(x, torch.nn.Module)
+    ]
+    return sum(p.numel() for p in torch.nn.ModuleList(networks).parameters()) or None
+
+
+class PeakMemory:
+    """The process's largest resident size during a block, sampled 20 times a second.
+
+    The operating system's own peak covers the process's whole life, earlier runs included.
+    """
+
+    def __init__(self, device: str = "cpu") -> None:
+        self._card = None if device == "cpu" else device
+
+    def __enter__(self) -> Self:
+        with suppress(AttributeError, OSError, TypeError):  # only glibc has it
+            ctypes.CDLL(None).malloc_trim(0)  # or what earlier runs freed would be reused unseen
+        if self._card:
+            self._cuda = sys.modules["torch"].cuda
+            self._cuda.init()
+            self._cuda.reset_peak_memory_stats(self._card)
+            self._card_before = self._cuda.memory_allocated(self._card)
+        self._process, self._done = psutil.Process(), threading.Event()
+        self.megabytes = self._before = self._process.memory_info().rss / 1e6
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._watcher.join()
+
+    def _watch(self) -> None:
+        finished = False
+        while not finished:
+            finished = self._done.wait(0.05)
+            self.megabytes = max(self.megabytes, self._process.memory_info().rss / 1e6)
+
+    def columns(self) -> dict[str, Any]:
+        taken = {"peak_memory_mb": self.megabytes, "run_memory_mb": self.megabytes - self._before}
+        if self._card:
+            peak = self._cuda.max_memory_allocated(self._card)
+            taken["card_memory_mb"] = (peak - self._card_before) / 1e6
+        return taken
