@@ -15,12 +15,13 @@ from imvc.bench.analysis.summary import with_scores
 from imvc.bench.analysis.tuning import settled
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.config import load_study
+from imvc.bench.plan.looks import Metric
 from imvc.bench.plan.planner import Plan, plan
-from imvc.bench.plan.study import Epochs, Metric, Study
+from imvc.bench.plan.study import Epochs, Study
 from imvc.bench.render.drawing import add_study, draw_report, study_folder
 from imvc.bench.render.folder import Report
 from imvc.bench.render.notices import say_what_was_found
-from imvc.bench.render.page import write_page
+from imvc.bench.render.page import write_page, write_references
 from imvc.bench.run.dry_run import listed_runs
 from imvc.bench.run.runner import make_runs
 from imvc.bench.store.naming import stored_name
@@ -63,7 +64,7 @@ def run_study(study: Study | str | Path) -> pd.DataFrame:
 
 def carry_out(study: Study, command: str | None = None) -> Outcome:
     planned, store = _plan(study), Store(study.results, repairs=True)
-    report = Report(study_folder(study.reports, study.name))
+    report = Report(study_folder(study.reports, study.name), study)
     record = study_record(study, planned, command)
     store.ensure_writable()
     keep_record, failed, decided = partial(write_study, store, record), set[str](), record
@@ -85,6 +86,8 @@ def carry_out(study: Study, command: str | None = None) -> Outcome:
     if study.name:
         report.include_earlier_figures(shown)
         write_page(report, own, record.command, [])
+    elif study.cite:
+        write_references(report, own)
     return Outcome(own, report, failures)
 
 
@@ -127,7 +130,7 @@ def report(
     *, published: bool = False, reference: bool = False, **options: Any
 ) -> dict[str, pd.DataFrame]:
     """`bench report`, with its options. Returns each table's and figure's numbers by name."""
-    return draw_report(Request(**options), published, reference).data
+    return draw_report(Request(reference=reference, **options), published).data
 
 
 class _PlotRequest(Request):

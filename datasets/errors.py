@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Something the user can put right. The message names the cause and the way out."""
 
 
+class AbsentError(InputError):
+    """A dataset of the catalogue is not on disk."""
+
+
 def fold(name: str) -> str:
     """The form in which names are compared: no case, spaces, `-` or `_`."""
     return re.sub(r"[\s_-]", "", name).casefold()

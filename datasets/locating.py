@@ -7,7 +7,7 @@ from pathlib import Path
 import platformdirs
 
 from imvc.datasets.catalogue import EMBEDDED, Entry, Source
-from imvc.datasets.errors import InputError, fold
+from imvc.datasets.errors import AbsentError, InputError, fold
 
 
 def cache_dir() -> Path:
@@ -58,9 +58,9 @@ class Locator:
                 return download(source, cache_dir())
             except (OSError, ValueError) as error:
                 cause = f"the download failed ({error})"
-        raise InputError(
+        raise AbsentError(
             f"{entry.name} is not on disk, and {cause}.\n"
             f"  Get {source.names[0]} from {source.url or source.page}\n"
             f"  Put it in {self.data_dir.resolve()} or {cache_dir()}\n"
-            f"  Or go without it: bench run --datasets {EMBEDDED}"
+            f"  Or go without it: {EMBEDDED} needs no file."
         )

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from imvc.bench.analysis.baselines import is_tuned
 from imvc.bench.plan.spec import digest
 
 _CELL = ["settings_id", "dataset", "data_hash", "mask_protocol", "rate"]
@@ -11,8 +12,7 @@ Basis = dict[str, Any]
 
 
 def _cells(runs: pd.DataFrame) -> pd.Series:
-    tuned = runs["search"].notna() if "search" in runs else False
-    places = runs[_CELL].assign(tuned=tuned).itertuples(index=False, name=None)
+    places = runs[_CELL].assign(tuned=is_tuned(runs)).itertuples(index=False, name=None)
     return pd.Series(list(map(digest, places)), runs.index, dtype=object)
 
 

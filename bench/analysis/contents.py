@@ -5,16 +5,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from imvc.bench.analysis.baselines import below_study, beside, comparable
 from imvc.bench.analysis.currency import Currency, current, out_of_date
-from imvc.bench.analysis.filters import Filter, on_shared_seeds, study_runs, table_runs
+from imvc.bench.analysis.filters import Filter, study_runs, table_runs
 from imvc.bench.analysis.places import arrange
 from imvc.bench.analysis.published import beside_published
 from imvc.bench.analysis.summary import lacking_note, with_scores
 from imvc.bench.analysis.tuning import settled_studies
 from imvc.bench.plan.config import load_study
-from imvc.bench.plan.selection import DEFAULT_RULE
+from imvc.bench.plan.looks import Looks
+from imvc.bench.plan.selection import DEFAULT_RULE, PEAK, RULES
 from imvc.bench.plan.study import EpochRule, Folder
-from imvc.bench.store.reference import reference_store
+from imvc.bench.store.reference import Stack, shipped_stores
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord
 from imvc.datasets.errors import InputError, fold
@@ -23,62 +25,83 @@ log = logging.getLogger("imvc")
 _VARYING = ("ablate", "sweep", "views")
 
 
-class Request(Filter):
+class Request(Filter, Looks):
     """The options of `bench report` and `bench plot`."""
 
     config: Folder | None = None
     select: EpochRule | None = None
+    reference: bool = False
     results: Folder | None = None
     reports: Folder | None = None
 
 
 class Contents:
-    def __init__(self, request: Request, reference: bool = False) -> None:
+    def __init__(self, request: Request) -> None:
         results, reports, name = request.results, request.reports, request.config
-        self._file = name if name and name.is_file() else None
+        self._file, self.looks = name if name and name.is_file() else None, request.over(Looks())
         if self._file:
             file = load_study(self._file)
             results, reports = results or file.results, reports or file.reports
-            name = Path(file.name or "")
+            name, self.looks = Path(file.name or ""), request.over(file)
         self.store = Store(results := results or Path("results"))
-        self.runs = self.store.runs()
-        if reference and name:
-            raise InputError("A study's report shows its own runs only. Leave out --config.")
-        if reference and self.runs.empty:
-            log.info("%s holds no runs, so the reference runs stand alone.", results)
-            self.store, reference = reference_store(), False
-            self.runs = self.store.runs()
+        self.runs, shipped = self.store.runs(), shipped_stores() if request.reference else []
         self.studies = settled_studies(self.store, self.runs)
-        if self.runs.empty:
+        self._stand_alone = bool(shipped) and self.runs.empty and not name
+        theirs = [study for store in shipped for study in settled_studies(store, store.runs())]
+        self._every_study, self._currency = (
+            self.studies + theirs,
+            Currency(self.store, self.studies),
+        )
+        own_ids = self.runs["run_id"]
+        if shipped:
+            self.store = Stack([self.store, *shipped])
+            self.runs = self.store.runs()
+        if self._stand_alone:
+            log.info("%s holds no runs, so the reference runs stand alone.", results)
+            self.studies, own_ids = theirs, self.runs["run_id"]
+        if own_ids.empty:
             raise InputError(
                 f"{results} holds no runs. Start with bench run, or correct --results."
             )
-        self._currency = Currency(self.store, self.studies)
         self.runs = self._currency.marked(self.runs)
         self.study = self._named(str(name)) if name else None
         if self.study:
-            self.runs = out_of_date(self.runs, self._changes(self.study).get("study", ""))
-            self.studies = [self.study]
-            self.runs = self.runs[self.runs["run_id"].isin([s["run_id"] for s in self.study.slots])]
-        if self.runs.empty:
+            self.studies, own_ids = [self.study], [slot["run_id"] for slot in self.study.slots]
+            changes = pd.Series(self._changes(self.study).get("study", ""), self.runs.index)
+            self.runs = out_of_date(self.runs, changes.where(self.runs["run_id"].isin(own_ids), ""))
+            self.runs = self.runs[self.runs["run_id"].isin(own_ids) | self.runs["reference"]]
+        if not self.runs["run_id"].isin(own_ids).any():
             raise InputError(
                 f"No run of {name} has finished. Start it: bench run --config {request.config}"
             )
-        if reference:
-            self.runs, self._beside = _filtered_with_reference(self.runs, request)
-        else:
-            self.runs, self._beside = request.apply(self.runs), None
+        if not shipped:
+            self.runs = self.runs[self.runs["run_id"].isin(own_ids)]
+        self.runs = request.apply(self.runs)
         self.runs, self.notes = (self.runs, []) if self.study else current(self.runs)
-        if reference:
-            self.notes.append("Where reference runs take part, only the seeds that all have count.")
+        self._offered = self.runs if shipped and not self._stand_alone else None
+        self.runs = self.runs[self.runs["run_id"].isin(own_ids)]
+        if self.runs.empty:
+            raise InputError("None of your own runs is selected. Name yours among --methods too.")
         self.select = request.select or (self.study.select if self.study else DEFAULT_RULE)
         self.reports = reports or Path("reports")
         self.name = self.study.name if self.study else None
         self._names_variants = bool(request.set or request.views)
 
     def _main(self) -> pd.DataFrame:
-        whole = _VARYING if self._names_variants else ()
-        return table_runs(self.runs, self.studies, whole)
+        """The runs of Table 1, with the shipped ones that stand beside them."""
+        if self.study:
+            own = study_runs(self.runs, self.study) if self.study.kind == "run" else self.runs[:0]
+        else:
+            own = table_runs(self.runs, self.studies, _VARYING if self._names_variants else ())
+        if self._stand_alone:
+            return comparable(own, RULES[self.select] is PEAK, self.select)
+        if self._offered is None or own.empty:
+            return own
+        offered = table_runs(self._offered, self._every_study)
+        others = beside(own, offered[offered["reference"]], self.select)
+        return (
+            below_study(own, others) if self.study else pd.concat([own, others], ignore_index=True)
+        )
 
     def _scored(self, runs: pd.DataFrame) -> pd.DataFrame:
         return with_scores(arrange(runs), self.select) if len(runs) else runs
@@ -86,17 +109,17 @@ class Contents:
     def shown(self) -> pd.DataFrame:
         """Every run that some table or figure may show."""
         if self.study:
-            return study_runs(self.runs, self.study)
-        return table_runs(self.runs, self.studies, _VARYING)
+            own = study_runs(self.runs, self.study)
+        else:
+            own = table_runs(self.runs, self.studies, _VARYING)
+        return own if self._offered is None else pd.concat([own, self._main()], ignore_index=True)
 
     def table1(self) -> pd.DataFrame:
-        """No runs for a named study, which has its own."""
-        runs = self.runs[:0] if self.study else self._main()
-        return self._scored(runs if self._beside is None else on_shared_seeds(runs, self._beside))
+        return self._scored(self._main())
 
     def studies_with_tables(self) -> list[StudyRecord]:
-        unnamed = [study for study in self.studies if study.name is None and study.kind != "run"]
-        return [self.study] if self.study else self._with_runs(unnamed)
+        varying = [study for study in self.studies if study.kind != "run"]
+        return self._with_runs([study for study in varying if study.name == self.name])
 
     def commands(self) -> list[str]:
         """Those that listed the runs."""
@@ -110,10 +133,7 @@ class Contents:
         return pairs, runs[runs["method"].isin(pairs["method"])]
 
     def plotted(self) -> pd.DataFrame:
-        if self.study and self.study.kind == "run":
-            runs = study_runs(self.runs, self.study)
-        else:
-            runs = main if len(main := self._main()) else self.runs
+        runs = main if len(main := self._main()) else self.runs
         if not (succeeded := runs["status"] == "ok").any():
             raise InputError("None of these runs succeeded. bench report lists their errors.")
         runs = self._scored(runs[succeeded])
@@ -142,17 +162,3 @@ class Contents:
             f"The store holds no study called {name}; it has: {known}. "
             "Start one with bench run --config FILE."
         )
-
-
-def _filtered_with_reference(
-    own: pd.DataFrame, request: Request
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    shipped = (store := reference_store()).runs()
-    studies = settled_studies(store, shipped)
-    both = [own[~own["reference"]], table_runs(Currency(store, studies).marked(shipped), studies)]
-    chosen = request.apply(pd.concat(both, ignore_index=True))
-    if chosen["reference"].all():
-        raise InputError("None of your own runs is selected. Name your method among --methods too.")
-    return chosen[~chosen["reference"]].drop(columns="search", errors="ignore"), chosen[
-        chosen["reference"]
-    ]

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from imvc.bench.analysis.citations import entry_field, entry_of
 from imvc.bench.plan.registry import BUILT_IN, find_method, installed_plugins
 from imvc.bench.plan.values import format_settings, format_value
 from imvc.datasets.catalogue import CATALOGUE, SUITE, Entry
@@ -14,29 +15,49 @@ from imvc.datasets.locating import Locator, cache_dir
 from imvc.methods.adapters.classical import CLASSICAL
 
 Listing = tuple[str, pd.DataFrame, list[str]]
+_VENUES = {
+    "AAAI Conference on Artificial Intelligence": "AAAI",
+    "ACM International Conference on Multimedia": "ACM MM",
+    "Advances in Neural Information Processing Systems": "NeurIPS",
+    "IEEE Transactions on Neural Networks and Learning Systems": "TNNLS",
+    "IEEE Transactions on Pattern Analysis and Machine Intelligence": "TPAMI",
+    "IEEE/CVF Conference on Computer Vision and Pattern Recognition": "CVPR",
+    "International Conference on Machine Learning": "ICML",
+    "International Joint Conference on Artificial Intelligence": "IJCAI",
+    "International Journal of Machine Learning and Cybernetics": "IJMLC",
+}
 
 
 def method_list() -> Listing:
     notes = ["bench list methods NAME shows a method's parameters and presets."]
 
-    def describe(name: str) -> tuple[str, str, str]:
+    def published(name: str, own: str | None = None) -> tuple[str, str]:
+        entry = "" if name == "graph" else entry_of(name, own)  # ours, after NEMO
+        venue = entry_field(entry, "journal", "booktitle")
+        return entry_field(entry, "year"), _VENUES.get(venue, venue)
+
+    def describe(name: str) -> tuple[str, ...]:
         try:
             method = find_method(name)
         except InputError as error:
-            return name, "", str(error)
-        terms = ", ".join(method.contract.loss_terms)
+            return name, "", "", "", str(error)
+        terms, paper = (
+            ", ".join(method.contract.loss_terms),
+            published(name, method.contract.citation),
+        )
         if method.contract.caveat:
             name += "*"
             notes.append(f"* {method.contract.caveat}")
-        return name, method.revision, method.fault or (terms and f"loss terms: {terms}")
+        return name, *paper, method.revision, method.fault or (terms and f"loss terms: {terms}")
 
     needs = "from imml" if find_spec("imml") else "needs: pip install imml"
     rows = [
         *map(describe, BUILT_IN),
-        *((name, "", needs) for name in CLASSICAL),
+        *((name, *published(name), "", needs) for name in CLASSICAL),
         *map(describe, installed_plugins()),
     ]
-    return "Methods", pd.DataFrame(rows, columns=["Name", "Revision", "About"]), notes
+    headings = ["Name", "Year", "Venue", "Revision", "About"]
+    return "Methods", pd.DataFrame(rows, columns=headings), notes
 
 
 def _searched(values: Any) -> str:

@@ -56,8 +56,6 @@ def _rows(runs: pd.DataFrame) -> pd.Series:
     for _, own in runs.groupby(["method", tuned]):
         if own.groupby("column", observed=True)["settings_id"].nunique().max() > 1:
             labels[own.index] += _variant_suffixes(own)
-    if not runs["reference"].all():
-        labels = labels.mask(runs["reference"], labels + " (reference)")
     return ordered(labels, list(zip(map(row_order, runs["method"]), tuned, strict=True)))
 
 

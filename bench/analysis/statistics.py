@@ -1,4 +1,4 @@
-"""Paired tests over shared masks, intervals over seeds, and ranks across datasets.
+"""Intervals over seeds, and Holm's correction.
 
 The tests are t-tests: with five seeds, Wilcoxon's smallest two-sided p-value is 0.0625.
 """
@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from imvc.bench.analysis.summary import summarise
 from imvc.bench.plan.selection import METRICS
 
 FEWEST_SEEDS = 3
@@ -33,47 +32,6 @@ def holm(p_values: pd.Series) -> pd.Series:
     rising = p_values.dropna().sort_values()
     adjusted = (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1)
     return adjusted.reindex(p_values.index)
-
-
-def against_best(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each row's distance below the best mean of its rate, dataset and metric, paired by mask.
-
-    The comparisons with one best form a family for Holm's correction.
-    """
-    tests = []
-    successes = runs[runs["status"] == "ok"]
-    for (block, column), rivals in successes.groupby(["block", "column"], observed=True):
-        by_mask = rivals.pivot(index=["seed", "mask_hash"], columns="row", values=list(METRICS))
-        for metric in METRICS:
-            scores = by_mask[metric].sort_index(axis=1)
-            best = scores.mean().idxmax()
-            place = {"block": block, "column": column, "metric": metric}
-            gaps = scores.drop(columns=best).rsub(scores[best], axis=0)
-            found = t_statistics(gaps).reset_index().assign(**place, best=best)
-            tests += found.assign(p_holm=holm(found["p"])).to_dict("records")
-    return pd.DataFrame(tests)
-
-
-def undecided(tests: pd.DataFrame) -> dict[tuple[str, ...], bool]:
-    """The scores that are not shown to lie below the best, and whether each was tested."""
-    return {
-        (test.block, test.row, test.column, test.metric): not np.isnan(test.p_holm)
-        for test in tests.itertuples()
-        if not test.p_holm < LEVEL
-    }
-
-
-def mean_ranks(runs: pd.DataFrame) -> pd.DataFrame:
-    """Per rate, each row's mean rank across datasets, among the rows that have them all."""
-    summary = summarise(runs).dropna(subset=list(METRICS))[list(METRICS)].reset_index()
-    blocks = summary.groupby("block", observed=True)
-    n_datasets = blocks["column"].transform("nunique")
-    has_all = summary.groupby(["block", "row"], observed=True)["column"].transform("size")
-    whole = summary[(has_all == n_datasets) & (n_datasets > 1)]
-    whole = whole[whole.groupby("block", observed=True)["row"].transform("nunique") > 1]
-    ranks = whole.groupby(["block", "column"], observed=True)[list(METRICS)].rank(ascending=False)
-    rows = ranks.groupby([whole["block"], whole["row"]], observed=True)
-    return rows.mean().assign(datasets=rows.size()).reset_index()
 
 
 def term_effects(runs: pd.DataFrame) -> pd.DataFrame:

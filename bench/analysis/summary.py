@@ -9,7 +9,7 @@ from imvc.bench.analysis.troubles import follows_gaps, has_decayed
 from imvc.bench.plan.selection import METRICS, RULES
 
 PLACE = ["block", "row", "column"]
-_AUTHORS_WON = "The winning trial is the authors' own preset, which they chose by the labels."
+_AUTHORS_WON = "The authors' own preset won the tuning; they chose it by the labels."
 
 
 def with_scores(runs: pd.DataFrame, select: str) -> pd.DataFrame:
@@ -62,13 +62,6 @@ def summarise(runs: pd.DataFrame, by: Sequence[str] = PLACE) -> pd.DataFrame:
         **{f"{metric}_sd": (metric, "std") for metric in METRICS},
         fit_seconds=("fit_seconds", "mean"),
     )
-
-
-def ranks(summary: pd.DataFrame) -> pd.DataFrame:
-    """Within each rate and dataset. By the printed value, so rows that look tied rank alike."""
-    printed = summary[list(METRICS)].map(lambda value: round(float(value), 2))
-    rivals = printed.groupby(["block", "column"], observed=True)
-    return rivals.rank(method="dense", ascending=False).where(rivals.transform("count") > 1)
 
 
 def remarks(runs: pd.DataFrame) -> dict[tuple[str, ...], list[str]]:

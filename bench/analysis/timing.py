@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import pandas as pd
 
@@ -11,21 +12,34 @@ from imvc.bench.plan.spec import RunSpec
 _MACHINE = ["hardware", "threads", "compiled"]
 
 
-def time_estimator(runs: pd.DataFrame) -> Callable[[RunSpec], float]:
-    """By the same method's seconds per epoch on the same data, at the same rate if there is one."""
-    runs = runs[runs["status"] == "ok"]
-    per_epoch = runs["fit_seconds"] / runs["epochs"].fillna(1)
-    kind = [runs["method"], runs["data_hash"]]
-    means = per_epoch.groupby(kind).mean().to_dict()
-    means |= per_epoch.groupby([*kind, runs["rate"]]).mean().to_dict()
-    lengths = runs["epochs"].fillna(1).groupby(kind).mean().to_dict()
+def time_estimator(
+    own: pd.DataFrame, shipped: pd.DataFrame, on_card: bool
+) -> Callable[[RunSpec, int], float]:
+    """Of a run on so many samples, by the likest runs of its method, the user's own first."""
+    shipped = shipped[(shipped["device"] != "cpu") == on_card]
+    runs = pd.concat([own, shipped]).query("status == 'ok'").reset_index(drop=True)
+    seconds, epochs = runs["fit_seconds"].fillna(runs["cpu_seconds"]), runs["epochs"].fillna(1)
+    runs = runs.assign(pace=seconds / epochs / runs["n_samples"])
+    by_method = dict(list(runs.dropna(subset="pace").groupby("method")))
 
-    def estimate(spec: RunSpec) -> float:
-        key = spec.settings.method.name, spec.data_hash
-        if key not in means:
-            return math.nan
-        epochs = spec.settings.epochs if spec.settings.epochs and lengths[key] > 1 else lengths[key]
-        return float(means.get((*key, spec.rate), means[key]) * epochs)
+    @cache
+    def likest(method: str, data_hash: str, rate: float, n_samples: int) -> tuple[float, float]:
+        if (like := by_method.get(method)) is None:
+            return math.nan, 1
+        unlikeness = (
+            like["data_hash"] != data_hash,
+            (like["n_samples"] - n_samples).abs(),
+            like["reference"],
+            like["rate"] != rate,
+        )
+        for measure in unlikeness:
+            like = like[measure[like.index] == measure[like.index].min()]
+        return like["pace"].mean(), like["epochs"].max()
+
+    def estimate(spec: RunSpec, n_samples: int) -> float:
+        pace, epochs = likest(spec.settings.method.name, spec.data_hash, spec.rate, n_samples)
+        has_epochs = not math.isnan(epochs)
+        return float(pace * n_samples * ((spec.settings.epochs or epochs) if has_epochs else 1))
 
     return estimate
 

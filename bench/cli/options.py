@@ -87,6 +87,16 @@ reading = together(
     click.option("--mask-file", metavar="FILE", help="Presence matrices, for --mask given."),
     click.option("--max-gb", metavar="N", help="The most data that a file may declare [16]."),
 )
+looks = together(
+    list_option("--metrics", help="Those that tables show; the first ranks [acc,nmi,ari]."),
+    click.option("--decimals", metavar="N", help="Of the scores in tables [2]."),
+    flag("--no-spread", "Leave the standard deviations out of tables."),
+    flag("--no-marks", "Leave out the marks, except those of doubtful numbers."),
+    flag("--cite", "Put \\cite keys into the LaTeX tables, and write references.bib."),
+)
+against = click.option(
+    "--against", metavar="METHOD", help="Test all rows against this one [the best]."
+)
 training = together(
     list_option(
         "--datasets",
@@ -119,8 +129,10 @@ training = together(
     click.option("--shard", metavar="I/N", help="Make only this part of the runs, for job arrays."),
     click.option("--max-runs", metavar="N", help="Refuse a study with more runs [100000]."),
     flag("--dry-run", "List the runs and which are stored, and stop."),
+    flag("--reference", "Take a shipped run wherever one has the same id; train the rest."),
     flag("--force", "Train stored runs again."),
     flag("--debug", "Stop at a method's error with its traceback; breakpoint() works."),
+    looks,
     reading,
 )
 metric = click.option(
@@ -139,6 +151,7 @@ filters = together(
         "--set", multiple=True, metavar="[METHOD.]KEY=VALUE", help="Only runs with this value."
     ),
     click.option("--config", "--study", metavar="FILE", help="Only this study, in its own folder."),
+    flag("--reference", "Add the shipped runs of the same data, masks and rates."),
     select,
     folders,
 )

@@ -10,11 +10,12 @@ from imvc.bench.cli import options
 @click.command()
 @options.filters
 @click.option("--published", is_flag=True, help="Also set our figures beside published ones.")
-@click.option("--reference", is_flag=True, help="Add the shipped reference runs to Table 1.")
-def report(published: bool, reference: bool, **flags: Any) -> None:
+@options.looks
+@options.against
+def report(published: bool, **flags: Any) -> None:
     """Redraw every table from the store alone, with index.html and references.bib."""
     from imvc.bench.analysis.contents import Request
     from imvc.bench.render.drawing import draw_report
     from imvc.bench.render.terminal import print_report
 
-    print_report(draw_report(Request(**options.given(flags)), published, reference))
+    print_report(draw_report(Request(**options.given(flags)), published))

@@ -20,6 +20,7 @@ def _train(kind: str, flags: dict[str, Any]) -> None:
     "--methods", "--method", help="Names, plugins, or `all` [hsacc,comp,graph,kmeans]."
 )
 @options.tuning
+@options.against
 @options.training
 def run(**flags: Any) -> None:
     """Train the runs that are not stored yet, and draw Table 1."""

@@ -11,7 +11,8 @@ from imvc.bench import api
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.values import parse_values, split_assignment
 from imvc.bench.render.terminal import print_report
-from imvc.datasets.errors import InputError
+from imvc.datasets.catalogue import EMBEDDED
+from imvc.datasets.errors import AbsentError, InputError
 
 
 def train(kind: str, flags: dict[str, Any]) -> None:
@@ -28,10 +29,16 @@ def train(kind: str, flags: dict[str, Any]) -> None:
         command = command_line(kind, {"config": config} | flags, *method)
     if "jobs" not in study.model_fields_set:
         study = study.model_copy(update={"jobs": "auto"})
-    if dry_run:
-        _show_runs(api.list_runs(study))
-        return
-    _, report, failures = api.carry_out(study, command)
+    try:
+        if dry_run:
+            _show_runs(api.list_runs(study))
+            return
+        _, report, failures = api.carry_out(study, command)
+    except AbsentError as error:
+        method = [] if study.kind == "run" else [study.methods[0].method]
+        typed = {key: flags[key] for key in ("methods",) if key in flags and not method}
+        hint = command_line(study.kind, typed | {"datasets": EMBEDDED}, *method)
+        raise InputError(f"{error} Try: {hint}") from None
     print_report(report)
     if failures:
         click.echo(f"{failures} of the runs failed. The same command tries them again.", err=True)
@@ -42,11 +49,12 @@ def _show_runs(runs: pd.DataFrame) -> None:
     if runs.empty:
         click.echo("This shard holds no runs.")
         return
-    click.echo(runs.round({"seconds": 1}).to_string(index=False, na_rep="?"))
+    shown = runs.assign(method=runs["method_title"]).drop(columns=["run_id", "method_title"])
+    click.echo(shown.round({"seconds": 1}).to_string(index=False, na_rep="?"))
     seconds = runs.loc[~runs["stored"], "seconds"]
     click.echo(f"{len(runs)} runs: {len(runs) - len(seconds)} stored, {len(seconds)} to do.")
     if known := seconds.count():
         click.echo(
-            f"Going by similar stored runs, {known} of those to do take about "
+            f"Going by similar stored and reference runs, {known} of those to do take about "
             f"{timedelta(seconds=round(seconds.sum()))} in all, shared among the workers."
         )

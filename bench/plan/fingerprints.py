@@ -6,11 +6,13 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
+from imvc.bench.plan.looks import Looks
+
 _LARGEST_TEXT = 10**6
 
 
 def fingerprint(path: Path) -> str | None:
-    """None if it is not there. Line ends do not count, nor the comments of a TOML file."""
+    """None if it is not there. Line ends do not count, nor a TOML file's comments and looks."""
     try:
         if path.is_dir():
             from imvc.datasets.readers.join import table_files
@@ -27,7 +29,8 @@ def fingerprint(path: Path) -> str | None:
         return _hash(b"")
     if path.suffix == ".toml":
         with suppress(ValueError):
-            content = repr(tomllib.loads(content.decode("utf-8-sig"))).encode()
+            keys = tomllib.loads(content.decode("utf-8-sig"))
+            content = repr({k: v for k, v in keys.items() if k not in Looks.model_fields}).encode()
     return _hash(content.replace(b"\r\n", b"\n"))
 
 

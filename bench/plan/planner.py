@@ -15,7 +15,7 @@ from imvc.bench.plan.origins import Origin, origins
 from imvc.bench.plan.points import point_count, points
 from imvc.bench.plan.programs import watch_remark
 from imvc.bench.plan.registered import Registered
-from imvc.bench.plan.registry import BUILT_IN, find_method
+from imvc.bench.plan.registry import BUILT_IN, find_method, named_row
 from imvc.bench.plan.settings import checked_values, distribute, preset_remark, resolve
 from imvc.bench.plan.spec import RunSpec, Settings
 from imvc.bench.plan.study import Row, Study
@@ -67,6 +67,8 @@ def plan(study: Study, name_of: Callable[[Registered], str] = attrgetter("name")
     rows = _rows(study, name_of)
     methods = list({method.name: method for _, method in rows.values()}.values())
     _check_count(study, [method for _, method in rows.values()])
+    if study.against:
+        named_row(study.against, {label: _spellings(method) for label, (_, method) in rows.items()})
     shared, top = distribute(_changes(study), methods), _overriding(study, methods)
     changes = {name: shared[name] | top[name] for name in shared}
     datasets, remarks = _datasets(study)
@@ -87,6 +89,10 @@ def plan(study: Study, name_of: Callable[[Registered], str] = attrgetter("name")
                 f"{dataset.name} runs under its own gaps (--mask {GIVEN}), so no rate is drawn."
             )
     return _laid_out(study, cells, list(dict.fromkeys(remarks)))
+
+
+def _spellings(method: Registered) -> list[str]:
+    return [method.name, method.contract.title, method.reference]
 
 
 def _changes(study: Study) -> dict[str, Any]:

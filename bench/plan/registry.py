@@ -1,11 +1,13 @@
 """Methods by name, or by where they are."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from importlib.metadata import entry_points
+from pathlib import PurePath
 
 from imvc.bench.plan import plugins, programs
 from imvc.bench.plan.registered import Registered
-from imvc.datasets.errors import fold, match_name
+from imvc.datasets.errors import InputError, fold, match_name
 from imvc.methods.adapters.classical import CLASSICAL, classical_method
 from imvc.methods.core.contract import Contract
 from imvc.methods.core.shipped import BUILT_IN
@@ -43,3 +45,18 @@ def find_method(reference: str) -> Registered:
 def row_order(method: str) -> tuple[int, str]:
     """Plugins come last, where a paper puts its own method."""
     return (_ROW_ORDER.index(method) if method in _ROW_ORDER else len(_ROW_ORDER), method)
+
+
+def named_row(name: str, rows: Mapping[str, list[str]]) -> str:
+    """The row that --against means. Each also answers to its method's name, title and file."""
+    if name in rows:
+        return name
+    spellings: dict[str, dict[str, None]] = {}
+    for row, others in rows.items():
+        parts = [part for other in others for part in (other, *PurePath(other).name.split(":"))]
+        for spelling in filter(None, [row, *parts, *(a for a in ALIASES if ALIASES[a] in others)]):
+            spellings.setdefault(fold(spelling), {})[row] = None
+    found = list(spellings.get(fold(name), ())) or [match_name(name, rows, "row for --against")]
+    if len(found) > 1:
+        raise InputError(f"Several rows are of {name}. Give --against one: {'; '.join(found)}.")
+    return found[0]

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from imvc.bench.plan.selection import DEFAULT_RULE, METRICS, RULES
+from imvc.bench.plan.looks import Looks, Metric
+from imvc.bench.plan.selection import DEFAULT_RULE, RULES
 from imvc.bench.plan.values import parse_integers, parse_rates, parse_shard, parse_values
 from imvc.datasets.checked import Checked, listed, one_of, split_list
 from imvc.datasets.errors import InputError
@@ -38,7 +39,6 @@ MaskName = Annotated[str, one_of(MEANINGS, "mask")]
 Count = Annotated[int, Field(ge=1)]
 Epochs = Annotated[list[Count], integers("epochs"), _ONCE_EACH]
 EpochRule = Annotated[str, one_of(RULES, "epoch rule")]
-Metric = Annotated[str, one_of(METRICS, "metric")]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 
@@ -106,7 +106,7 @@ class Choosing(LoadOptions):
         return self
 
 
-class Study(Choosing):
+class Study(Choosing, Looks):
     """The runs to make, and where they go. Each field is the flag of the same name."""
 
     kind: Literal["run", "ablate", "sweep", "views"] = "run"
@@ -131,6 +131,8 @@ class Study(Choosing):
     grids: list[Grid] = []
     counts: Annotated[list[Count], integers("view counts"), _ONCE_EACH] = []
     metric: Metric = "acc"
+    reference: bool = False
+    """Take a shipped run wherever one has the same id."""
 
     results: Folder = Path("results")
     reports: Folder = Path("reports")
@@ -159,6 +161,8 @@ class Study(Choosing):
         for field, kind in (("grids", "sweep"), ("counts", "views")):
             if getattr(self, field) and self.kind != kind:
                 raise InputError(f'{field} belongs to a study with kind = "{kind}".')
+        if self.kind != "run" and self.against:
+            raise InputError(f"{self.kind} shows one method, so leave out --against.")
         if self.kind != "run" and self.tune > 1:
             raise InputError(
                 f"{self.kind} keeps all other settings fixed, so it cannot be tuned. Find them "

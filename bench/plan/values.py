@@ -26,12 +26,23 @@ def parse_integers(text: str, what: str) -> list[int]:
 
 
 def parse_rates(text: str) -> list[float]:
-    try:
-        return [float(item) for item in split_list(text) or [text]]
-    except ValueError:
-        raise InputError(
-            f"Cannot read the rates '{text}'. Give shares between 0 and 1, as in 0.3,0.5."
-        ) from None
+    """`0.1:0.5:0.2,0.9` → [0.1, 0.3, 0.5, 0.9]."""
+    rates: list[float] = []
+    for item in split_list(text) or [text]:
+        try:
+            first, *rest = map(float, item.split(":"))
+            last, step = rest or (first, 1)
+            count = math.floor((last - first) / step + 1e-9) + 1
+        except (ValueError, ArithmeticError):
+            count = 0
+        if not 0 < count <= _LONGEST_RANGE:
+            ends = re.fullmatch(r"([\d.]+)\s*(?:[-–:]|to)\s*([\d.]+)", item)
+            raise InputError(
+                f"Cannot read the rates '{text}'. Give shares between 0 and 1, as in 0.3,0.5, or "
+                f"first:last:step, as in {':'.join(ends.groups()) if ends else '0.1:0.9'}:0.2."
+            )
+        rates += [first + index * step for index in range(count)]
+    return rates
 
 
 def parse_shard(value: Any) -> tuple[int, int]:

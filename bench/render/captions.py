@@ -25,8 +25,9 @@ def seeds_phrase(counts: Iterable[int], statistic: str = "mean ± standard devia
     return f"{statistic} over {'up to ' if len(counts) > 1 else ''}{max(counts)} seeds"
 
 
-def scores_sentence(counts: Iterable[int], select: str) -> str:
-    return f"Scores in percent ({seeds_phrase(counts)}), {RULES[select].caption}."
+def scores_sentence(counts: Iterable[int], select: str, no_spread: bool = False) -> str:
+    seeds = seeds_phrase(counts, "mean") if no_spread else seeds_phrase(counts)
+    return f"Scores in percent ({seeds}), {RULES[select].caption}."
 
 
 def mask_sentence(runs: pd.DataFrame) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from imvc.bench.analysis.contents import Contents, Request
-from imvc.bench.analysis.filters import study_runs
+from imvc.bench.analysis.filters import Filter, study_runs
 from imvc.bench.analysis.places import arrange
 from imvc.bench.analysis.summary import with_scores
 from imvc.bench.plan.commands import command_line
@@ -38,11 +38,12 @@ def add_study(report: Report, runs: pd.DataFrame, study: StudyRecord, suffix: st
         _DRAW[study.kind](report, own, study, suffix)
 
 
-def draw_report(request: Request, published: bool, reference: bool = False) -> Report:
-    contents = Contents(request, reference)
+def draw_report(request: Request, published: bool) -> Report:
+    contents = Contents(request)
     options: dict[str, Any] = request.model_dump(exclude_defaults=True)
-    command = command_line("report", options | {"published": published, "reference": reference})
-    report, drawn = Report(study_folder(contents.reports, contents.name)), set[str]()
+    command = command_line("report", options | {"published": published})
+    report = Report(study_folder(contents.reports, contents.name), contents.looks)
+    drawn: set[str] = set()
     if len(main := contents.table1()):
         add_table1(report, main, contents.select, command, contents.notes)
     for study in contents.studies_with_tables():
@@ -50,7 +51,7 @@ def draw_report(request: Request, published: bool, reference: bool = False) -> R
         add_study(report, contents.runs, replace(study, select=contents.select), suffix)
     if published:
         _add_published(report, contents, command)
-    if not options.keys() - {"config", "select", "results", "reports"}:
+    if not options.keys() & Filter.model_fields.keys():
         report.include_earlier_figures(contents.shown())
         report.name_earlier_tables()
     write_page(report, pd.concat([contents.runs, main]), command, contents.commands())
@@ -79,6 +80,6 @@ def _add_published(report: Report, contents: Contents, command: str) -> None:
             "HSACC paper, as in: bench run --methods hsacc --datasets landuse_21"
         )
     else:
-        table = published_table(pairs, contents.select)
+        table = published_table(pairs, contents.select, report.looks.metrics[0])
         table.notes += caveats(runs)
         report.add_table("published", table, command)

@@ -14,17 +14,27 @@ def escape(text: str) -> str:
     return html.escape(text, quote=False)
 
 
+def _marks(marks: tuple[str, ...]) -> str:
+    return f"<sup>{escape(','.join(marks))}</sup>" if marks else ""
+
+
 def _cell(cell: Cell) -> str:
-    marks = f"<sup>{escape(cell.marks)}</sup>" if cell.marks else ""
-    return _STYLES[cell.rank].format(escape(cell.text)) + marks
+    return _STYLES[cell.rank].format(escape(cell.text)) + _marks(cell.marks)
 
 
-def to_markdown(table: Table) -> str:
-    headings = [*table.stub, *(f"{group} {name}".strip() for group, name in table.columns)]
-    lines = [
-        [escape(heading) for heading in headings],
-        [":--"] * len(table.stub) + ["--:"] * len(table.columns),
-        *([*map(escape, row.stub), *map(_cell, row.cells)] for row in table.rows),
-    ]
-    grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    return "\n\n".join([escape(table.caption), grid, *map(escape, table.notes)]) + "\n"
+def grid(part: Table) -> str:
+    headings = [*part.stub, *(f"{group} {name}".strip() for group, name in part.columns)]
+    lines = [list(map(escape, headings)), [":--"] * len(part.stub) + ["--:"] * len(part.columns)]
+    for row in part.rows:
+        *first, last = map(escape, row.stub)
+        lines.append([*first, last + _marks(row.marks), *map(_cell, row.cells)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def to_markdown(table: Table, parts: list[Table]) -> str:
+    notes = map(escape, table.all_notes())
+    return "\n\n".join([escape(table.caption), *map(grid, parts), *notes]) + "\n"
+
+
+def notes_to_markdown(notes: list[str], name: str) -> str:
+    return "\n\n".join(map(escape, [f"Notes to {name}.", *notes])) + "\n"

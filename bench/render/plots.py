@@ -105,7 +105,7 @@ class Plots:
                 continue
             subject = f"{place_in_words(own)}, seed {run['seed']}"
             subject += f", {PEAK.caption}" * is_peak
-            caption = f"t-SNE of the embedding of {subject}, by true class"
+            caption = f"t-SNE of the embedding of {subject}. True classes are numbered from 0"
             is_part = run["n_samples"] > MOST_POINTS
             caption += f" ({MOST_POINTS} samples, drawn at random)." if is_part else "."
             self._add(name, tsne_figure(points), caption, own, points)

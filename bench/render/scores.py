@@ -5,44 +5,27 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from imvc.bench.analysis.summary import PLACE, is_unpaired, lacking_note, ranks, remarks, summarise
+from imvc.bench.analysis.citations import row_keys
+from imvc.bench.analysis.pairs import ranks
+from imvc.bench.analysis.summary import PLACE, is_unpaired, lacking_note, remarks, summarise
+from imvc.bench.plan.looks import Looks
 from imvc.bench.plan.selection import METRICS, RULES
 from imvc.bench.render.captions import mask_sentence, reference_note, scores_sentence
+from imvc.bench.render.footnotes import Footnotes
 from imvc.bench.render.table import Cell, Row, Table
+from imvc.bench.render.words import row_names
 
-_RANKS: dict[float, Literal["best", "second"]] = {1: "best", 2: "second"}
+_RANKS: dict[int | None, Literal["best", "second"]] = {1: "best", 2: "second"}
 _FLAGS = {
-    "collapsed": ("†", "Collapsed: in some run, fewer clusters were found than asked for."),
-    "scattered": ("§", "In some run, more clusters were found than asked for."),
-    "decayed": (
-        "↓",
-        "In some run, agreement ended far below its peak; --select agreement shows the peak.",
-    ),
-    "follows_gaps": (
-        "¶",
-        "In some run, the clusters follow which views are missing; --tune may help.",
-    ),
-    "lacking": ("°", "Some seeds were stored without checkpoints, and are left out of the mean."),
+    "collapsed": ("†", "Collapsed: some run found too few clusters."),
+    "scattered": ("§", "Some run found too many clusters."),
+    "decayed": ("↓", "In some run, agreement ended far below its peak."),
+    "follows_gaps": ("¶", "In some run, the clusters follow which views are missing."),
+    "lacking": ("°", "Seeds stored without checkpoints are left out."),
     "failed": ("‡", "Some seeds failed, and are left out of the mean."),
 }
-_UNPAIRED = "Not all rows ran on the same seeds, so not all met the same masks."
-
-
-class Footnotes:
-    def __init__(self) -> None:
-        self._marks: dict[str, str] = {}
-        self._lettered = 0
-
-    def mark(self, text: str, symbol: str | None = None) -> str:
-        if text not in self._marks:
-            if symbol is None:
-                symbol = chr(ord("a") + self._lettered % 26) * (self._lettered // 26 + 1)
-                self._lettered += 1
-            self._marks[text] = symbol
-        return self._marks[text]
-
-    def lines(self) -> list[str]:
-        return [f"[{mark}] {text}" for text, mark in self._marks.items()]
+_UNPAIRED = "Not all rows have the same seeds; each two are compared on those that they share."
+_CSV_FIELDS = [*(m.upper() + suffix for m in METRICS for suffix in ("", " sd")), "seeds", "flags"]
 
 
 def _score(cell: dict[str, Any], metric: str) -> Cell:
@@ -51,9 +34,36 @@ def _score(cell: dict[str, Any], metric: str) -> Cell:
     return Cell(cell[metric], cell[f"{metric}_sd"] if cell["seeds"] > 1 else None)
 
 
+def _numbers(cell: dict[str, Any] | None, remarked: list[str]) -> dict[str, Any]:
+    if cell is None:
+        return {"seeds": 0, "flags": "not run"}
+    numbers = {
+        metric.upper() + suffix.replace("_", " "): cell[metric + suffix]
+        for metric in METRICS
+        for suffix in ("", "_sd")
+    }
+    flags = [flag for flag in _FLAGS if cell[flag]]
+    return numbers | {"seeds": cell["seeds"], "flags": "; ".join(flags + remarked)}
+
+
+def cell_marks(runs: pd.DataFrame, footnotes: Footnotes) -> dict[tuple[str, ...], list[str]]:
+    """What a reader must know of each cell's runs."""
+    summary, remarked, marks = summarise(runs), remarks(runs), {}
+    most = summary["seeds"].max()
+    for place, cell in summary.to_dict("index").items():
+        flags = [_FLAGS[flag] for flag in _FLAGS if cell[flag] and cell["seeds"]]
+        marks[place] = [footnotes.mark(text, symbol) for symbol, text in flags]
+        marks[place] += map(footnotes.mark, remarked[place])
+        if 0 < cell["seeds"] < most:
+            text = f"The number of seeds, where it is below {most}."
+            marks[place].append(footnotes.mark(text, str(cell["seeds"])))
+    return marks
+
+
 def score_table(
     runs: pd.DataFrame,
     select: str,
+    looks: Looks,
     subject: str,
     ranked: bool = True,
     test_marks: Mapping[tuple[str, ...], str] = {},
@@ -62,49 +72,36 @@ def score_table(
 
     `test_marks` go by (block, row, column, metric).
     """
-    summary = summarise(runs)
-    cells, remarked = summary.to_dict("index"), remarks(runs)
-    ranked_at = (ranks(summary) if ranked else summary[[]]).to_dict("index")
-    most_seeds, footnotes = summary["seeds"].max(), Footnotes()
+    summary, footnotes, keys = summarise(runs), Footnotes(), row_keys(runs)
+    cells, remarked, marks = summary.to_dict("index"), remarks(runs), cell_marks(runs, footnotes)
+    ranked_at, (names, tuning) = ranks(runs, looks.decimals) if ranked else {}, row_names(runs)
     columns = list(summary.index.get_level_values("column").unique().sort_values())
     lines = runs.groupby(PLACE[:2], observed=True)[["rate", "mask_protocol"]].first()
 
-    def render(place: tuple[str, ...]) -> tuple[list[Cell], dict[str, Any]]:
-        if (cell := cells.get(place)) is None:
-            return [Cell()] * len(METRICS), {"seeds": 0, "flags": "not run"}
-        flags = [flag for flag in _FLAGS if cell[flag]]
-        marks = [footnotes.mark(_FLAGS[f][1], _FLAGS[f][0]) for f in flags if cell["seeds"]]
-        marks += [footnotes.mark(text) for text in remarked[place]]
-        if 0 < cell["seeds"] < most_seeds:
-            marks.append(footnotes.mark(f"Seeds in this cell: {cell['seeds']}."))
-        shown = [
-            _score(cell, metric)._replace(
-                rank=_RANKS.get(ranked_at[place].get(metric), ""),
-                marks=",".join([*test_marks.get((*place, metric), ""), *marks * (metric == "acc")]),
-            )
-            for metric in METRICS
-        ]
-        numbers = {
-            metric.upper() + suffix.replace("_", " "): cell[metric + suffix]
-            for metric in METRICS
-            for suffix in ("", "_sd")
-        }
-        return shown, numbers | {
-            "seeds": cell["seeds"],
-            "flags": "; ".join(flags + remarked[place]),
-        }
+    def shown(place: tuple[str, ...], metric: str, on_row: list[str]) -> Cell:
+        if place not in cells:
+            return Cell()
+        own = [mark for mark in marks[place] if metric == looks.metrics[0] and mark not in on_row]
+        return _score(cells[place], metric)._replace(
+            rank=_RANKS.get(ranked_at.get((*place, metric)), ""),
+            marks=(*test_marks.get((*place, metric), ""), *own),
+        )
 
     rows, records = [], []
     for (block, row), (rate, mask) in zip(lines.index, lines.to_numpy(), strict=True):
-        rows.append(Row((block, row), []))
+        places = [(block, row, column) for column in columns]
+        first, *others = (marks[place] for place in places if place in marks)
+        on_row = [x for x in first if len(columns) > 1 and all(x in each for each in others)]
+        line = [shown(place, metric, on_row) for place in places for metric in METRICS]
+        rows.append(Row((block, names[row]), line, tuple(on_row), keys[row]))
         records.append({"rate": rate, "method": row})
-        for column in columns:
-            shown, numbers = render((block, row, column))
-            rows[-1].cells.extend(shown)
-            records[-1] |= {f"{column} {name}": numbers.get(name) for name in _CSV_FIELDS}
+        for place in places:
+            numbers = _numbers(cells.get(place), remarked.get(place, []))
+            records[-1] |= {f"{place[2]} {name}": numbers.get(name) for name in _CSV_FIELDS}
         records[-1] |= {"mask": mask, "epoch": RULES[select].short_caption}
 
-    caption = f"{subject} {scores_sentence(summary['seeds'], select)} {mask_sentence(runs)}"
+    scores = scores_sentence(summary["seeds"], select, looks.no_spread)
+    caption = f"{subject} {scores}{tuning} {mask_sentence(runs)}"
     if any(cell.rank for row in rows for cell in row.cells):
         caption += " The best is in bold, and the second best is underlined."
     return Table(
@@ -113,14 +110,8 @@ def score_table(
         [(column, metric.upper()) for column in columns for metric in METRICS],
         rows,
         pd.DataFrame(records),
-        [
-            *footnotes.lines(),
-            *[_UNPAIRED] * is_unpaired(runs),
-            *lacking_note(runs, select),
-            *reference_note(runs),
-        ],
+        [*[_UNPAIRED] * is_unpaired(runs), *lacking_note(runs, select), *reference_note(runs)],
         in_blocks=True,
+        footnotes=footnotes,
+        run_ids=frozenset(runs["run_id"]),
     )
-
-
-_CSV_FIELDS = [*(m.upper() + suffix for m in METRICS for suffix in ("", " sd")), "seeds", "flags"]

@@ -1,15 +1,17 @@
 """The reports of ablations, sweeps and view studies: one method, a row per point."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import pandas as pd
 
 from imvc.bench.analysis.basis import Basis, basis_of
+from imvc.bench.analysis.citations import row_keys
 from imvc.bench.analysis.places import ordered
 from imvc.bench.analysis.statistics import FEWEST_SEEDS, term_effects
 from imvc.bench.analysis.summary import PLACE, summarise
 from imvc.bench.analysis.timing import timed_alike
+from imvc.bench.plan.looks import Looks
 from imvc.bench.plan.selection import RULES
 from imvc.bench.plan.values import format_settings, format_value
 from imvc.bench.render.captions import (
@@ -23,7 +25,8 @@ from imvc.bench.render.captions import (
 from imvc.bench.render.folder import Report
 from imvc.bench.render.safe_text import file_name
 from imvc.bench.render.scores import score_table
-from imvc.bench.render.table import Cell, Row, Table, plain_table
+from imvc.bench.render.table import Cell, Table, plain_table
+from imvc.bench.render.words import capitalised, parameter_name
 from imvc.bench.store.studies import StudyRecord
 from imvc.datasets.catalogue import dataset_title
 
@@ -36,7 +39,12 @@ def _basis(runs: pd.DataFrame) -> Basis:
     return basis_of(runs, sorted(map(int, set(runs["seed"]))))
 
 
+def _axis_names(runs: pd.DataFrame, keys: Iterable[str]) -> list[str]:
+    return [capitalised(parameter_name(runs["method"].iloc[0], key)) for key in keys]
+
+
 def _points_table(
+    looks: Looks,
     runs: pd.DataFrame,
     study: StudyRecord,
     subject: str,
@@ -47,7 +55,7 @@ def _points_table(
     """A score table whose rows are named by `places`: row → {heading: value}."""
     one_block = runs["block"].nunique() == 1
     subject += f" at rate {runs['block'].iloc[0]}." if one_block else "."
-    table = score_table(runs, study.select, subject, ranked)
+    table = score_table(runs, study.select, looks, subject, ranked)
     own = [places[row.stub[1]] for row in table.rows]
 
     def shown(heading: str, value: Any) -> str:
@@ -56,10 +64,12 @@ def _points_table(
 
     first = slice(0 if one_block else 1)
     table.rows = [
-        Row((*row.stub[first], *map(shown, place, place.values())), row.cells)
+        row._replace(stub=(*row.stub[first], *map(shown, place, place.values())), cite="")
         for row, place in zip(table.rows, own, strict=True)
     ]
-    table.stub, table.in_blocks = (*table.stub[first], *own[0]), not one_block
+    table.stub = (*table.stub[first], *_axis_names(runs, own[0]))
+    table.in_blocks = not one_block
+    table.cite = row_keys(runs).popitem()[1] * looks.cite
     table.data["method"] = _title(runs, study)
     table.data = pd.concat([pd.DataFrame(own), table.data], axis=1)
     table.notes += settings_notes(runs.assign(title=_title(runs, study)), varied, by="title")
@@ -90,16 +100,19 @@ def add_ablation(report: Report, runs: pd.DataFrame, study: StudyRecord, suffix:
     }
     runs = runs.assign(row=ordered(runs["terms"].map(lambda terms: models[tuple(terms.items())])))
     title, weights = _title(runs, study), {w for slot in study.slots for w in slot["varied"]}
-    table = _points_table(runs, study, f"Ablation of {title}'s loss terms", places, weights)
+    table = _points_table(
+        report.looks, runs, study, f"Ablation of {title}'s loss terms", places, weights
+    )
     report.add_table(f"table2{suffix}", table, study.command)
 
     name, effects = f"table2{suffix}_effects", term_effects(runs)
     if effects.empty or not effects["seeds"].any():
         report.remove_table(name)
         return
+    subject = f"What each of {title}'s loss terms adds"
     meaning = (
-        f"The mean gain, in points {RULES[study.select].caption}, from adding each of "
-        f"{title}'s loss terms to the subsets of the others, with its 95% t interval over seeds"
+        f"The mean gain, in points {RULES[study.select].caption}, from adding the term to the "
+        "subsets of the others, with its 95% t interval over seeds."
     )
     notes = [f"With fewer than {FEWEST_SEEDS} seeds, no interval is given and nothing is claimed."]
     notes *= bool(effects["low"].isna().any())
@@ -107,9 +120,9 @@ def add_ablation(report: Report, runs: pd.DataFrame, study: StudyRecord, suffix:
     effects = effects.assign(term=effects["term"].str.upper(), metric=effects["metric"].str.upper())
     headings = ["Rate", "Dataset", "Term", "Metric", "Seeds", "Gain", "95% low", "95% high"]
     data = effects.drop(columns="p").set_axis(headings, axis=1)
-    report.add_table(name, plain_table(f"{meaning}.", data, 4, notes), study.command)
+    report.add_table(name, plain_table(f"{subject}. {meaning}", data, 4, notes), study.command)
     for figure_name, where, own in _parts(effects, name):
-        caption = " ".join([f"{meaning}, {where}.", *notes])
+        caption = " ".join([f"{subject} {where}.", meaning, *notes])
         report.add_figure(
             figure_name, effects_figure(own), caption, study.command, own, _basis(runs)
         )
@@ -123,8 +136,9 @@ def add_sweep(report: Report, runs: pd.DataFrame, study: StudyRecord, suffix: st
         own = own.assign(row=ordered(own["cell"].map(format_settings)))
         places = dict(zip(own["row"], own["cell"], strict=True))
         name = file_name(f"sweep{suffix}", *names)
-        subject = f"Sensitivity of {title} to {' and '.join(names)}"
-        table = _points_table(own, study, subject, places, names)
+        words = [parameter_name(own["method"].iloc[0], key) for key in names]
+        subject = f"Sensitivity of {title} to {' and '.join(words)}"
+        table = _points_table(report.looks, own, study, subject, places, names)
         table.notes.append("The best cell is chosen by the labels: it is no unsupervised result.")
         report.add_table(name, table, study.command)
         for figure_name, where, part in _parts(own, name):
@@ -138,7 +152,8 @@ def add_sweep(report: Report, runs: pd.DataFrame, study: StudyRecord, suffix: st
                 f"{mask_sentence(part)} The star marks the best cell, chosen by the labels."
             )
             caption = " ".join([caption, *caveats(part)])
-            for ending, figure in sweep_figures(summary, study.metric).items():
+            named = summary.rename_axis(_axis_names(own, names))
+            for ending, figure in sweep_figures(named, study.metric).items():
                 data = summary.reset_index(allow_duplicates=True)
                 report.add_figure(
                     figure_name + ending, figure, caption, study.command, data, _basis(part)
@@ -151,7 +166,7 @@ def add_views(report: Report, runs: pd.DataFrame, study: StudyRecord, suffix: st
     )
     places = {row: {"Views": int(row)} for row in runs["row"].cat.categories}
     subject = f"{_title(runs, study)} with more and more views"
-    table = _points_table(runs, study, subject, places, ranked=False)
+    table = _points_table(report.looks, runs, study, subject, places, ranked=False)
     for column, own in runs.groupby("column", observed=True):
         views = listing(max(own["views"], key=len))
         table.notes.append(f"The views of {column} are added in the order {views}.")

@@ -1,7 +1,7 @@
 """The one table type. Numbers stay numbers, and strings plain text, until a format writes them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -12,8 +12,8 @@ class Cell(NamedTuple):
     value: float | str | None = None
     spread: float | None = None
     rank: Literal["", "best", "second"] = ""
-    marks: str = ""
-    """Footnote marks, set as a superscript."""
+    marks: tuple[str, ...] = ()
+    """Of footnotes."""
     form: str = "z.2f"
 
     def written(self, value: float | str | None) -> str:
@@ -26,10 +26,17 @@ class Cell(NamedTuple):
         spread = "" if self.spread is None else f" ± {self.written(self.spread)}"
         return self.written(self.value) + spread
 
+    @property
+    def is_empty(self) -> bool:
+        return bool(pd.isna(self.value)) and not self.marks
+
 
 class Row(NamedTuple):
     stub: tuple[str, ...]
     cells: list[Cell]
+    marks: tuple[str, ...] = ()
+    cite: str = ""
+    """A BibTeX key."""
 
 
 @dataclass
@@ -45,6 +52,25 @@ class Table:
     notes: list[str] = field(default_factory=list)
     in_blocks: bool = False
     """Neighbouring rows with the same first stub form a block, which shows it once."""
+    footnotes: dict[str, str] = field(default_factory=dict)
+    """By mark. One that no cell or row bears is not shown."""
+    cite: str = ""
+    """The BibTeX key of the one method that all rows show."""
+    run_ids: frozenset[str] = frozenset()
+
+    def marks(self) -> set[str]:
+        return {mark for row in self.rows for each in (row, *row.cells) for mark in each.marks}
+
+    def all_notes(self) -> list[str]:
+        used, by_text = self.marks(), dict[str, list[str]]()
+        for mark, text in self.footnotes.items():
+            if mark in used:
+                by_text.setdefault(text, []).append(mark)
+        return [f"[{','.join(sorted(x))}] {text}" for text, x in by_text.items()] + self.notes
+
+    def with_columns(self, indices: Sequence[int]) -> "Table":
+        rows = [row._replace(cells=[row.cells[index] for index in indices]) for row in self.rows]
+        return replace(self, columns=[self.columns[index] for index in indices], rows=rows)
 
     def groups(self) -> list[tuple[str, int]]:
         """Each column group and its width."""

@@ -6,31 +6,32 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from imvc.bench.render.folder import Report
-from imvc.bench.render.table import Cell, Table
+from imvc.bench.render.parts import split
+from imvc.bench.render.table import Table
 
 _STYLES = {"": "", "best": "bold", "second": "underline"}
 _UNLIMITED = 10_000
 
 
-def _cell(cell: Cell) -> Text:
-    return Text.assemble((cell.text, _STYLES[cell.rank]), f" [{cell.marks}]" if cell.marks else "")
+def _marked(text: str, marks: tuple[str, ...], style: str = "") -> Text:
+    return Text.assemble((text, style), f" [{','.join(marks)}]" if marks else "")
 
 
-def _part(table: Table, columns: range) -> RichTable:
-    part = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in table.stub:
-        part.add_column(Text(heading), overflow="fold")
-    for index in columns:
-        group, name = table.columns[index]
-        is_first = index == columns[0] or table.columns[index - 1][0] != group
+def _drawn(part: Table) -> RichTable:
+    drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in part.stub:
+        drawn.add_column(Text(heading), overflow="fold")
+    for index, (group, name) in enumerate(part.columns):
+        is_first = not index or part.columns[index - 1][0] != group
         above = f"{group if is_first else ''}\n" if group else ""
-        part.add_column(Text(above + name), overflow="fold")
-    for block in table.blocks():
+        drawn.add_column(Text(above + name), overflow="fold")
+    for block in part.blocks():
         for position, row in enumerate(block):
-            stub = ("", *row.stub[1:]) if table.in_blocks and position else row.stub
-            part.add_row(*map(Text, stub), *(_cell(row.cells[index]) for index in columns))
-        part.add_section()
-    return part
+            *first, last = ("", *row.stub[1:]) if part.in_blocks and position else row.stub
+            cells = [_marked(cell.text, cell.marks, _STYLES[cell.rank]) for cell in row.cells]
+            drawn.add_row(*map(Text, first), _marked(last, row.marks), *cells)
+        drawn.add_section()
+    return drawn
 
 
 def print_table(table: Table) -> None:
@@ -38,19 +39,16 @@ def print_table(table: Table) -> None:
     if not console.is_terminal:
         console.width = _UNLIMITED
     roomy = console.options.update_width(_UNLIMITED)
-    parts: list[range] = []
-    end = 0
-    for _, width in table.groups():
-        start, end = end, end + width
-        longer = range(parts[-1].start, end) if parts else None
-        if longer and console.measure(_part(table, longer), options=roomy).maximum <= console.width:
-            parts[-1] = longer
-        else:
-            parts.append(range(start, end))
+
+    def fits(part: Table) -> bool:
+        if len(part.groups()) == 1 or not console.is_terminal:  # the cells wrap instead
+            return True
+        return console.measure(_drawn(part), options=roomy).maximum <= console.width
+
     console.print(table.caption)
-    for columns in parts or [range(0)]:
-        console.print(_part(table, columns))
-    for note in table.notes:
+    for part in split(table, fits):
+        console.print(_drawn(part))
+    for note in table.all_notes():
         console.print(note)
 
 

@@ -11,7 +11,7 @@ def trials_table(trials: pd.DataFrame, rules: set[Rule]) -> Table:
     """The columns before `Trial` say which search a trial belongs to."""
     places = " or ".join(sorted(rule.place for rule in rules))
     caption = (
-        f"The trials of tuning, with their agreement {places}. The first is the preset, and the "
+        f"The trials of tuning. Agreement is taken {places}. The first is the preset, and the "
         "highest wins. Agreement favours graph methods, and does not compare one method with "
         "another."
     )

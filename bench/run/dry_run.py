@@ -6,35 +6,44 @@ import pandas as pd
 
 from imvc.bench.analysis.timing import time_estimator
 from imvc.bench.analysis.tuning import settled
-from imvc.bench.plan.planner import Plan
+from imvc.bench.plan.planner import Plan, Runs
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Study
 from imvc.bench.plan.values import format_settings
-from imvc.bench.run.runner import pending
+from imvc.bench.run.runner import pending, standing_in
+from imvc.bench.store.reference import Stack, shipped_stores
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord
 
 
 def listed_runs(study: Study, planned: Plan, record: StudyRecord) -> pd.DataFrame:
-    store = Store(study.results)
-    stored, to_do = store.runs(), pending(planned.trials, study, store, are_trials=True)
-    is_open = stored["run_id"].isin([spec.run_id for spec in to_do])
-    is_open &= stored["status"] != "failed"
-    record = settled(record, stored[~is_open])
-    runs, estimate = planned.filling(record.slots), time_estimator(stored)
-    to_do |= pending(runs, study, store)
+    store, shipped = Store(study.results), Stack(shipped_stores()).runs()
+    stored, to_do = store.runs(), set[str]()
+
+    def note_pending(runs: Runs, are_trials: bool) -> pd.DataFrame:
+        specs = pending(runs, study, store, are_trials)
+        taken = standing_in(specs, shipped, study, are_trials)
+        to_do.update({spec.run_id for spec in specs} - set(taken["run_id"]))
+        return taken
+
+    known = pd.concat([note_pending(planned.trials, True), stored]).drop_duplicates("run_id")
+    record = settled(record, known[~known["run_id"].isin(to_do) | (known["status"] == "failed")])
+    note_pending(runs := planned.filling(record.slots), False)
+    estimate = time_estimator(stored, shipped, study.device.startswith("cuda"))
+    datasets = planned.runs | planned.trials | planned.candidates
 
     def described(spec: RunSpec) -> dict[str, Any]:
         return {
             "run_id": spec.run_id,
             "method": spec.settings.method.name,
+            "method_title": spec.settings.method.contract.title,
             "dataset": spec.dataset,
             "views": ",".join(map(str, spec.views)),
             "rate": spec.rate,
             "seed": spec.seed,
             "changes": format_settings(spec.settings.overrides),
-            "stored": spec not in to_do,
-            "seconds": estimate(spec),
+            "stored": spec.run_id not in to_do,
+            "seconds": estimate(spec, datasets[spec].n_samples),
         }
 
     # Until a search has its winner, the preset's runs stand in for the winner's.

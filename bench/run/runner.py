@@ -19,6 +19,7 @@ from imvc.bench.run import machine
 from imvc.bench.run.engines import dask, local, pool
 from imvc.bench.run.progress import RunProgress
 from imvc.bench.run.task import Conditions, Outcomes, Task
+from imvc.bench.store.reference import Stack, copy_runs, shipped_stores
 from imvc.bench.store.reserve import Reserve
 from imvc.bench.store.schema import RunRecord
 from imvc.bench.store.store import Store
@@ -49,9 +50,7 @@ def pending(
     runs = store.runs().set_index("run_id")
     done = runs[(runs["status"] != "failed") & runs.index.isin([s.run_id for s in planned])]
     done = done.drop(index=list(store.damaged(done)))
-    lacks = RULES[study.select].lacks(done)
-    if are_trials:
-        lacks |= (done["status"] == "ok") & done["agreement"].isna()
+    lacks = _lack_columns(done, study, are_trials)
     to_do: dict[RunSpec, Stored | None] = {}
     for spec in planned:
         if study.force or spec.run_id not in done.index or _ran_other_code(spec, done):
@@ -64,6 +63,20 @@ def pending(
             if wanted - set(store.snapshot_epochs(spec.run_id)):
                 to_do[spec] = Stored(row, is_replaced=False)
     return to_do
+
+
+def _lack_columns(runs: pd.DataFrame, study: Study, are_trials: bool) -> pd.Series:
+    unjudged = (runs["status"] == "ok") & runs["agreement"].isna()
+    return RULES[study.select].lacks(runs) | (unjudged & are_trials)
+
+
+def standing_in(
+    to_do: Iterable[RunSpec], shipped: pd.DataFrame, study: Study, are_trials: bool = False
+) -> pd.DataFrame:
+    """The shipped runs that spare training these. None has snapshots."""
+    may = study.reference and not study.force
+    ids = [spec.run_id for spec in to_do if may and not (study.snapshots and spec.settings.epochs)]
+    return shipped[shipped["run_id"].isin(ids) & ~_lack_columns(shipped, study, are_trials)]
 
 
 def _ran_other_code(spec: RunSpec, done: pd.DataFrame) -> bool:
@@ -85,6 +98,11 @@ def make_runs(
     `on_start` is called once nothing is left to refuse.
     """
     to_do = pending(planned, study, store, are_trials)
+    if study.reference and to_do:
+        shipped = Stack(shipped_stores())
+        copy_runs(taken := standing_in(to_do, shipped.runs(), study, are_trials), shipped, store)
+        log.info("%d reference runs are copied into the store.", len(ids := set(taken["run_id"])))
+        to_do = {spec: stored for spec, stored in to_do.items() if spec.run_id not in ids}
     failed: set[str] = set()
     with _engine(planned, study, list(to_do)) as engine:
         on_start()

@@ -8,8 +8,8 @@ from pathlib import Path
 from imvc.bench.store.files import atomic
 from imvc.bench.store.parquet import parquet_files
 from imvc.bench.store.provenance import moved
-from imvc.bench.store.schema import RunRecord
-from imvc.bench.store.store import Store, as_rows, conflicts
+from imvc.bench.store.reference import copy_runs
+from imvc.bench.store.store import Store, conflicts
 from imvc.bench.store.studies import read_studies, write_study
 
 log = logging.getLogger("imvc")
@@ -30,13 +30,10 @@ def merge(source: Store, target: Store) -> int:
         target.cast_doubt(doubts)
     known = theirs["run_id"].map(ours.set_index("run_id")["status"])
     wanted = theirs[known.isna() | ((known == "failed") & (theirs["status"] != "failed"))]
-    curves = dict(list(source.history(wanted["run_id"]).groupby("run_id")))
-    for row in as_rows(wanted):
-        run_id = row["run_id"]
+    for run_id in wanted["run_id"]:
         if (arrays := source.arrays_path(run_id)).exists():
             _copy(arrays, target.arrays_path(run_id))
-        history = curves[run_id].to_dict("records") if run_id in curves else []
-        target.write(RunRecord(row, history))
+    copy_runs(wanted, source, target)
     for points in parquet_files(source.root / "tsne"):
         _copy(points, target.root / "tsne" / points.name)
     # Oldest first, so that of two records of one study the newer one stays.

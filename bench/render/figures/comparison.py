@@ -4,18 +4,17 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from imvc.bench.render.figures.style import add_legend, method_style, new_figure, styled
+from imvc.bench.render.figures.style import add_legend, distinct_styles, new_figure, styled
 
 
 @styled
 def comparison_figure(points: pd.DataFrame, metric: str, x_label: str, is_time: bool) -> Figure:
     """`points` has `row`, `method`, `x`, the metric and its sd, in the order of the rows."""
-    figure = new_figure(2.2)
+    figure = new_figure(2.2 if points["row"].nunique() <= 10 else 3.2)
     axes = figure.subplots()
-    handles, methods = {}, []
-    for row, own in points.groupby("row", observed=True):
-        methods.append(method := own["method"].iloc[0])
-        style = method_style(method, variant=methods.count(method) - 1)
+    handles, rows = {}, points.groupby("row", observed=True)
+    styles = distinct_styles(list(rows["method"].first()))
+    for (row, own), style in zip(rows, styles, strict=True):
         style |= {"linestyle": ""} if is_time else {}
         own = own.sort_values("x")
         handles[row] = axes.errorbar(

@@ -1,8 +1,12 @@
 """What all figures share: size, type, and a colour and marker that stay with a method."""
 
+import re
+import warnings
 import zlib
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import matplotlib as mpl
@@ -39,6 +43,10 @@ _RC: Any = {
     "text.usetex": False,
 }
 styled = mpl.rc_context(_RC)
+NO_GLYPHS = (
+    "The figures' font lacks {}. Add one that has them to a file called matplotlibrc in this "
+    "folder, as in: font.family: DejaVu Sans, Noto Sans CJK SC"
+)
 
 
 def new_figure(height: float) -> Figure:
@@ -68,23 +76,42 @@ def method_style(method: str, variant: int = 0) -> dict[str, Any]:
     }
 
 
+def distinct_styles(methods: list[str]) -> list[dict[str, Any]]:
+    """For the rows of one figure. The first plugin is black, and others take the rarest colours."""
+    styles = [method_style(name, methods[:index].count(name)) for index, name in enumerate(methods)]
+    plugins = [name for name in methods if method_style(name)["color"] == "black"]
+    taken = set()
+    for name, style in zip(methods, styles, strict=True):
+        if name in plugins and name != plugins[0]:
+            style["color"] = min(COLOURS, key=[each["color"] for each in styles].count)
+        looks = product([style["color"], *COLOURS], style["marker"] + MARKERS, [style["fillstyle"]])
+        taken.add(look := next((x for x in looks if x not in taken), ("black", "o", "full")))
+        style["color"], style["marker"], _ = look
+    return styles
+
+
 def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
     """Below the axes, and the figure grows by its height."""
-    fitting = max(1, min(4, 58 // (max(map(len, labels)) + 7)))
+    fitting = max(1, 58 // (max(map(len, labels)) + 7))
     columns = -(-len(labels) // -(-len(labels) // fitting))  # rows of even length
     figure.set_figheight(figure.get_figheight() + 0.16 * -(-len(labels) // columns))
     legend = figure.legend(
         handles, ["x"] * len(labels), loc="outside lower center", ncols=columns, columnspacing=1
     )
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set_text(label)  # passed in directly, a label that starts with _ could be dropped
+        text.set_text(fill(label, 50))  # passed in directly, one that starts with _ is dropped
 
 
 @styled
-def save(figure: Figure, folder: Path, name: str) -> None:
-    for suffix, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
-        with atomic(folder / f"{name}.{suffix}") as path:
-            figure.savefig(path, format=suffix, dpi=300, metadata=metadata)
+def save(figure: Figure, folder: Path, name: str) -> str:
+    """Returns the characters that no font had."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph")
+        for suffix, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
+            with atomic(folder / f"{name}.{suffix}") as path:
+                figure.savefig(path, format=suffix, dpi=300, metadata=metadata)
+    codes = re.findall(r"Glyph (\d+)", " ".join(str(each.message) for each in caught))
+    return "".join(chr(int(code)) for code in dict.fromkeys(codes))
 
 
 def metric_style(metric: str) -> dict[str, Any]:

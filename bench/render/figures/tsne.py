@@ -4,8 +4,14 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
-from imvc.bench.render.figures.style import COLOURS, MARKERS, WIDTH, new_figure, styled
+from imvc.bench.render.figures.style import COLOURS, MARKERS, WIDTH, add_legend, new_figure, styled
+
+
+def _class_style(label: int) -> dict[str, Any]:
+    turn, colour = divmod(label, len(COLOURS))
+    return {"color": COLOURS[colour], "marker": MARKERS[turn % len(MARKERS)]}
 
 
 @styled
@@ -18,12 +24,11 @@ def tsne_figure(points: pd.DataFrame) -> Figure:
     for position, (title, own) in enumerate(panels, start=1):
         axes = figure.add_subplot(rows, columns, position)
         for label, members in own.groupby("label"):
-            turn, colour = divmod(label, len(COLOURS))
-            style: dict[str, Any] = {
-                "color": COLOURS[colour],
-                "marker": MARKERS[turn % len(MARKERS)],
-            }
+            style = _class_style(label)
             axes.scatter(members["x"], members["y"], s=6 / columns, linewidths=0, **style)
         axes.set_title(title)
         axes.set_axis_off()
+    labels = sorted(set(points["label"]))
+    handles = [Line2D([], [], linestyle="", **_class_style(label)) for label in labels]
+    add_legend(figure, handles, list(map(str, labels)))
     return figure

@@ -1,0 +1,1 @@
+"""The runs of the leaderboard, which ship with the package."""
