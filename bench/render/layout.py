@@ -13,7 +13,7 @@ from imvc.bench.render.table import Cell, Row, Table
 
 TEXT_WIDTH, COLUMN_WIDTH = 397, 225  # 5.5 inches, and the narrowest column of two
 SMALLEST, PADDING, WIDEST_TEXT = 7, 2, 130
-_HEIGHT, _CITE, _BOLD = 450, 22, 1.15
+_HEIGHT, _CITE, _BOLD = 470, 22, 1.15
 _EM = {9: 9.25, 8: 8.5, 7: 8.0}  # small sizes are cut wider
 _NARROW, _WIDE = " .,:;'!|()[]ijlftrI-", "mwMW%&@"
 
@@ -143,14 +143,18 @@ def _cited_once(parts: list[Table]) -> list[Table]:
 
 
 def lay_out(table: Table) -> Layout:
-    """In the largest type that needs the fewest parts."""
+    """In the largest type that fits one column of two, or else needs the fewest parts."""
 
     def fits(part: Table, size: int) -> bool:
         return width_of(part, size) <= TEXT_WIDTH
 
+    (whole,) = split(table, lambda _: True)
+    if narrow := [size for size in (9, 8) if width_of(whole, size) <= COLUMN_WIDTH]:
+        return Layout(narrow[0], [whole])
     layouts = []
     for size in _EM:
         layouts.append(Layout(size, split(table, partial(fits, size=size))))
         if len(layouts[-1].parts) == 1 and fits(layouts[-1].parts[0], size):
             return layouts[-1]
+    layouts.pop(0)  # parts are stacked, so height counts too
     return min(layouts, key=lambda x: (not all(fits(p, x.size) for p in x.parts), len(x.parts)))

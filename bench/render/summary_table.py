@@ -7,6 +7,7 @@ import pandas as pd
 from imvc.bench.analysis.basis import basis_of
 from imvc.bench.analysis.citations import row_keys
 from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL
+from imvc.bench.analysis.summary import PLACE
 from imvc.bench.analysis.verdict import Verdict, verdicts
 from imvc.bench.plan.selection import RULES
 from imvc.bench.render.captions import caveats, mask_sentence, settings_notes
@@ -53,11 +54,15 @@ class _Summary:
         rates = self.runs.groupby("block", observed=True)["rate"].first()
         return sorted(found, key=lambda x: (-len(x.scores), abs(rates[x.block] - 0.5001)))
 
+    def _ranked(self, found: list[Verdict]) -> pd.DataFrame:
+        places = [(x.block, row, name) for x in found for row in x.rows.index for name in x.scores]
+        return self.runs[pd.MultiIndex.from_frame(self.runs[PLACE]).isin(places)]
+
     def _meaning(self, runs: pd.DataFrame) -> str:
         return (
             f"Methods are ranked by {self.metric} on each dataset, {RULES[self.select].caption}."
-            f"{self.tuning} The mean, in percent, has a 95% bootstrap interval over seeds. W / T / "
-            f"L counts the datasets on which the paired tests find a method better than "
+            f"{self.tuning} The mean, in percent, has a 95% bootstrap interval over seeds. "
+            f"W/T/L counts the datasets on which the paired tests find a method better than "
             f"{self.rival}, not different, or worse, at {LEVEL}. {mask_sentence(runs)}"
         )
 
@@ -83,7 +88,7 @@ class _Summary:
         return Row(stub, cells, tuple(dict.fromkeys(marks)), self.keys[row])
 
     def _columns(self) -> list[tuple[str, str]]:
-        headings = ("Mean rank", f"Mean {self.metric}", "95% interval", "W / T / L", "Untested")
+        headings = ("Mean rank", f"Mean {self.metric}", "95% interval", "W/T/L", "Untested")
         return [("", heading) for heading in headings]
 
     def table(self, found: list[Verdict]) -> Table:
@@ -98,14 +103,15 @@ class _Summary:
         data = pd.concat(map(_numbers, found), ignore_index=True)
         lines += [_FEW_SEEDS] * bool(data["untested"].any() or data["low"].isna().any())
         counts = " to ".join(map(str, dict.fromkeys(data["datasets"].agg(["min", "max"]))))
-        known = [note for note in caveats(self.runs) if note not in self.footnotes.values()]
+        own = self._ranked(found)
+        known = [note for note in caveats(own) if note not in self.footnotes.values()]
         return Table(
-            f"Which method is best across {counts} datasets. {self._meaning(self.runs)}",
+            f"Which method is best across {counts} datasets. {self._meaning(own)}",
             ("Rate", "Method"),
             self._columns(),
             [self._row(verdict, row) for verdict in found for row in verdict.rows.index],
             data,
-            lines + known + settings_notes(self.runs),
+            lines + known + settings_notes(own),
             in_blocks=True,
             footnotes=self.footnotes,
         )
@@ -118,7 +124,7 @@ class _Summary:
             for name in (*verdict.rows.index, *verdict.unranked)
         ]
         columns = self._columns() + [(self.metric, dataset) for dataset in verdict.scores]
-        caption = self._meaning(self.runs[self.runs["block"] == verdict.block])
+        caption = self._meaning(self._ranked([verdict]))
         board = Table(caption, ("Method",), columns, rows, verdict.rows, footnotes=self.footnotes)
         used = [i for i in range(len(columns)) if not all(row.cells[i].is_empty for row in rows)]
         sentences = verdict_sentences(verdict, self.names, self.report.looks.decimals)
@@ -128,8 +134,7 @@ class _Summary:
     def add_figures(self, verdict: Verdict, suffix: list[str], command: str) -> None:
         from imvc.bench.render.figures.standing import difference_figure, standing_figure
 
-        own = self.runs[self.runs["block"] == verdict.block]
-        own = own[own["row"].isin(verdict.rows.index)]
+        own = self._ranked([verdict])
         where = f"across {verdict.scores.shape[1]} datasets at rate {verdict.block}"
         notes = " ".join([test_sentence(verdict), *left_out(verdict, self.names), *caveats(own)])
         rows = verdict.rows.assign(record=verdict.rows.apply(record_of, axis=1))

@@ -24,7 +24,7 @@ def test_sentence(verdict: Verdict) -> str:
     start = f"{test.name}: {_p(test.p)}"
     if test.critical_difference > len(verdict.rows) - 1:
         return f"{start}; the datasets are too few for Nemenyi's test to reach {LEVEL}."
-    return f"{start}; by Nemenyi's test, ranks differ if {test.critical_difference:.2f} apart."
+    return f"{start}; by Nemenyi's test, a gap in rank counts from {test.critical_difference:.2f}."
 
 
 def left_out(verdict: Verdict, names: dict[str, str]) -> list[str]:
@@ -36,7 +36,7 @@ def record_of(row: pd.Series) -> str:
     """Wins, ties and losses."""
     if pd.isna(row["wins"]) or not row["wins"] + row["ties"] + row["losses"]:
         return "–"
-    return " / ".join(f"{row[outcome]:.0f}" for outcome in ("wins", "ties", "losses"))
+    return "/".join(f"{row[outcome]:.0f}" for outcome in ("wins", "ties", "losses"))
 
 
 def verdict_sentences(verdict: Verdict, names: dict[str, str], decimals: int) -> list[str]:

@@ -20,8 +20,8 @@ def standing_figure(rows: pd.DataFrame, metric: str) -> Figure:
     axes.set_yticks(y, map(_short, rows.index))
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"Mean {metric.upper()} (%)")
     axes.grid(axis="y", color="0.92")
-    columns = {"Rank": rows["rank"].map("{:.1f}".format), "W / T / L": rows["record"]}
-    for offset, (heading, texts) in zip((16, 52), columns.items(), strict=True):
+    columns = {"Rank": rows["rank"].map("{:.1f}".format), "W/T/L": rows["record"]}
+    for offset, (heading, texts) in zip((16, 44), columns.items(), strict=True):
         for place, text in enumerate([heading, *texts], start=-1):
             axes.annotate(
                 text,
@@ -55,6 +55,7 @@ def difference_figure(ranks: pd.Series, p_values: pd.DataFrame, critical: float)
         crossbar_props={"color": COLOURS[0], "linewidth": 1.6},
         color_palette=dict.fromkeys(ranks.index, "black"),
     )
+    axes.spines["top"].set_visible(True)
     axes.set_title(f"Mean rank (critical difference {critical:.2f})")
     figure.set_figheight(0.55 + 0.125 * abs(axes.get_ylim()[0]))
     return figure
