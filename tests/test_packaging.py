@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-SOURCE = ("bench", "datasets", "methods", "results/reference")
+SOURCE = ("bench", "datasets", "methods", "results/reference", "results/leaderboard")
 
 
 @pytest.mark.slow
@@ -37,7 +37,7 @@ def test_the_wheel_holds_every_source_file_under_imvc_and_runs(checkout):
         env=environment,
         text=True,
     )
-    assert output.startswith(str(Path("site").resolve())) and "hsacc" in output
+    assert output.startswith(str(Path("site").resolve())) and "HSACC" in output
 
     command = [sys.executable, "-c", script, "report", "--reference", "--methods", "hsacc"]
     ended = subprocess.run(command, env=environment, capture_output=True)

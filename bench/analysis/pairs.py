@@ -15,6 +15,8 @@ from imvc.bench.plan.selection import METRICS
 
 # Borrowing more than this passes the level, where spreads are as unequal as the reference runs'.
 _MOST_BORROWED, _SHARE_BORROWED = 6, 0.5
+# Of the level, kept for the plain test, which sees a small and steady gap among noisy rows.
+_PLAIN_SHARE = 0.1
 EXACT = 9  # decimals
 
 
@@ -49,6 +51,22 @@ def standings(scores: np.ndarray, decimals: int = EXACT) -> np.ndarray:
     return np.sign(leads(scores, decimals)).sum(axis=1)
 
 
+def _t_test(
+    mean: np.ndarray,
+    variance: np.ndarray,
+    seeds: np.ndarray,
+    freedom: np.ndarray,
+    share: np.ndarray,
+) -> np.ndarray:
+    """The p and the interval's half-width of a test that may spend a share of the level."""
+    freedom = np.where(seeds >= FEWEST_SEEDS, freedom, np.nan)
+    error = np.sqrt(variance / seeds.clip(1))
+    p = 2 * scipy.stats.t.sf(np.abs(mean.round(EXACT)) / error.clip(1e-15), freedom)
+    return np.array(
+        [(p / share).clip(max=1), error * scipy.stats.t.isf(share * LEVEL / 2, freedom)]
+    )
+
+
 def pair_tests(scores: np.ndarray, against: int | None = None) -> dict[str, np.ndarray]:
     """Row less row: paired t-tests that borrow some of their error from the other pairs.
 
@@ -61,15 +79,18 @@ def pair_tests(scores: np.ndarray, against: int | None = None) -> dict[str, np.n
     pairs, each = np.triu(np.ones_like(seeds, bool), 1), own.diagonal()
     pooled = squares[pairs].sum() / max(own[pairs].sum(), 1)
     borrowed = (_SHARE_BORROWED * (each.sum() - each - each[:, None])).clip(0, _MOST_BORROWED)
-    freedom = np.where(seeds >= FEWEST_SEEDS, own + borrowed, np.nan)
-    variance = np.maximum((squares + borrowed * pooled) / freedom, squares / own.clip(1))
-    error = np.sqrt(variance / seeds.clip(1))
-    p = 2 * scipy.stats.t.sf(np.abs(mean.round(EXACT)) / error.clip(1e-15), freedom)
+    plain = squares / own.clip(1)
+    moderated = np.maximum((squares + borrowed * pooled) / (own + borrowed).clip(1), plain)
+    share = np.where(borrowed > 0, _PLAIN_SHARE, 1)
+    tests = [
+        _t_test(mean, plain, seeds, own, share),
+        _t_test(mean, moderated, seeds, own + borrowed, np.where(borrowed > 0, 1 - share, 1)),
+    ]
+    p, margin = np.minimum(*tests)
     if against is not None:
         pairs &= np.logical_or.outer(*[np.arange(len(each)) == against] * 2)
     adjusted = np.full_like(p, np.nan)
     adjusted[pairs] = holm(pd.Series(p[pairs]))
-    margin = error * scipy.stats.t.isf(LEVEL / 2, freedom)
     found = {"seeds": seeds, "mean": mean, "low": mean - margin, "high": mean + margin}
     return found | {"p": p, "p_holm": np.fmin(adjusted, adjusted.T)}
 

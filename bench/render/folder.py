@@ -11,10 +11,10 @@ import pandas as pd
 
 from imvc.bench.analysis.basis import Basis, still_holds
 from imvc.bench.plan.looks import Looks
+from imvc.bench.render.fitting import lay_out
 from imvc.bench.render.footnotes import for_print
 from imvc.bench.render.latex import figure_to_latex, notes_to_latex, to_latex
 from imvc.bench.render.latex_text import UNPRINTABLE, unprintable
-from imvc.bench.render.layout import lay_out
 from imvc.bench.render.markdown import notes_to_markdown, to_markdown
 from imvc.bench.render.safe_text import to_csv
 from imvc.bench.render.styling import styled_table

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from imvc.bench.render.latex_text import escape
-from imvc.bench.render.layout import (
+from imvc.bench.render.fitting import (
     COLUMN_WIDTH,
     PADDING,
     SMALLEST,
@@ -14,6 +13,7 @@ from imvc.bench.render.layout import (
     stub_widths,
     text_width,
 )
+from imvc.bench.render.latex_text import escape
 from imvc.bench.render.table import Cell, Row, Table
 
 _STYLES = {"": "{}", "best": r"\textbf{{{}}}", "second": r"\underline{{{}}}"}

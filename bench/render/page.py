@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from imvc.bench.analysis.citations import bibliography
 from imvc.bench.plan.commands import rerun_command
 from imvc.bench.render.folder import Report
-from imvc.bench.render.parts import by_group
+from imvc.bench.render.splitting import by_group
 from imvc.bench.store.files import write_text
 
 log = logging.getLogger("imvc")

@@ -59,7 +59,8 @@ class Table:
     run_ids: frozenset[str] = frozenset()
 
     def marks(self) -> set[str]:
-        return {mark for row in self.rows for each in (row, *row.cells) for mark in each.marks}
+        of_cells = {mark for row in self.rows for cell in row.cells for mark in cell.marks}
+        return of_cells.union(*(row.marks for row in self.rows))
 
     def all_notes(self) -> list[str]:
         used, by_text = self.marks(), dict[str, list[str]]()

@@ -6,7 +6,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from imvc.bench.render.folder import Report
-from imvc.bench.render.parts import split
+from imvc.bench.render.splitting import split
 from imvc.bench.render.table import Table
 
 _STYLES = {"": "", "best": "bold", "second": "underline"}

@@ -157,7 +157,7 @@ def test_a_figure_is_marked_once_its_runs_change():
     assert is_marked()
     bench("plot rates")
     assert not is_marked()
-    next(Path("reports/captions").iterdir()).write_text("")
+    next(Path("reports/captions").glob("*.json")).write_text("")
     assert is_marked()
 
 

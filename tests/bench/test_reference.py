@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from stored import fill, made_up, over_seeds
+from stored import fill, made_up, over_seeds, said
 from toys import bench, blobs
 
 from imvc.bench import load_runs, plot, report
@@ -27,7 +27,7 @@ def test_the_store_rebuilds_the_committed_tables_byte_for_byte(checkout):
     store, tables = checkout / "results/reference", ("*.md", "*.tex", "*.csv", "*.bib")
     before, committed = contents(store, "**/*"), contents(checkout / "reports/reference", *tables)
     bench("report --results", store)
-    plain = {path: text for path, text in committed.items() if path.stem != "published"}
+    plain = {path: text for path, text in committed.items() if "published" not in path.stem}
     assert Path("table1.tex") in plain and contents("reports", *tables) == plain
     bench("report --published --results", store)
     assert contents("reports", *tables) == committed
@@ -76,21 +76,20 @@ def test_nothing_is_added_to_the_reference_store(line):
 
 
 @pytest.mark.slow
-def test_a_users_method_stands_beside_ours_on_the_shared_seeds(checkout):
+def test_a_users_method_stands_beside_ours_and_keeps_its_seeds(checkout):
     plugin = checkout / "examples/first_view.py"
     bench("run --rates 0.5,0.9 --seeds 3-6 --methods", f"{plugin}:FirstView,random")
     table = report(reference=True).pop("table1").set_index(["rate", "method"])
     seeds = table.filter(like="seeds").iloc[:, 0]
-    assert {"Graph (reference)", "Random (reference)", "Random", "FirstView"} <= {*seeds[0.5].index}
-    assert set(seeds[0.5]) == {2} and seeds[0.9].to_dict() == {"Random": 4, "FirstView": 4}
-    scores = table.filter(regex="ACC$").iloc[:, 0]
-    assert scores[0.5, "Random"] == scores[0.5, "Random (reference)"]
-    assert "ship with imvc-bench" in Path("reports/table1.tex").read_text()
+    assert seeds[0.5][["Graph", "Random", "FirstView"]].tolist() == [5, 7, 4]
+    assert table.index.is_unique and seeds[0.9].to_dict() == {"Random": 4, "FirstView": 4}
+    assert "ship with imvc-bench" in said("table1")
+    tests = pd.read_csv("reports/table1_tests.csv").query("Rate == 0.5").set_index("Method")
+    assert set(tests.loc["FirstView", "Seeds"]) == {2}
 
     chosen = report(reference=True, methods="FirstView,graph", rates=0.5)["table1"]
-    assert chosen["method"].tolist() == ["Graph (reference)", "FirstView"]
+    assert chosen["method"].tolist() == ["Graph", "FirstView"]
     assert "reference" not in bench("report").stdout and len(load_runs()) == 16
-    assert "Run --seeds 0,1,2" in bench("report --reference --seeds 0-2,5", code=2).output
     assert "No reference run" in bench("report --reference --rates 0.9", code=2).output
     assert "your own runs" in bench("report --reference --methods graph", code=2).output
 
@@ -101,7 +100,8 @@ def test_reference_runs_stay_marked_when_they_are_merged_into_another_store():
     theirs = load_runs().query("method == 'hsacc' and dataset == 'landuse_21'").iloc[0]
     fill(over_seeds("mine", [0.2, 0.3], data_hash=theirs["data_hash"]))
     table = report(methods="mine,hsacc", datasets="landuse_21", rates=0.5, mask="sample")["table1"]
-    assert table["method"].tolist() == ["HSACC (reference)", "MINE"]
+    assert table["method"].tolist() == ["HSACC", "MINE"]
+    assert "ship with imvc-bench" in said("table1")
 
 
 def test_the_variants_of_our_ablation_and_sweeps_stay_out_of_a_users_table():
@@ -109,7 +109,7 @@ def test_the_variants_of_our_ablation_and_sweeps_stay_out_of_a_users_table():
     assert runs.groupby("method")["settings_id"].nunique()[["hsacc", "comp"]].min() > 1
     fill(over_seeds("mine", [0.2, 0.3], data_hash=runs["data_hash"].iloc[0]))
     table = report(reference=True, methods="mine,hsacc,comp")["table1"]
-    assert table["method"].tolist() == ["COMP (reference)", "HSACC (reference)", "MINE"]
+    assert table["method"].tolist() == ["COMP", "HSACC", "MINE"]
 
 
 def test_with_no_runs_of_ones_own_the_reference_stands_alone():
@@ -121,3 +121,22 @@ def test_tsne_is_drawn_from_stored_points():
     where = {"results": reference_store().root, "datasets": "landuse_21", "mask": "sample"}
     (points,) = plot("tsne", methods="hsacc", epochs="50,500", **where).values()
     assert points.groupby("panel").size().to_dict() == {"Epoch 50": 2100, "Epoch 500": 2100}
+
+
+def test_nmi_18_is_told_apart_from_32():
+    where = {"datasets": "landuse_21", "rates": 0.5, "mask": "sample"}
+    tests = report(results=reference_store().root, **where)["table1_tests"]
+    test = tests.set_index(["Metric", "Method"]).loc["NMI", "MRL_CAL"]
+    assert test["Best"] == "NEMO" and test["Below the best"] > 13 and test["p (Holm)"] < 0.05
+
+
+@pytest.mark.slow
+def test_a_shipped_run_is_taken_and_only_the_rest_is_trained():
+    Path("s.toml").write_text('methods = ["random", "kmeans"]\nrates = [0.5]\nseeds = [0, 7]\n')
+    assert "2 to do" in bench("run --config s.toml --reference --dry-run").output
+    assert "4 runs: 2 stored, 2 to do" in bench("run --config s.toml --reference").stderr
+    assert load_runs().groupby("seed")["reference"].sum().to_dict() == {0: 2, 7: 0}
+    assert report(config="s.toml")["table1"]["method"].tolist() == ["Random", "k-means"]
+    assert "Graph" in {*report(config="s.toml", reference=True)["table1"]["method"]}
+    (curves,) = plot("rates", reference=True).values()
+    assert {"Graph", "Random"} <= {*curves["row"]}

@@ -15,6 +15,7 @@ from imvc.bench import report
 from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.render.figures.style import method_style
 from imvc.bench.render.latex import to_latex
+from imvc.bench.render.latex_text import escape, unprintable
 from imvc.bench.render.table import Cell, Row, Table
 from imvc.datasets.catalogue import CATALOGUE, PAPER
 from imvc.methods.adapters.classical import CLASSICAL
@@ -40,7 +41,7 @@ def compile_tables(options="twocolumn"):
         rf"\input{{{path.as_posix()}}}" for path in sorted(Path("reports").glob("*.tex"))
     )
     Path("paper.tex").write_text(
-        rf"\documentclass[{options}]{{article}}\usepackage{{booktabs,multirow,graphicx,amssymb}}"
+        rf"\documentclass[{options}]{{article}}\usepackage{{booktabs,amssymb}}"
         rf"\begin{{document}}Text.{inputs}\end{{document}}"
     )
     done = subprocess.run(
@@ -67,18 +68,23 @@ def test_odd_names_stay_text():
     page = Path("reports/index.html").read_text("utf-8")
     for name in NAMES:
         assert name in printed and name in cells_of(markdown) and name in cells_of(page)
-    assert "<script" not in markdown + page
+    assert "<script" not in markdown and page.count("<script") == 1
     in_csv = pd.read_csv("reports/table1.csv")["method"][: len(NAMES)].tolist()
     assert in_csv == [name.replace("=1", "'=1") for name in NAMES]
     bench("plot rates")
-    assert len(list(Path("reports").glob("rates*.pdf"))) == len(list(Path().rglob("*.pdf"))) == 2
+    assert len(list(Path("reports").glob("rates*.pdf"))) == 2
+    assert {path.parent.name for path in Path().rglob("*.pdf")} == {"reports"}
 
 
 @needs_latex
 @pytest.mark.slow
-def test_odd_names_compile():
+def test_odd_names_and_every_letter_that_we_claim_compile():
     fill_odd_names()
     bench("report")
+    letters = [escape(chr(code)) for code in range(32, 0x2300) if chr(code).isprintable()]
+    letters = [latex for latex in letters if not unprintable(latex)]
+    assert set(map(escape, "ŁąęśżőřßÅλ₁≥")) <= set(letters)
+    Path("reports/letters.tex").write_text(" ".join(letters))
     assert "Missing character" not in compile_tables()
 
 
@@ -96,6 +102,9 @@ def test_every_deep_method_on_five_datasets_fits_the_page():
     bench("report --published")
     for log in map(compile_tables, ["onecolumn", "twocolumn"]):
         assert "Overfull" not in log and "too large" not in log
+    latex = Path("reports/table1.tex").read_text()
+    assert min(map(int, re.findall(r"fontsize\{(\d+)", latex))) == 7 and "resizebox" not in latex
+    assert Path("reports/table1.md").read_text("utf-8").count("| Method |") > 1
 
 
 @needs_latex
@@ -105,7 +114,13 @@ def test_the_tables_of_the_other_studies_compile():
     bench(f"ablate dcp {quick}")
     bench(f"views dcp {quick}")
     bench(f"sweep dcp --grid lambda_rec=0.1,1 {quick}")
-    assert len(list(Path("reports").glob("*.tex"))) == 4 and "Overfull" not in compile_tables()
+    assert len(list(Path("reports").glob("*.csv"))) == 4 and "Overfull" not in compile_tables()
+
+
+def test_letters_that_latex_lacks_are_named_once():
+    fill([made_up("a", method_title="方法"), made_up("b", method_title="Метод")])
+    assert bench("report").stderr.count("XeLaTeX") == 1
+    assert "方法" in Path("reports/table1.tex").read_text("utf-8")
 
 
 def test_published_figures_are_labelled_and_never_ranked():
@@ -150,7 +165,7 @@ def test_the_page_is_offline_and_shows_failures_with_their_command():
 
 
 def test_every_method_and_dataset_has_a_reference(checkout):
-    lines = (checkout / "bench/render/templates/references.bib").read_text("utf-8").splitlines()
+    lines = (checkout / "bench/analysis/references.bib").read_text("utf-8").splitlines()
     cited = {name for line in lines if line.startswith("% ") for name in line.split()[1:]}
     cited |= {name for name in BUILT_IN if citation(name).startswith("@")}
     assert cited == {*BUILT_IN, *CLASSICAL, *CATALOGUE} - {"random", "kmeans"}
@@ -163,10 +178,11 @@ def test_no_two_methods_look_alike():
 
 def test_latex_sets_numbers_as_numbers_and_text_as_text():
     cells = [Cell(-1.5, 0.25), Cell("-1 ± 2"), Cell(float("nan"))]
-    table = Table("", ("",), [("", "")] * 3, [Row(("a",), cells)], pd.DataFrame())
+    rows = [Row(("a",), cells), Row(("b",), [Cell(1.0)] * 3)]
+    table = Table("", ("",), [("", "")] * 3, rows, pd.DataFrame())
     negative, text, absent = re.search(r"^a & (.*) ..$", to_latex(table, ""), re.M)[1].split(" & ")
-    assert negative == r"$-$1.50{\scriptsize$\pm$0.25}"
-    assert text.startswith("-1 ") and "scriptsize" not in text and "endash" in absent
+    assert negative == r"$-$1.50\spread{0.25}"
+    assert text.startswith("-1 ") and "spread" not in text and "endash" in absent
 
 
 @pytest.mark.slow
@@ -176,7 +192,7 @@ def test_methods_that_differ_from_their_released_code_are_marked_in_every_table(
     assert all(f"{name}*" in bench("list methods").stdout for name in marked)
     bench("run --methods rpcic,random --rates 0.5 --seeds 0-2 --set epochs=1")
     for name in ("table1", "table1_tests"):
-        assert "released code (8d9cc06)" in Path(f"reports/{name}.md").read_text("utf-8")
+        assert "released code (8d9cc06)" in Path(f"reports/{name}_notes.md").read_text("utf-8")
 
 
 @pytest.mark.slow

@@ -38,7 +38,7 @@ def test_table_1_marks_who_cannot_be_told_from_the_best():
     assert "≈" in rows["CLOSE"] and "≈" in rows["TIED"] and "?" in rows["SHORT"]
     assert "≈" not in rows["0.5"] and "BEHIND" in rows["0.5"] and "≈" not in rows["BEST"]
     tests = pd.read_csv("reports/table1_tests.csv").query("Metric == 'ACC'").set_index("Method")
-    assert tests.loc["BEHIND", "p (Holm)"] == pytest.approx(3 * tests.loc["BEHIND", "p"], 1e-4)
+    assert tests.loc["BEHIND", "p (Holm)"] == pytest.approx(6 * tests.loc["BEHIND", "p"], 1e-4)
 
 
 def test_with_two_seeds_nothing_is_claimed():

@@ -43,11 +43,16 @@ def test_failed_collapsed_and_inapplicable_runs_never_pass_for_scores():
     )
     assert list(cells.values()) == [
         "<u>10.00 ± 0.00</u><sup>†</sup>",
-        "**40.00**<sup>‡,a</sup>",
+        "**40.00**<sup>‡,1</sup>",
         "failed",
-        "n/a<sup>b</sup>",
+        "n/a<sup>a</sup>",
     ]
-    for part in ("up to 2 seeds", "Seeds in this cell: 1", "it needs three views", "same seeds"):
+    for part in (
+        "up to 2 seeds",
+        "seeds, where it is below 2",
+        "it needs three views",
+        "same seeds",
+    ):
         assert part in text
 
 

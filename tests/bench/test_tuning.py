@@ -105,7 +105,7 @@ def test_figures_show_the_chosen_checkpoint():
     assert set(points["panel"]) == {"Epoch 2"}
     (rates,) = plot("rates", select="agreement").values()
     assert rates["acc"].item() == 100 * load_runs()["chosen_acc"].item()
-    captions = [json.loads(path.read_text())["caption"] for path in Path().rglob("captions/*")]
+    captions = [json.loads(path.read_text())["caption"] for path in Path().rglob("captions/*.json")]
     assert len(captions) == 3 and all("highest agreement" in caption for caption in captions)
 
 

@@ -68,7 +68,7 @@ def test_offline_error_says_where_from_where_to_and_what_else(tmp_path):
     for part in (
         CATALOGUE["hdigit"].files[0].url,
         str(tmp_path / "data"),
-        "--datasets noisy_digits",
+        "noisy_digits needs no file",
     ):
         assert part in str(error.value)
 

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from pathlib import Path
 
 from imvc.bench.plan.spec import digest, to_json
 from imvc.bench.store.schema import RunRecord
@@ -60,3 +61,9 @@ def fill(records, folder="results"):
     for record in records:
         store.write(record)
     return store
+
+
+def said(name, folder="reports"):
+    """A table in Markdown, with its notes file."""
+    paths = Path(folder, f"{name}.md"), Path(folder, f"{name}_notes.md")
+    return "".join(path.read_text("utf-8") for path in paths if path.exists())

@@ -8,7 +8,7 @@ from functools import cache, partial
 from itertools import groupby
 from math import ceil
 
-from imvc.bench.render.parts import split
+from imvc.bench.render.splitting import split
 from imvc.bench.render.table import Cell, Row, Table
 
 TEXT_WIDTH, COLUMN_WIDTH = 397, 225  # 5.5 inches, and the narrowest column of two

@@ -1,0 +1,98 @@
+"""What an author asks of a table, a figure and the page."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from browser import browser, clipped, needs_browser, show
+from stored import fill, over_seeds, said
+from toys import bench
+
+from imvc.bench import Study, load_runs
+from imvc.bench.render.figures.style import distinct_styles
+from imvc.datasets.catalogue import SUITE
+from imvc.methods.core.shipped import BUILT_IN
+
+SCORES = {"hsacc": [0.61, 0.62, 0.66], "comp": [0.6, 0.65, 0.61]}
+
+
+def test_the_options_change_the_table_and_not_its_csv():
+    fill(run for name, scores in SCORES.items() for run in over_seeds(name, scores))
+    bench("report")
+    csv = Path("reports/table1.csv").read_bytes()
+    assert all(part in said("table1") for part in ("63.00 ± 2.65", "≈", "ARI"))
+    bench("report --metrics nmi,acc --decimals 1 --no-spread --no-marks --cite")
+    assert "| **31.5** | **63.0** |" in said("table1")
+    assert (
+        not re.search("±|≈|ARI", said("table1")) and Path("reports/table1.csv").read_bytes() == csv
+    )
+    keys = re.findall(r"\\cite\{(\w+)\}", Path("reports/table1.tex").read_text())
+    assert len(keys) == 2
+    assert all(f"{{{key}," in Path("reports/references.bib").read_text("utf-8") for key in keys)
+    assert "acc, nmi, ari" in bench("report --metrics f1", code=2).stderr
+
+
+def test_a_study_file_has_the_options_and_flags_win():
+    study = 'methods = ["random"]\nrates = [0.5]\nseeds = [0]\nmetrics = ["nmi"]\ndecimals = 4\n'
+    Path("s.toml").write_text(study)
+    for line, digits in (("run", 4), ("report", 4), ("report --decimals 1", 1)):
+        bench(f"{line} --config s.toml")
+        text = said("table1", "reports/s")
+        assert re.search(rf"Random \| \d\.\d{{{digits}}} \|$", text, re.M) and "ACC" not in text
+
+
+def test_a_replaced_table_says_how_to_get_it_back():
+    first = "run --methods random --rates 0.5 --seeds 0"
+    assert "replaces" not in bench(first).stderr + bench(f"{first},1").stderr
+    notice = bench("run --methods random --rates 0.3 --seeds 0").stderr
+    bench(re.search("To get it back: bench (.*)", notice)[1])
+    assert pd.read_csv("reports/table1.csv")["rate"].tolist() == [0.5]
+    costs = load_runs()[["cpu_seconds", "run_memory_mb", "peak_memory_mb"]]
+    assert (costs >= 0).all(axis=None) and (costs["run_memory_mb"] < costs["peak_memory_mb"]).all()
+
+
+def test_the_first_ten_minutes():
+    assert Study(rates="0.1:0.9:0.2").rates == [0.1, 0.3, 0.5, 0.7, 0.9]
+    assert "0.1:0.9:" in bench("run --rates 0.1-0.9", code=2).stderr
+    assert "bench run" not in bench("ablate hsacc --dataset hdigit", code=2).stderr
+    assert re.search("dcp.*TPAMI.*2023|dcp.*2023.*TPAMI", bench("list methods").stdout)
+    listed = bench("run --methods hsacc --rates 0.5 --seeds 9 --dry-run").stdout
+    assert "HSACC" in listed and "?" not in listed and not re.search("[0-9a-f]{8}", listed)
+
+
+@pytest.mark.parametrize(
+    "names", [[*BUILT_IN, "nemo", "a", "b", "c"], list("abcdefghijklmnopqrst")]
+)
+def test_twenty_methods_differ_in_colour_or_marker(names):
+    assert len({(x["color"], x["marker"]) for x in distinct_styles(names)}) == 20
+
+
+@needs_browser
+@pytest.mark.slow
+def test_the_page_sorts_and_clips_nothing():
+    rng = np.random.RandomState(0)
+    fill(
+        run
+        for name in ("hsacc", "comp", "graph", "a_plugin_with_a_very_long_name_indeed")
+        for dataset in SUITE
+        for run in over_seeds(name, rng.uniform(0.1, 0.9, 3), dataset=dataset)
+    )
+    bench("report")
+    with browser() as driver:
+
+        def column(place):
+            cells = driver.find_elements("css selector", f".board td:nth-child({place})")
+            return [float(cell.get_attribute("data-value")) for cell in cells]
+
+        for width in (390, 1280):
+            show(driver, "reports/index.html", width)
+            assert clipped(driver) == []
+        assert driver.find_element("tag name", "h1").text == "Which method is best?"
+        assert column(2) == sorted(column(2)) and column(7) != sorted(column(7), reverse=True)
+        for is_falling in (True, False):
+            driver.find_element("css selector", ".board th:nth-child(7) button").click()
+            assert column(7) == sorted(column(7), reverse=is_falling)
+        driver.execute_script("document.querySelector('.board').style.minWidth = '2000px'")
+        assert clipped(driver)
