@@ -28,7 +28,7 @@ class Dataset:
     name: str
     views: tuple[np.ndarray, ...]
     labels: np.ndarray | None
-    """N classes, numbered from 0."""
+    """N classes, numbered from 0. A sample without a label has -1."""
     view_indices: tuple[int, ...]
     """Where each view stands in the file."""
     view_names: tuple[str, ...] = ()
@@ -46,6 +46,12 @@ class Dataset:
     """The user's files and folders that it was read from."""
     mask_seeds: tuple[int, ...] = ()
     """The seed that each of the masks was made for, where taking turns would give it another."""
+    features: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Their names, by view."""
+    describing: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """The columns that are no features: text, or numbers with NaN."""
+    readings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """How each table or matrix was taken, in the keys of a card."""
 
     @classmethod
     def from_arrays(cls, name: str, views: Sequence[np.ndarray], labels: np.ndarray) -> "Dataset":

@@ -1,10 +1,11 @@
 """What was understood of a dataset."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
 from imvc.datasets.dataset import Dataset
+from imvc.datasets.readers.names import is_label_name, some
 
 _PICTURE_WIDTH, _SHADES = 48, "·░▒▓█"
 
@@ -19,17 +20,55 @@ def pattern_picture(mask: np.ndarray) -> list[str]:
     return ["".join(_SHADES[level] for level in view) for view in levels.T]
 
 
-def overlap_lines(dataset: Dataset) -> list[str]:
+def _overlap_lines(dataset: Dataset) -> list[str]:
     """How many samples each view has, and each pair of views shares."""
     mask, names = dataset.given_masks[0].astype(int), view_names(dataset)
-    shared, complete = mask.T @ mask, mask.all(axis=1).sum()
-    lines = [f"{dataset.name}: {dataset.n_samples} samples, {complete} of them complete."]
-    for index, name in enumerate(names if complete < len(mask) else []):
+    shared, lines = mask.T @ mask, []
+    for index, name in enumerate(names if not mask.all() else []):
         others = ", ".join(
             f"{shared[index, i]} with {n}" for i, n in enumerate(names) if i != index
         )
         lines.append(f"  {name} has {shared[index, index]}, and shares {others}.")
     return lines
+
+
+def _opening(dataset: Dataset) -> list[str]:
+    names, complete = view_names(dataset), dataset.given_masks[0].all(axis=1).sum()
+    ids = f" Their ids are {some(dataset.ids, 2)}." if dataset.ids else ""
+    lines = [f"{dataset.name}: {dataset.n_samples} samples, {complete} of them complete.{ids}"]
+    for index, name, view in zip(dataset.view_indices, names, dataset.views, strict=True):
+        own = dataset.readings.get(name, {})
+        parts = [
+            f"{view.shape[1]} features",
+            f"values from {np.nanmin(view):.4g} to {np.nanmax(view):.4g}",
+        ]
+        parts += [f"samples in {own['samples_in']}"] if "samples_in" in own else []
+        parts += [f"ids in '{own['id_column']}'"] if "id_column" in own else []
+        lines.append(f"  {index}  {name:{max(map(len, names))}}  {', '.join(parts)}")
+    return lines
+
+
+def _notes(dataset: Dataset) -> list[str]:
+    by_role = defaultdict(list)
+    for name, own in dataset.readings.items():
+        by_role[own.get("role", "view")] += [name] * (
+            name not in dataset.view_names and not is_label_name(name)
+        )
+    headings = {
+        "describes": "No views, but descriptions of the samples (--variables changes that)",
+        "view": "Views that are not chosen",
+    }
+    lines = [
+        f"{text}: {', '.join(by_role[role])}." for role, text in headings.items() if by_role[role]
+    ]
+    return [*lines, *dataset.notes]
+
+
+def account(dataset: Dataset) -> list[str]:
+    """What was taken from a user's files, and what was left out."""
+    if "datasets" not in dataset.origin:
+        return []
+    return [*_opening(dataset), *_overlap_lines(dataset), *(f"  {x}" for x in _notes(dataset))]
 
 
 def view_names(dataset: Dataset) -> list[str]:
@@ -39,15 +78,11 @@ def view_names(dataset: Dataset) -> list[str]:
 def describe(dataset: Dataset) -> list[str]:
     mask, names = dataset.given_masks[0], view_names(dataset)
     width = max(map(len, names))
-    first, *overlap = overlap_lines(dataset)
-    lines = [first, "", "Views:"]
-    for index, name, view in zip(dataset.view_indices, names, dataset.views, strict=True):
-        values = f"values from {np.nanmin(view):.4g} to {np.nanmax(view):.4g}"
-        lines.append(f"  {index}  {name:{width}}  {view.shape[1]} features, {values}")
+    lines, overlap, notes = _opening(dataset), _overlap_lines(dataset), _notes(dataset)
     if dataset.labels is None:
         lines += ["", dataset.label_question]
     else:
-        sizes = Counter(dataset.labels.tolist()).values()
+        sizes = Counter(dataset.labels[dataset.labels >= 0].tolist()).values()
         lines += ["", f"{len(sizes)} classes, of {min(sizes)} to {max(sizes)} samples."]
     if mask.all():
         lines.append("No gaps.")
@@ -58,4 +93,4 @@ def describe(dataset: Dataset) -> list[str]:
             f"  {n:{width}}  {bar}" for n, bar in zip(names, pattern_picture(mask), strict=True)
         ]
         lines.append(f"  {'':{width}}  █ present  · missing; samples are sorted by pattern")
-    return [*lines, *([""] if dataset.notes else []), *dataset.notes]
+    return [*lines, *([""] if notes else []), *notes]

@@ -55,7 +55,7 @@ def load_dataset(
     chosen = (
         dataset.view_indices if isinstance(views, str) else views or usual or dataset.view_indices
     )
-    if options.mask_file and not references[0].endswith(".toml"):
+    if options.mask_file and not references[0].lower().endswith(".toml"):
         from imvc.datasets.paths import with_mask_file
 
         try:  # a column per view of the file, or else per chosen view

@@ -5,17 +5,23 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from imvc.datasets.checked import Checked, listed, split_list
+from imvc.datasets.checked import Checked, listed, one_of, split_list
+from imvc.datasets.errors import fold
+from imvc.datasets.readers.names import part_of
+from imvc.datasets.scaling import SCALINGS
+
+Names = Annotated[list[str], listed(split_list)]
 
 
 class ReadOptions(Checked):
     """Each is a flag, a key of a dataset card, and a key of a study file."""
 
     labels: str | None = None
-    variables: Annotated[list[str], listed(split_list)] = []
+    variables: Names = []
     samples_in: Literal["rows", "columns"] | None = None
     id_column: str | None = None
     trust_ids: bool = False
+    loose_ids: bool = False
     header: Literal["yes", "no"] | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str = "utf-8"
@@ -28,3 +34,34 @@ class ReadOptions(Checked):
         """Those of these options that were given."""
         given = self.model_fields_set & ReadOptions.model_fields.keys()
         return {name: getattr(self, name) for name in sorted(given)}
+
+
+class TableOptions(Checked):
+    """What a card says of one table, or of one matrix in a file of arrays."""
+
+    role: Literal["view", "describes", "unused"] | None = None
+    samples_in: Literal["rows", "columns"] | None = None
+    id_column: str | None = None
+    header: Literal["yes", "no"] | None = None
+    decimal: Literal[".", ","] | None = None
+    delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    encoding: str | None = None
+    fill: Literal["mean"] | None = None
+    scaling: Annotated[str, one_of([*SCALINGS, "log_cpm"], "scaling")] | None = None
+    leave_out: Names = []
+    keep: Names = []
+    """Features, although they look like row numbers or labels."""
+
+
+class Reading(ReadOptions):
+    """The options, with what only a card can say."""
+
+    tables: dict[str, TableOptions] = {}
+
+    def of(self, table: str) -> TableOptions:
+        """A table's own options, over the common ones that never need a second look."""
+        named = {fold(name): own for name, own in self.tables.items()}
+        own = self.tables.get(table) or named.get(fold(table))
+        own = own or named.get(fold(part_of(table)[1])) or TableOptions()
+        common = ("header", "decimal", "encoding", "fill")
+        return own.model_copy(update={x: getattr(own, x) or getattr(self, x) for x in common})

@@ -77,8 +77,13 @@ def mean_interval(cells: list[np.ndarray]) -> tuple[float, float]:
     """Of the mean over datasets, by resampling the seeds of each."""
     if min(map(len, cells)) < FEWEST_SEEDS:
         return np.nan, np.nan
-    # Resampling n values understates their variance by (n − 1) / n, which matters when n is 3.
-    widened = [x.mean() + (x - x.mean()) * np.sqrt(len(x) / (len(x) - 1)) for x in cells]
+    # Resampling understates the variance of so few values, and takes it for certain. So each
+    # dataset's are spread out, by n / (n − 1) and by Student's t at Welch's degrees of freedom.
+    sizes, errors = np.array([(len(x), x.var(ddof=1) / len(x) + 1e-30) for x in cells]).T
+    freedom = errors.sum() ** 2 / (errors**2 / (sizes - 1)).sum()
+    factors = np.sqrt(sizes / (sizes - 1)) * scipy.stats.t.isf(LEVEL / 2, freedom)
+    factors /= scipy.stats.norm.isf(LEVEL / 2)
+    widened = [x.mean() + (x - x.mean()) * by for x, by in zip(cells, factors, strict=True)]
     return scipy.stats.bootstrap(
         widened,
         lambda *each, axis: np.mean([x.mean(axis=axis) for x in each], axis=0),

@@ -40,14 +40,22 @@ def fetch(names: tuple[str, ...], data_dir: str | None, offline: bool | None) ->
 @data.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @options.views
+@click.option("--card", metavar="FILE", help="Write what was understood as a card to edit.")
 @options.finding_data
 @options.reading
-def info(paths: tuple[str, ...], views: str | None, **flags: Any) -> None:
+def info(paths: tuple[str, ...], views: str | None, card: str | None, **flags: Any) -> None:
     """Show how a file, folder or dataset is understood."""
     from imvc.bench.plan.values import parse_integers
     from imvc.datasets import load_dataset
     from imvc.datasets.info import describe
 
+    if card:
+        from imvc.datasets.paths import draft_card
+        from imvc.datasets.read_options import ReadOptions
+
+        given = {k: v for k, v in options.given(flags).items() if k in ReadOptions.model_fields}
+        draft_card(Path(card), [Path(path).expanduser() for path in paths], ReadOptions(**given))
+        click.echo(f"Wrote {card}. Edit it, and use it wherever a path goes.", err=True)
     chosen = parse_integers(views, "views") if views else None
     click.echo("\n".join(describe(load_dataset(paths, views=chosen, **options.given(flags)))))
 

@@ -79,6 +79,7 @@ reading = together(
     click.option("--samples-in", type=click.Choice(["rows", "columns"]), help="How samples lie."),
     click.option("--id-column", metavar="NAME", help="The column of sample ids, or `none`."),
     flag("--trust-ids", "Join tables even where their ids look misspelt."),
+    flag("--loose-ids", "Join ids that differ only in case, separators or leading zeros."),
     click.option("--header", type=click.Choice(["yes", "no"]), help="Whether tables have one."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark in tables."),
     click.option("--encoding", metavar="NAME", help="Of tables without a byte-order mark [utf-8]."),

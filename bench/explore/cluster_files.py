@@ -28,7 +28,7 @@ from imvc.bench.render.table import Table, plain_table
 from imvc.bench.render.tuning_table import trials_table
 from imvc.bench.store.files import atomic, write_text
 from imvc.datasets.errors import InputError
-from imvc.datasets.info import overlap_lines
+from imvc.datasets.info import account
 from imvc.datasets.loading import load_dataset
 from imvc.methods.core.devices import resolve_device
 
@@ -76,7 +76,7 @@ def cluster(request: ClusterRequest) -> list[Table]:
     report = Report(out, option="--out")
     remarks = preset_remark(trials[0].settings, dataset)
     remarks += shortfall(method, len(trials), request.tune)
-    for line in (*overlap_lines(dataset), *dataset.notes, *remarks):
+    for line in (*account(dataset), *remarks):
         log.info(line)
 
     console, several = Console(stderr=True), len(counts) > 1

@@ -1,5 +1,6 @@
 """A dataset with its masks, as a file that others can run the same benchmark from."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,11 @@ from imvc.bench.plan.planner import masks_of
 from imvc.bench.plan.study import Study
 from imvc.bench.store.files import atomic, ensure_writable
 from imvc.datasets.errors import InputError
+from imvc.datasets.info import account
 from imvc.datasets.loading import load_dataset
 from imvc.datasets.writers import write_views
+
+log = logging.getLogger("imvc")
 
 
 def export(reference: str, out: Path, study: Study) -> list[Path]:
@@ -18,6 +22,8 @@ def export(reference: str, out: Path, study: Study) -> list[Path]:
     if out.suffix not in (".mat", ".npz"):
         raise InputError(f"Cannot tell a format from the name {out}. End it in .mat or .npz.")
     dataset = load_dataset(reference, views=study.views, **study.loading())
+    for line in account(dataset):
+        log.info(line)
     protocol, rates = masks_of(study, dataset)
     paths = {r: out.with_stem(f"{out.stem}_{r:g}") if len(rates) > 1 else out for r in rates}
     for path in paths.values():
@@ -33,6 +39,8 @@ def export(reference: str, out: Path, study: Study) -> list[Path]:
         }
         if dataset.labels is not None:
             more["labels"] = dataset.labels + (out.suffix == ".mat")  # MATLAB counts from 1
+            if (dataset.labels < 0).any():
+                more["labels"] = np.where(dataset.labels < 0, np.nan, more["labels"])
         if dataset.ids:
             more["ids"] = np.array(dataset.ids)
         with atomic(path) as temporary:

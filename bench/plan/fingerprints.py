@@ -15,9 +15,9 @@ def fingerprint(path: Path) -> str | None:
     """None if it is not there. Line ends do not count, nor a TOML file's comments and looks."""
     try:
         if path.is_dir():
-            from imvc.datasets.readers.join import table_files
+            from imvc.datasets.readers.files import data_files
 
-            parts = [(file.name, fingerprint(file)) for file in table_files(path)]
+            parts = [(file.name, fingerprint(file)) for file in data_files(path)]
             return _hash(repr(parts).encode())
         if path.stat().st_size > _LARGEST_TEXT:
             with path.open("rb") as file:
@@ -25,8 +25,6 @@ def fingerprint(path: Path) -> str | None:
         content = path.read_bytes()
     except OSError:
         return None
-    except ValueError:  # a folder without tables
-        return _hash(b"")
     if path.suffix == ".toml":
         with suppress(ValueError):
             keys = tomllib.loads(content.decode("utf-8-sig"))

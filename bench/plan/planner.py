@@ -24,7 +24,7 @@ from imvc.bench.plan.values import format_settings
 from imvc.datasets.catalogue import CATALOGUE, EMBEDDED, PAPER, expand_names
 from imvc.datasets.dataset import Dataset, hash_arrays
 from imvc.datasets.errors import InputError
-from imvc.datasets.info import overlap_lines
+from imvc.datasets.info import account
 from imvc.datasets.loading import dataset_name, load_dataset
 from imvc.datasets.locating import Locator
 from imvc.datasets.masks import GIVEN
@@ -241,8 +241,7 @@ def _datasets(study: Study) -> tuple[list[Dataset], list[str]]:
     for reference in references:
         dataset = load_dataset(reference, views=views, **study.loading())
         datasets[dataset.name, dataset.content_hash] = dataset
-        if "datasets" in dataset.origin:
-            remarks += [*overlap_lines(dataset), *(f"  {note}" for note in dataset.notes)]
+        remarks += filter(None, ["\n".join(account(dataset))])
     return list(datasets.values()), remarks
 
 

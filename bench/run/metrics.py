@@ -13,6 +13,8 @@ def accuracy(labels: np.ndarray, clusters: np.ndarray) -> float:
 
 
 def measure(labels: np.ndarray, clusters: np.ndarray) -> dict[str, float]:
+    """Over the samples that have a label."""
+    labels, clusters = labels[labels >= 0], np.asarray(clusters)[labels >= 0]
     return {
         "acc": accuracy(labels, clusters),
         "nmi": float(normalized_mutual_info_score(labels, clusters, average_method="arithmetic")),

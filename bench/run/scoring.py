@@ -17,6 +17,8 @@ def score(fitted: Fitted, labels: np.ndarray) -> RunRecord:
     agreements = {e: {"agreement": each["agreement"]} for e, each in fitted.measures.items()}
     row: dict[str, Any] = {"status": "ok", "notes": fitted.notes, "compiled": fitted.compiled}
     row |= {"tf32": fitted.tf32, **fitted.cost}
+    if count := (labels < 0).sum():
+        row["notes"] = [*fitted.notes, f"samples without a label are not scored: {count}"]
     for rule in RULES.values():
         row |= rule.stored(candidates)
     history = [

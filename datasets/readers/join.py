@@ -1,88 +1,60 @@
-"""One table per view, joined by sample id or, without ids, by position."""
+"""Tables as one dataset, joined by sample id or, without ids, by position."""
 
 import re
-import unicodedata
-from collections import Counter
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 
-from imvc.datasets.errors import InputError, fold, match_name
-from imvc.datasets.read_options import ReadOptions
-from imvc.datasets.readers.found import Found, is_label_name, natural_order
-from imvc.datasets.readers.sheets import read_sheets
-from imvc.datasets.readers.tables import Table, id_position, to_table, transposed
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
-_LEAST_OVERLAP = 0.05
-_SUMMARY_ROW = r"(?i)((grand )?totals?|sum|mean|average):?"
-_NOT_DATA = r"(?i)[.~]|(read ?me|about|licen[cs]e|notes?)$"
+from imvc.datasets.errors import InputError, fold
+from imvc.datasets.read_options import Reading
+from imvc.datasets.readers.found import Found
+from imvc.datasets.readers.ids import check_spelling
+from imvc.datasets.readers.names import is_label_name, loosely, some
+from imvc.datasets.readers.presence import as_masks
+from imvc.datasets.readers.tables import Table, repeated_id
 
 
-def table_files(folder: Path) -> list[Path]:
-    files = [
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in TABLE_SUFFIXES and not re.match(_NOT_DATA, path.stem)
-    ]
-    if not files:
-        raise InputError(f"{folder} holds no tables ({', '.join(TABLE_SUFFIXES)}). Name a file.")
-    return sorted(files, key=lambda path: natural_order(path.name))
-
-
-def read_tables(paths: list[Path], options: ReadOptions) -> Found:
-    sheets = [sheet for path in paths for sheet in read_sheets(path, options)]
-    sheets = [sheet for sheet in sheets if len(sheets) == 1 or not re.match(_NOT_DATA, sheet.name)]
-    for sheet in sheets:
-        if not sheet.columns or not len(sheet.columns[0]):
-            raise InputError(f"{sheet.name} has no rows of data. Remove it, or save it again.")
-    for name, count in Counter(sheet.name for sheet in sheets).items():
-        if count > 1:
-            raise InputError(f"{count} tables are called {name}. Remove or rename all but one.")
-    if options.samples_in == "columns":
-        sheets = [transposed(s) if len(s.columns) > 2 else s for s in sheets]
-    tables = {s.name: to_table(s, id_position(s, sheets, options), options) for s in sheets}
-    chosen = [match_name(name, tables, "table") for name in options.variables]
-    chosen = chosen or [name for name, table in tables.items() if table.features]
-    if not chosen or not all(tables[name].features for name in chosen):
-        raise InputError("A view needs a table with columns of numbers, and none was found.")
-    shortest = min(len(tables[name].blank) for name in chosen)
-    ids = {each for name in chosen for each in tables[name].ids or []}
-
-    def could_be_labels(table: Table) -> bool:
-        """Unlike a sheet of notes, it has about a row per sample, or shares their ids."""
-        fits = ids & {*table.ids} if ids and table.ids else 2 * (~table.blank).sum() > shortest
-        return bool(table.texts and (fits or any(map(is_label_name, [table.name, *table.texts]))))
-
-    used = [table for name, table in tables.items() if name in chosen or could_be_labels(table)]
-    found = (
-        _join_by_id(used, chosen, options) if any(t.ids for t in used) else _join_by_position(used)
-    )
-    found.views = {name: found.views[name] for name in chosen}
-    found.features = {name: tables[name].features for name in chosen}
-    if unused := sorted(tables.keys() - {table.name for table in used}):
-        found.notes.append(f"Not used: {', '.join(unused)}.")
-    headless = [sheet.name for sheet in sheets if sheet.headings is None]
-    found.notes += [f"{name} has no header row." for name in headless if name not in unused]
-    if found.labels:
-        found.notes.append(f"Not features: {', '.join(found.labels)}.")
-    named = {name: column for name, column in found.labels.items() if is_label_name(name)}
-    found.labels = found.labels if options.labels else named or found.labels
+def joined(views: list[Table], others: list[Table], masks: list[Table], options: Reading) -> Found:
+    found, tables = Found({}, {}), views + others + masks
+    if any(table.ids for table in tables):
+        tables = _by_id(tables, len(views), found, options)
+    else:
+        tables = _by_position(tables, found)
+    for table in tables[: len(views) + len(others)]:
+        if table.name in (view.name for view in views):
+            found.views[table.name], found.features[table.name] = table.values, table.features
+        else:
+            numbers = zip(table.features, table.values.T, strict=True)
+            found.describing |= {_column_name(table, x, tables): own for x, own in numbers}
+        found.labels |= {_column_name(table, x, tables): own for x, own in table.texts.items()}
+    for table in tables[len(views) + len(others) :]:
+        matrix = in_order_of(list(found.views), table.features, np.nan_to_num(table.values, nan=1))
+        found.masks = [x for x in as_masks(matrix, *matrix.shape) if not x.all()]
+        found.notes.append(f"{table.name} is no view: it says which views are present.")
+    _merge_partial_labels(found)
+    found.describing = found.labels | found.describing
+    if found.describing:
+        found.notes.append(f"Not features: {some(list(found.describing))}.")
     return found
 
 
-def _label_name(table: Table, column: str, tables: list[Table]) -> str:
-    if re.fullmatch(r"column \d+", column) and not table.features:
+def in_order_of(views: list[str], headings: list[str], matrix: np.ndarray) -> np.ndarray:
+    """A mask's columns by the views' names, where it has those."""
+    names, headings = list(map(fold, views)), list(map(fold, headings))
+    is_named = names and set(names) <= set(headings)
+    return matrix[:, list(map(headings.index, names))] if is_named else matrix
+
+
+def _column_name(table: Table, column: str, tables: list[Table]) -> str:
+    is_alone = len(table.texts) == 1 and not table.features
+    if column == table.name or (re.fullmatch(r"column \d+", column) and is_alone):
         return table.name
     repeated = sum(fold(column) in map(fold, other.texts) for other in tables) > 1
-    return (
-        f"{table.name}.{column}"
-        if repeated or is_label_name(table.name) > is_label_name(column)
-        else column
-    )
+    is_qualified = repeated or is_label_name(table.name) > is_label_name(column)
+    return f"{table.name}.{column}" if is_qualified else column
 
 
-def _join_by_position(tables: list[Table]) -> Found:
+def _by_position(tables: list[Table], found: Found) -> list[Table]:
     """An empty row is a missing view if the tables line up with it, and else a stray line."""
     if len({len(table.blank) for table in tables}) == 1:
         filled = ~np.all([table.blank for table in tables], axis=0)
@@ -93,77 +65,55 @@ def _join_by_position(tables: list[Table]) -> Found:
         lengths = ", ".join(f"{table.name} {len(table.blank)}" for table in tables)
         raise InputError(
             f"The tables have no ids, and unequal numbers of rows: {lengths}. Give each a column "
-            "called id, or add --samples-in columns if each sample is a column."
+            "called id, name the views with --variables, or add --samples-in columns if each "
+            "sample is a column."
         )
-    labels = {_label_name(t, name, tables): x for t in tables for name, x in t.texts.items()}
-    notes = ["The tables have no ids, so their rows are matched by position."] * (len(tables) > 1)
-    return Found({table.name: table.values for table in tables}, labels, notes=notes)
+    if len(tables) > 1:
+        found.notes.append("The tables have no ids, so their rows are matched by position.")
+    return tables
 
 
-def _join_by_id(tables: list[Table], views: list[str], options: ReadOptions) -> Found:
+def _by_id(tables: list[Table], n_views: int, found: Found, options: Reading) -> list[Table]:
+    """Each table with a row for every sample that some view has."""
     if bare := [table.name for table in tables if table.ids is None]:
         raise InputError(
             f"{', '.join(bare)} has no column of ids, and the other tables have one. Add one "
             "called id, name it with --id-column, or match rows by position with --id-column none."
         )
-    for table in () if options.trust_ids else tables:
-        if table.ids and re.fullmatch(_SUMMARY_ROW, table.ids[-1]):
-            raise InputError(
-                f"{table.name} ends in a row called '{table.ids[-1]}'. Remove it, or add "
-                "--trust-ids if it is a sample."
-            )
-    if not options.trust_ids and len(tables) > 1:
-        _check_spelling(tables)
-    ids = list(dict.fromkeys(each for t in tables if t.name in views for each in t.ids or []))
-    position = {each: row for row, each in enumerate(ids)}
-    found = Found({}, {}, ids)
+    if options.loose_ids:
+        first: dict[str, str] = {}
+        tables = [
+            replace(table, ids=[first.setdefault(loosely(x), x) for x in table.ids or []])
+            for table in tables
+        ]
+        if fault := max(map(repeated_id, tables)):
+            raise InputError(f"With --loose-ids: {fault}")
+    if not options.trust_ids:
+        check_spelling({table.name: table.ids or [] for table in tables})
+    found.ids = list(dict.fromkeys(each for table in tables[:n_views] for each in table.ids or []))
+    position, aligned = {each: row for row, each in enumerate(found.ids)}, []
     for table in tables:
-        rows = np.array([position.get(each, -1) for each in table.ids or []], dtype=int)
-        if table.name in views:
-            found.views[table.name] = np.full((len(ids), len(table.features)), np.nan, np.float32)
-            found.views[table.name][rows] = table.values
-        elif extra := (rows < 0).sum():
-            found.notes.append(f"{extra} ids of {table.name} are in no view, and are left out.")
+        if extra := [each for each in table.ids or [] if each not in position]:
+            found.notes.append(
+                f"These ids of {table.name} are in no view, and are left out: {some(extra, 5)}."
+            )
+            table = table.take(np.array([each in position for each in table.ids or []]))
+        rows = np.array([position[each] for each in table.ids or []], dtype=int)
+        values = np.full((len(position), len(table.features)), np.nan, np.float32)
+        texts = {name: np.full(len(position), "", object) for name in table.texts}
+        values[rows] = table.values
         for name, column in table.texts.items():
-            found.labels[_label_name(table, name, tables)] = labels = np.full(len(ids), "", object)
-            labels[rows[rows >= 0]] = column[rows >= 0]
-    _merge_partial_labels(found)
-    return found
+            texts[name][rows] = column
+        aligned.append(replace(table, values=values, texts=texts))
+    return aligned
 
 
 def _merge_partial_labels(found: Found) -> None:
     """Each view's table may carry the labels of its own samples."""
-    for column in sorted({fold(name.rpartition(".")[2]) for name in found.labels if "." in name}):
-        names = [name for name in found.labels if fold(name).endswith(f".{column}")]
-        copies = np.array([found.labels[name] for name in names])
-        merged = copies.max(axis=0)
-        if len(names) > 1 and ((copies == merged) | (copies == "")).all():
-            found.labels = {k: v for k, v in found.labels.items() if k not in names} | {
-                column: merged
-            }
-
-
-def _check_spelling(tables: list[Table]) -> None:
-    def loosely(each: str) -> str:
-        return re.sub(
-            r"(?<!\d)0+(?=\d)|\.0+$|[\s_.-]", "", unicodedata.normalize("NFKC", each).casefold()
-        )
-
-    advice = "Spell the ids alike, or add --trust-ids if these really are different samples."
-    own = {table.name: set(table.ids or []) for table in tables}
-    for name, ids in own.items():
-        others = {each: other for other, its in own.items() if other != name for each in its}
-        for other, its in own.items():
-            lookalikes = {loosely(each): each for each in its - ids}
-            for each in sorted(ids - its) if lookalikes else []:
-                if twin := lookalikes.get(loosely(each)):
-                    raise InputError(
-                        f"{name} has the id '{each}' where {other} has '{twin}'. {advice}"
-                    )
-        shared = len(ids & others.keys())
-        if shared < max(1, _LEAST_OVERLAP * min(len(ids), len(others))):
-            raise InputError(
-                f"Only {shared} of the {len(ids)} ids of {name} are in another table: it has "
-                f"'{min(ids - others.keys(), default='')}', and they have "
-                f"'{min(others.keys() - ids, default='')}'. {advice}"
-            )
+    for column in sorted({name.rpartition(".")[2] for name in found.labels if "." in name}):
+        names = [name for name in found.labels if fold(name).endswith(f".{fold(column)}")]
+        if len(names) > 1:
+            merged = (copies := np.array([found.labels[name] for name in names])).max(axis=0)
+            if ((copies == merged) | (copies == "")).all():
+                found.labels = {k: v for k, v in found.labels.items() if k not in names}
+                found.labels[column] = merged

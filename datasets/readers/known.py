@@ -8,14 +8,14 @@ import scipy
 
 from imvc.datasets.assembly import assemble
 from imvc.datasets.noisy import noisy_views
-from imvc.datasets.read_options import ReadOptions
+from imvc.datasets.read_options import Reading
 from imvc.datasets.readers.arrays import read_variables
 from imvc.datasets.readers.layout import find_layout
 
 
 def read_any(path: Path) -> tuple[list[np.ndarray], np.ndarray]:
     """Copies of a dataset differ in their layout, so this is the reader of users' files."""
-    options = ReadOptions()
+    options = Reading()
     found = find_layout(read_variables(path, options.max_gb), options)
     dataset = assemble(path.name, found, options)
     return list(dataset.views), dataset.classes

@@ -1,6 +1,5 @@
 """Which of a file's variables are the views, the labels and the masks."""
 
-import re
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -9,12 +8,11 @@ import numpy as np
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.read_options import ReadOptions
 from imvc.datasets.readers.arrays import PICKLED
-from imvc.datasets.readers.found import Found, is_label_name, natural_order
+from imvc.datasets.readers.found import Found
+from imvc.datasets.readers.names import is_label_name, is_mask_name, natural_order
 from imvc.datasets.readers.orientation import samples_in_rows
 from imvc.datasets.readers.presence import as_masks, is_binary, marks_zero_rows, seeds_of
 from imvc.datasets.readers.variables import as_labels, family, is_index, is_matrix, is_vector
-
-_MASK_NAMES = r".*masks?|folds?|ind|indicator|presen(t|ce)|observed|available"
 
 
 def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
@@ -25,14 +23,10 @@ def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
         )
     chosen = [match_name(name, variables, "variable") for name in options.variables]
     rest = {name: value for name, value in variables.items() if name not in chosen}
-    mask_names = [
-        name
-        for name, value in rest.items()
-        if re.fullmatch(_MASK_NAMES, fold(name.rpartition(".")[2])) and is_binary(value)
-    ]
+    mask_names = [name for name, value in rest.items() if is_mask_name(name) and is_binary(value)]
     rest = {name: value for name, value in rest.items() if name not in mask_names}
     labels = _label_candidates(rest, options)
-    # Labels that could not be read, such as those with NaN, are no view either.
+    # Labels that could not be read, such as fractions, are no view either.
     rest = {
         name: value
         for name, value in rest.items()
@@ -40,7 +34,7 @@ def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
     }
     matrices = _named_views(variables, chosen) if chosen else _view_variables(rest, labels)
     hints = [variables[name] for name in mask_names]
-    views = samples_in_rows(matrices, labels, hints, options)
+    views, ways = samples_in_rows(matrices, labels, hints, options)
     n = next(iter(views.values())).shape[0]
     found = Found(views, {name: value for name, value in labels.items() if len(value) == n})
     others = {name: value for name, value in variables.items() if name not in [*chosen, *labels]}
@@ -50,6 +44,14 @@ def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
     unused = [
         name for name in others if name not in taken and not {name, f"{name}{{1}}"} & set(views)
     ]
+    cells = {name.partition("{")[0] for name in views if "{" in name}
+    unused = [name for name in unused if name not in cells] + [
+        f"{name}{{{i}}} (empty)"
+        for name in sorted(cells & variables.keys())
+        for i in range(1, len(variables[name]) + 1)
+        if f"{name}{{{i}}}" not in views
+    ]
+    found.readings = {name: {"samples_in": way} for name, way in ways.items()}
     if unused:
         found.notes.append(f"Not used: {', '.join(unused)}.")
     return found

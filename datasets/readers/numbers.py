@@ -1,5 +1,9 @@
 """Columns of text as numbers, however a spreadsheet wrote them."""
 
+import warnings
+from collections.abc import Iterator
+from itertools import groupby
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,6 +12,7 @@ from imvc.datasets.errors import InputError
 from imvc.datasets.readers.sheets import BLANKS, Sheet
 
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+_BATCH_CELLS, _FEWEST_STEPS = 2**18, 100
 
 
 def _grouped(mark: str, decimal: str) -> str:
@@ -20,7 +25,7 @@ def decimal_mark(sheet: Sheet, columns: list[pa.Array]) -> str:
     texts = [column for column in columns if pa.types.is_string(column.type)]
     doubtful = {}
     for mark, other in (",.", ".,"):
-        for column in texts:
+        for column, _ in in_batches(texts):
             marked = column.filter(pc.match_substring(column, mark))
             if not len(marked):
                 continue
@@ -40,6 +45,32 @@ def decimal_mark(sheet: Sheet, columns: list[pa.Array]) -> str:
             "is the decimal mark: --decimal . or --decimal ,"
         )
     return "."
+
+
+def in_batches(columns: list[pa.Array]) -> Iterator[tuple[pa.Array, int]]:
+    """Neighbours of one type, end to end, and their count: omics tables have too many to loop."""
+    size = max(1, _BATCH_CELLS // max(1, len(columns[0]))) if columns else 1
+    for _, group in groupby(columns, key=lambda column: column.type):
+        alike = list(group)
+        for start in range(0, len(alike), size):
+            yield pa.concat_arrays(batch := alike[start : start + size]), len(batch)
+
+
+def narrowed(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """N×d values as float32, and the columns that had to be standardised to survive that."""
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        narrow = values.astype(np.float32, copy=False)  # too large: refused later, as infinite
+        if values.dtype.itemsize < 4 or values.dtype == np.float32:
+            return narrow, np.zeros(values.shape[1], dtype=bool)
+        top, bottom = np.nanmax(values, axis=0).astype(float), np.nanmin(values, axis=0)
+        size, span = np.maximum(abs(top), abs(bottom.astype(float))), top - bottom
+        # Below the first bound, the differences are themselves rounding.
+        flat = (span > 1e-13 * size) & ((span < _FEWEST_STEPS * 6e-8 * size) | (size < 1e-36))
+        lost = flat.copy()
+        lost[flat] = (np.nan_to_num(narrow[:, flat]) != np.nan_to_num(values[:, flat])).any(axis=0)
+        scaled = (values[:, lost] - bottom[lost]) / span[lost]
+        narrow[:, lost] = (scaled - np.nanmean(scaled, axis=0)) / np.nanstd(scaled, axis=0)
+    return narrow, lost
 
 
 def to_numbers(column: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:

@@ -16,8 +16,8 @@ def _describe(name: str, value: Any) -> str:
 
 def samples_in_rows(
     matrices: dict[str, Any], labels: dict[str, np.ndarray], masks: list[Any], options: ReadOptions
-) -> dict[str, Any]:
-    """The views with their samples in rows."""
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The views with their samples in rows, and how each lay."""
     sizes = {len(value) for value in labels.values()}
     for name, view in matrices.items():
         if view.ndim > 2 and any(view.shape.count(size) > 1 for size in sizes or {max(view.shape)}):
@@ -51,12 +51,12 @@ def samples_in_rows(
                 "columns. Add --samples-in rows or --samples-in columns."
             )
 
-    def in_rows(name: str, view: Any) -> Any:
+    views, found = {}, {}
+    for name, view in matrices.items():
         is_right = ways != {False} if name in square else view.shape[0] == n
-        view = view if is_right else view.T
-        return view if view.ndim == 2 else view.reshape(n, -1)
-
-    return {name: in_rows(name, view) for name, view in matrices.items()}
+        view, found[name] = (view, "rows") if is_right else (view.T, "columns")
+        views[name] = view if view.ndim == 2 else view.reshape(n, -1)
+    return views, found
 
 
 def _refuse_unequal(matrices: dict[str, Any], labels: dict[str, np.ndarray]) -> None:

@@ -9,28 +9,16 @@ import scipy
 
 from imvc.datasets.errors import InputError
 from imvc.datasets.read_options import ReadOptions
-from imvc.datasets.readers.found import Found, is_label_name
+from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.layout import find_layout
+from imvc.datasets.readers.names import PARTS, is_label_name, part_of
 from imvc.datasets.readers.variables import as_labels
-
-# The short forms count only beside a one-letter name or a separator, unlike the "te" in "text".
-_PARTS = {"train": "train(?:ing)?", "validation": "valid(?:ation)?|tune", "test": "test(?:ing)?"}
-_SHORT = {"train": "tr", "validation": "val?", "test": "te|ts"}
-
-
-def _part_of(name: str) -> tuple[str | None, str]:
-    """The part that a variable's name says, and the name without it."""
-    for part, long in _PARTS.items():
-        pattern = rf"(?i){long}|(?:(?<=^[xy])|(?<=[_.\d])|^)(?:{_SHORT[part]})(?=[_.\d]|[xy]?\d*$)"
-        if re.search(pattern, name):
-            return part, re.sub(pattern, "", name, count=1).strip("_.") or "X"
-    return None, name
 
 
 def _split(variables: dict[str, Any]) -> dict[str, dict[str, Any]]:
     parts: dict[Any, dict[str, Any]] = defaultdict(dict)
     for name, value in variables.items():
-        part, bare = _part_of(name)
+        part, bare = part_of(name)
         if not re.search(r"(?i)idx|ind(ex|ices)|mask", bare) or part is None:
             parts[part][bare] = value
     unnamed = parts.pop(None, {})
@@ -40,7 +28,7 @@ def _split(variables: dict[str, Any]) -> dict[str, dict[str, Any]]:
     for own in [own for own in parts.values() if all(map(is_label_name, own))]:
         lengths = {max(np.shape(value)) for value in own.values() if not isinstance(value, list)}
         own |= {name: x for name, x in unnamed.items() if lengths & set(getattr(x, "shape", ()))}
-    return {part: parts[part] for part in _PARTS if part in parts} if len(parts) > 1 else {}
+    return {part: parts[part] for part in PARTS if part in parts} if len(parts) > 1 else {}
 
 
 def find_joined_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
@@ -56,6 +44,8 @@ def find_joined_layout(variables: dict[str, Any], options: ReadOptions) -> Found
         )
     first, *_ = pieces = list(found.values())
     joined = Found({}, {}, notes=[f"Joined the parts: {', '.join(found)}."])
+    joined.notes += dict.fromkeys(note for each in pieces for note in each.notes)
+    joined.readings = first.readings
     for index, name in enumerate(first.views):
         keys = [list(each.views)[index] for each in pieces]
         views = [each.views[key] for each, key in zip(pieces, keys, strict=True)]

@@ -1,17 +1,21 @@
-"""One table: its ids, its features, and its columns that could be labels."""
+"""One table with its samples in rows: its ids, its features, and its other columns."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from imvc.datasets.errors import InputError, fold
-from imvc.datasets.read_options import ReadOptions
-from imvc.datasets.readers.found import is_label_name
-from imvc.datasets.readers.numbers import decimal_mark, to_numbers
-from imvc.datasets.readers.sheets import BLANKS, Sheet, is_id_heading
+from imvc.datasets.errors import InputError, fold, match_name
+from imvc.datasets.read_options import Reading
+from imvc.datasets.readers.leaks import counts_rows
+from imvc.datasets.readers.names import is_label_name, some
+from imvc.datasets.readers.numbers import decimal_mark, in_batches, narrowed, to_numbers
+from imvc.datasets.readers.sheets import Sheet, strings
+
+FLATTENED = "were standardised, since float32 would flatten them"
 
 
 @dataclass
@@ -24,73 +28,19 @@ class Table:
     features: list[str] = field(default_factory=list)
     texts: dict[str, np.ndarray] = field(default_factory=dict)
     """Columns that are no features. Blanks are empty strings."""
+    notes: list[str] = field(default_factory=list)
+    reading: dict[str, str] = field(default_factory=dict)
+    """How it was taken, in the keys of a card."""
+    has_header: bool = True
+    fault: str = ""
+    """Why it cannot be a view."""
 
     def take(self, rows: np.ndarray) -> "Table":
+        if rows.all():
+            return self
         ids = self.ids and [self.ids[row] for row in np.flatnonzero(rows)]
         texts = {name: column[rows] for name, column in self.texts.items()}
-        return Table(self.name, ids, self.blank[rows], self.values[rows], self.features, texts)
-
-
-def _strings(column: pa.Array) -> list[str]:
-    return list(column.cast(pa.string()).fill_null("").to_pylist())
-
-
-def transposed(sheet: Sheet) -> Sheet:
-    """For a table with a column per sample, whose first column names the features."""
-    rows = list(zip(*map(_strings, sheet.columns), strict=True))
-    if sheet.headings is None:
-        return Sheet(sheet.name, None, [pa.array(row) for row in rows], sheet.delimiter)
-    columns = [pa.array(row[1:]) for row in (sheet.headings, *rows)]
-    return Sheet(sheet.name, ["id", *(row[0] for row in rows)], columns, sheet.delimiter)
-
-
-def id_position(sheet: Sheet, sheets: list[Sheet], options: ReadOptions) -> int | None:
-    headings = [fold(heading) for heading in sheet.headings or []]
-    if options.id_column:
-        if fold(options.id_column) in headings:
-            return headings.index(fold(options.id_column))
-        if fold(options.id_column) == "none":
-            return None
-        raise InputError(f"{sheet.name} has no column '{options.id_column}'. Correct --id-column.")
-    if len(sheet.columns) < 2:
-        return None
-    named = [i for i, h in enumerate(sheet.headings or []) if is_id_heading(h) and (h or i == 0)]
-    # A blank heading over row numbers gives way to a column that is named as the ids.
-    named = [i for i in named if headings[i] not in ("", "unnamed:0")] or named
-    common = [i for i in named if all(headings[i] in map(fold, s.headings or []) for s in sheets)]
-    if len(named := common or named) > 1:
-        choices = " or ".join(f"--id-column '{(sheet.headings or [])[i]}'" for i in named)
-        raise InputError(
-            f"In {sheet.name}, more than one column could hold the ids. Add {choices}."
-        )
-    if named:
-        return named[0]
-    return 0 if _starts_with_ids(sheet, sheets) else None
-
-
-def _starts_with_ids(sheet: Sheet, sheets: list[Sheet]) -> bool:
-    """By its values: mostly different from each other, and text or padded with zeros."""
-    first = sheet.columns[0]
-    if not pa.types.is_string(first.type):
-        return False
-    first = first.filter(pc.invert(pc.is_in(pc.utf8_lower(first), pa.array(BLANKS))))
-    distinct = pc.count_distinct(first).as_py()
-    if 2 * distinct <= len(first) or not distinct:
-        return False
-
-    def matching(pattern: str) -> int:
-        return int(pc.sum(pc.match_substring_regex(first, pattern)).as_py())
-
-    if matching(r"^0\d+$") or 2 * matching(r"(?i)[^-+−\d.,e' ]") > len(first):
-        return True
-    headings = [each.headings[0] for each in sheets if each.headings]
-    is_shared = len(headings) == len(sheets) > 1 and len(set(map(fold, headings))) == 1
-    if is_shared and matching(r"^\d+$") == distinct == len(first):
-        raise InputError(
-            f"Every table starts with '{headings[0]}', which could be the ids or a feature. "
-            f"Add --id-column '{headings[0]}' or --id-column none."
-        )
-    return False
+        return replace(self, ids=ids, blank=self.blank[rows], values=self.values[rows], texts=texts)
 
 
 def _is_label_column(heading: str, sheet_name: str | None, numbers: np.ndarray) -> bool:
@@ -101,51 +51,75 @@ def _is_label_column(heading: str, sheet_name: str | None, numbers: np.ndarray) 
     return is_named and np.array_equal(numbers, numbers.round(), equal_nan=True)
 
 
-def to_table(sheet: Sheet, id_at: int | None, options: ReadOptions) -> Table:
+def _parsed(columns: list[pa.Array], decimal: str) -> Iterator[tuple[np.ndarray, ...]]:
+    """Of each: its numbers, where its text is, its float32 form, and if that was standardised."""
+    for batch, count in in_batches(columns):
+        numbers, is_text = (x.reshape(count, -1) for x in to_numbers(batch, decimal))
+        narrow, lost = narrowed(numbers.T)
+        yield from zip(numbers, is_text, narrow.T, lost, strict=True)
+
+
+def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool = False) -> Table:
     headings = sheet.headings or [f"column {i + 1}" for i in range(len(sheet.columns))]
-    data = [
-        (h, x) for i, (h, x) in enumerate(zip(headings, sheet.columns, strict=True)) if i != id_at
+    own, n = options.of(sheet.name), len(sheet.columns[0])
+    known = [x for x in own.leave_out if not is_turned or fold(x) in map(fold, headings)]
+    unwanted = {match_name(name, headings, f"column of {sheet.name}") for name in known}
+    kept = {match_name(name, headings, f"column of {sheet.name}") for name in own.keep}
+    places = [i for i, heading in enumerate(headings) if i != id_at and heading not in unwanted]
+    columns = [sheet.columns[i] for i in places]
+    ids = None if id_at is None else strings(sheet.columns[id_at])
+    decimal = own.decimal or decimal_mark(sheet, columns)
+    table = Table(sheet.name, ids, np.ones(n, bool), np.empty((len(places), n), np.float32))
+    alone_in, remarks = sheet.name if len(places) == 1 else None, defaultdict(list)
+    asked = fold(options.labels or "").removeprefix(f"{fold(sheet.name)}.")
+    for place, (numbers, is_text, narrow, lost) in zip(
+        places, _parsed(columns, decimal), strict=True
+    ):
+        heading, column, is_number = headings[place], sheet.columns[place], ~np.isnan(numbers)
+        is_asked = bool(asked) and asked in (fold(heading), fold(alone_in or ""))
+        is_label = heading not in kept and _is_label_column(heading, alone_in, numbers)
+        if is_asked or is_label or is_text.any():
+            if not (is_asked or is_label):
+                table.fault = table.fault or _fault(table, heading, column, is_text, is_number)
+            table.texts[heading] = np.array(strings(column), dtype=object)
+        elif not is_number.any():
+            remarks["hold no value, and are left out"] += [heading] * bool(heading)
+        elif heading not in kept and counts_rows(numbers, heading):
+            remarks["count the rows, and are left out (a card can `keep` them)"].append(heading)
+            continue
+        else:
+            table.values[len(table.features)] = narrow
+            table.features.append(heading)
+            remarks[FLATTENED] += [heading] * bool(lost)
+        table.blank &= ~(is_number | is_text)
+    remarks["are left out, as the card says"] = sorted(unwanted)
+    table.values = table.values[: len(table.features)].T
+    table.notes, table.has_header = list(sheet.notes), sheet.headings is not None
+    table.notes += [
+        f"In {sheet.name}, these {what}: {some(x)}." for what, x in remarks.items() if x
     ]
-    ids = None if id_at is None else _strings(sheet.columns[id_at])
-    decimal = options.decimal or decimal_mark(sheet, [column for _, column in data])
-    n = len(sheet.columns[0])
-    values, blank = np.empty((len(data), n), dtype=np.float32), np.ones(n, dtype=bool)
-    features: list[str] = []
-    texts = {}
-    for heading, column in data:
-        numbers, is_text = to_numbers(column, decimal)
-        is_number = ~np.isnan(numbers)
-        blank &= ~(is_number | is_text)
-        alone_in = sheet.name if len(data) == 1 else None
-        names = map(fold, filter(None, (heading, alone_in, f"{sheet.name}.{heading}")))
-        is_asked = options.labels is not None and fold(options.labels) in names
-        is_words = is_text.sum() > is_number.sum()
-        if is_asked or is_words or _is_label_column(heading, alone_in, numbers):
-            _refuse_dressed_numbers(sheet, heading, column.filter(is_text))
-            texts[heading] = np.array(_strings(column), dtype=object)
-        elif is_text.any():
-            row = int(is_text.argmax())
-            raise InputError(
-                f"In {sheet.name}, column '{heading}' holds '{column[row]}' for "
-                f"{f'sample {ids[row]}' if ids else f'row {row + 1}'}, which is not a number. "
-                "Correct that cell, or leave it empty."
-            )
-        elif is_number.any():
-            with np.errstate(over="ignore"):  # too large for float32: refused later, as infinite
-                values[len(features)] = numbers
-            features.append(heading)
-    table = Table(sheet.name, ids, blank, values[: len(features)].T, features, texts)
     return table if ids is None else _with_sound_ids(table, ids)
 
 
-def _refuse_dressed_numbers(sheet: Sheet, heading: str, texts: pa.Array) -> None:
-    """Or a column of percentages or prices would be left out as text."""
-    pattern = r"^[-+(]?[$€£¥<>]? ?[-+]?[\d.,' ]*\d[  ]?[%€)]?$"
-    if len(texts) and pc.all(pc.match_substring_regex(texts, pattern)).as_py():
-        raise InputError(
-            f"In {sheet.name}, column '{heading}' holds values such as '{texts[0]}'. Save them as "
-            "plain numbers, with one decimal mark throughout."
+def _fault(
+    table: Table, heading: str, column: pa.Array, is_text: np.ndarray, is_number: np.ndarray
+) -> str:
+    """Of a column that is meant as numbers, which would otherwise be left out as text."""
+    where, row = f"In {table.name}, column '{heading}' holds", int(is_text.argmax())
+    way_out = "or name the column in a card's `leave_out`."
+    if is_text.sum() <= is_number.sum():
+        sample = f"sample {table.ids[row]}" if table.ids else f"row {row + 1}"
+        return (
+            f"{where} '{column[row]}' for {sample}, which is not a number. Correct that cell, "
+            f"leave it empty, {way_out}"
         )
+    dressed = r"^[-+(]?[$€£¥<>]? ?[-+]?[\d.,' ]*\d[  ]?[%€)]?$"
+    if pc.all(pc.match_substring_regex(column.filter(is_text), dressed)).as_py():
+        return (
+            f"{where} values such as '{column[row]}'. Save them as plain numbers with one decimal "
+            f"mark, {way_out}"
+        )
+    return ""
 
 
 def _with_sound_ids(table: Table, ids: list[str]) -> Table:
@@ -154,11 +128,18 @@ def _with_sound_ids(table: Table, ids: list[str]) -> Table:
         raise InputError(
             f"In {table.name}, row {nameless.argmax() + 1} has values but no id. Give it one."
         )
-    table = table.take(has_id)
-    for each, count in Counter(table.ids).most_common(1):
-        if count > 1:
-            raise InputError(
-                f"In {table.name}, the id '{each}' stands in {count} rows. Keep one row per "
-                "sample, or name the column of ids with --id-column."
-            )
-    return table
+    return table.take(has_id)
+
+
+def repeated_id(table: Table) -> str:
+    """The refusal, if there is one."""
+    each, count = (Counter(table.ids).most_common(1) or [("", 0)])[0]
+    pivot = (
+        " If each row is one measurement, pivot it to a row per sample, or head its columns "
+        "sample, feature, value and view."
+    )
+    return (
+        f"In {table.name}, the id '{each}' stands in {count} rows. Keep one row per sample, name "
+        f"the column of ids with --id-column, or leave the table out with --variables."
+        f"{pivot * bool(table.texts)}"
+    ) * (count > 1)

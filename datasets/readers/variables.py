@@ -56,7 +56,7 @@ def as_labels(value: Any) -> np.ndarray | None:
         labels = value.ravel()
         if labels.dtype.kind in "SU":
             labels = np.char.strip(np.char.decode(labels) if labels.dtype.kind == "S" else labels)
-        elif not (np.isfinite(labels) & (labels == labels.round())).all():
+        elif np.isinf(labels).any() or not np.array_equal(labels, labels.round(), equal_nan=True):
             return None
         return labels
     if value.ndim != 2 or value.dtype.kind in "SU":

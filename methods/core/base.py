@@ -18,7 +18,7 @@ from imvc.methods.core.parameters import (
     check_parameter,
     constructor_parameters,
 )
-from imvc.methods.core.views import check_views
+from imvc.methods.core.views import check_views, feature_names
 
 # It suits features in any units, and a decoder that ends in ReLU.
 SAFE_SCALING = "minmax"
@@ -106,6 +106,7 @@ class Method(_Declared, ClusterMixin, BaseEstimator):
         if self.n_clusters > len(mask):
             raise InputError(f"{len(mask)} samples cannot form {self.n_clusters} clusters.")
         self.view_dims_ = tuple(array.shape[1] for array in arrays)
+        self._feature_names = feature_names(views)
         if reason := self.unsupported(self.view_dims_, mask):
             raise InputError(f"{type(self).__name__} cannot run on this data: {reason}.")
         self.scaling_ = SAFE_SCALING if self.scaling == "auto" else self.scaling

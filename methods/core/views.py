@@ -53,3 +53,26 @@ def _observed_rows(view: np.ndarray, index: int) -> np.ndarray:
             "value, or make the whole row NaN to mark the view as missing."
         )
     return observed
+
+
+def feature_names(views: Sequence[Any]) -> list[list[Any] | None]:
+    return [list(view.columns) if hasattr(view, "columns") else None for view in views]
+
+
+def with_features(views: Sequence[Any], fitted: Sequence[list[Any] | None]) -> Sequence[Any]:
+    """DataFrames with their columns in the order that a method was fitted on."""
+    if not isinstance(views, list | tuple) or len(views) != len(fitted):
+        return views
+    ordered = list(views)
+    for index, (own, names) in enumerate(zip(feature_names(views), fitted, strict=True)):
+        if own is None or names is None or own == names:
+            continue
+        if set(own) == set(names) and len(own) == len(set(own)):
+            ordered[index] = views[index][names]
+        elif all(isinstance(name, str) for name in own + names):
+            raise InputError(
+                f"View {index} has other columns than the method was fitted on, such as "
+                f"{min(set(own) ^ set(names), default=own[0])!r}. Name them alike, or pass an "
+                "array to go by position."
+            )
+    return ordered

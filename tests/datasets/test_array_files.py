@@ -121,12 +121,12 @@ def test_constant_columns_and_one_column_views_work():
 
 
 def test_numbered_variables_of_one_column_are_views_and_not_labels():
-    views = [A, A[:, :1], np.arange(12)[:, None]]
+    views = [A, A[:, :1], np.arange(12)[:, None] * 5 % 12]
     assert_is_toy(load({"X1": views[0], "X2": views[1], "X3": views[2], "kind": Y}), views)
 
 
 def test_unreadable_labels_do_not_become_a_view():
-    dataset = load({"a": A, "b": B, "Y": np.where(Y, Y, np.nan)})
+    dataset = load({"a": A, "b": B, "Y": Y + 0.5})
     assert dataset.view_dims == (4, 30) and dataset.labels is None
 
 

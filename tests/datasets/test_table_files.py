@@ -98,8 +98,7 @@ def test_samples_in_columns():
         columns = zip(*(line.split(",") for line in text.splitlines()), strict=True)
         return "".join(",".join(column) + "\n" for column in columns)
 
-    with pytest.raises(InputError, match="ids"):
-        load(flipped(GENES), flipped(LIPIDS))
+    assert_is_study(load(flipped(GENES), flipped(LIPIDS)))
     assert_is_study(load(flipped(GENES), flipped(LIPIDS), samples_in="columns"))
 
 

@@ -10,6 +10,8 @@ from imvc.bench.render.figures.style import COLOURS, MARKERS, WIDTH, add_legend,
 
 
 def _class_style(label: int) -> dict[str, Any]:
+    if label < 0:
+        return {"color": "0.75", "marker": "o"}
     turn, colour = divmod(label, len(COLOURS))
     return {"color": COLOURS[colour], "marker": MARKERS[turn % len(MARKERS)]}
 
@@ -30,5 +32,5 @@ def tsne_figure(points: pd.DataFrame) -> Figure:
         axes.set_axis_off()
     labels = sorted(set(points["label"]))
     handles = [Line2D([], [], linestyle="", **_class_style(label)) for label in labels]
-    add_legend(figure, handles, list(map(str, labels)))
+    add_legend(figure, handles, [str(label) if label >= 0 else "no label" for label in labels])
     return figure

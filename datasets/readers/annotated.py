@@ -1,0 +1,82 @@
+"""AnnData and MuData files as tables: a view per modality, and `obs` to describe the samples."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+
+from imvc.datasets.errors import InputError, fold
+from imvc.datasets.limits import check_is_data, check_size
+from imvc.datasets.read_options import Reading
+from imvc.datasets.readers.arrays import check_hdf5
+from imvc.datasets.readers.names import some
+from imvc.datasets.readers.numbers import narrowed
+from imvc.datasets.readers.tables import FLATTENED, Table
+
+
+def read_annotated(path: Path, options: Reading) -> list[Table]:
+    try:
+        import anndata
+        import mudata
+    except ImportError:
+        raise InputError(
+            f"Reading {path} needs anndata and mudata: pip install 'imvc-bench[omics]'"
+        ) from None
+    check_is_data(path)
+    is_single = path.suffix.lower() == ".h5ad"
+    try:
+        check_hdf5(path, options.max_gb)
+        with warnings.catch_warnings(action="ignore"):
+            data = anndata.read_h5ad(path) if is_single else mudata.read_h5mu(path)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # the libraries raise a dozen types on a damaged file
+        raise InputError(f"{path} is cut short or damaged ({error}). Get it again.") from None
+    modalities = {path.stem: data} if is_single else data.mod
+    tables, unused, asked = [], [], list(map(fold, options.variables))
+    for name, own in modalities.items():
+        start = "" if is_single else f"mod.{name}."
+        others = {
+            f"{start}{kind}.{k}": x
+            for kind in ("layers", "obsm")
+            for k, x in getattr(own, kind).items()
+        }
+        matrices = {f"{start}X" if fold(f"{start}X") in asked else name: own.X}
+        matrices |= {key: x for key, x in others.items() if fold(key) in asked}
+        unused += [key for key in others if key not in matrices]
+        tables += [
+            _view(key, x, own, path, options) for key, x in matrices.items() if x is not None
+        ]
+    if not tables:
+        raise InputError(f"{path} has no X. Name one of {some(unused)} with --variables.")
+    tables[0].notes += [f"Not used, unless --variables names them: {some(unused)}."] * bool(unused)
+    frames = {f"{name}.obs": own.obs for name, own in modalities.items()}
+    if not is_single:  # its own obs repeats those of the modalities, behind a colon
+        frames["obs"] = data.obs[[x for x in data.obs if x.partition(":")[0] not in modalities]]
+    return tables + [_describing(name, obs) for name, obs in frames.items() if obs.shape[1]]
+
+
+def _view(name: str, matrix: Any, data: Any, path: Path, options: Reading) -> Table:
+    check_size(path, 4 * matrix.shape[0] * matrix.shape[1], options.max_gb, copies=2)
+    is_sparse = scipy.sparse.issparse(matrix)
+    values, lost = narrowed(
+        matrix.astype(np.float32).toarray() if is_sparse else np.asarray(matrix)
+    )
+    features = list(map(str, range(1, values.shape[1] + 1) if "obsm." in name else data.var_names))
+    blank = np.isnan(values).all(axis=1)
+    notes = [f"In {name}, {lost.sum()} features {FLATTENED}."] * bool(lost.any())
+    reading = {"role": "view", "samples_in": "rows"}
+    return Table(name, list(data.obs_names), blank, values, features, {}, notes, reading)
+
+
+def _describing(name: str, obs: Any) -> Table:
+    numbers = obs.select_dtypes("floating")
+    texts = {
+        str(column): np.where(values.isna(), "", values.astype(str)).astype(object)
+        for column, values in obs.drop(columns=numbers.columns).items()
+    }
+    values = numbers.to_numpy(np.float32, na_value=np.nan)
+    blank, reading = np.zeros(len(obs), bool), {"role": "describes"}
+    return Table(name, list(obs.index), blank, values, list(numbers), texts, [], reading)

@@ -1,0 +1,102 @@
+"""Views that come in another shape: one long table, or train and test tables."""
+
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from imvc.datasets.errors import InputError, fold
+from imvc.datasets.readers.names import PARTS, is_id_heading, names_features, part_of, some
+from imvc.datasets.readers.sheets import Sheet, strings
+from imvc.datasets.readers.tables import Table
+
+_VIEW_WORDS = ("view", "omic", "omics", "modality", "assay")
+
+
+def pivoted(sheet: Sheet) -> list[Sheet]:
+    """A sheet per view, where the headings say that each row is one measurement."""
+    headings = sheet.headings or []
+    features = [x for x in headings if names_features(x) or fold(x) == "variable"]
+    samples = [x for x in headings if x and is_id_heading(x) and x not in features]
+    values = [x for x in headings if fold(x) == "value"]
+    if not (len(samples) == len(values) == 1 and features):
+        return [sheet]
+    import pandas as pd
+
+    views, (sample, feature, value) = (
+        [x for x in headings if fold(x) in _VIEW_WORDS][:1],
+        samples + features[:1] + values,
+    )
+    long = pd.DataFrame(dict(zip(headings, map(strings, sheet.columns), strict=True)))
+    long = long[long[feature] != ""]
+    if long[sample].is_unique:
+        return [sheet]
+    for row in long[long.duplicated([*views, sample, feature])][:1].to_dict("records"):
+        raise InputError(
+            f"{sheet.name} has two values of {row[feature]} for {row[sample]}. Keep one, or tell "
+            "the views apart in a column called view."
+        )
+    others = [x for x in headings if x not in (*views, sample, feature, value)]
+    sheets = []
+    for name, own in long.groupby(views[0], sort=False) if views else [(sheet.name, long)]:
+        wide = own.pivot(index=sample, columns=feature, values=value)
+        wide = wide.loc[own[sample].unique(), own[feature].unique()].fillna("")
+        columns = [pa.array(x, pa.string()) for x in (wide.index, *wide.to_numpy().T)]
+        sheets.append(Sheet(name, [sample, *wide.columns], columns, sheet.delimiter))
+    described = [x for x in others if (long.groupby(sample)[x].nunique() == 1).all()]
+    if described:
+        own = long.drop_duplicates(sample)
+        columns = [pa.array(own[x], pa.string()) for x in (sample, *described)]
+        sheets.append(
+            Sheet(f"{sheet.name} metadata", [sample, *described], columns, sheet.delimiter)
+        )
+    unused = [x for x in others if x not in described]
+    sheets[0].notes += [f"{sheet.name} is a long table, and was pivoted."]
+    sheets[0].notes += [f"Not used in {sheet.name}: {some(unused)}."] * bool(unused)
+    return sheets
+
+
+def stacked(tables: list[Table]) -> list[Table]:
+    """Train, validation and test parts as one table each, in that order."""
+    wholes: dict[str, list[Table]] = {}
+    for table in tables:
+        part, whole = part_of(table.name)
+        wholes.setdefault(f"{whole}/" if part else table.name, []).append(table)
+    return [table for name, parts in wholes.items() for table in _stack(name[:-1], parts)]
+
+
+def _stack(name: str, parts: list[Table]) -> list[Table]:
+    ids = [each for part in parts for each in part.ids or []]
+    if len(parts) == 1 or len(set(ids)) < len(ids):  # the same samples, so each is a view
+        return parts
+    first, *_ = parts = sorted(parts, key=lambda x: list(PARTS).index(str(part_of(x.name)[0])))
+    blocks = []
+    for part in parts:
+        if sorted(part.features) != sorted(first.features) or (not part.ids) != (not first.ids):
+            raise InputError(
+                f"{first.name} and {part.name} are named as parts of one table, and have other "
+                "columns. Give them the same columns, or rename them if they are two views."
+            )
+        place = {feature: index for index, feature in enumerate(part.features)}
+        is_alike = part.features == first.features
+        blocks.append(
+            part.values if is_alike else part.values[:, [place[x] for x in first.features]]
+        )
+    texts = {
+        column: np.concatenate([x.texts.get(column, np.full(len(x.blank), "")) for x in parts])
+        for column in dict.fromkeys(chain(*(part.texts for part in parts)))
+    }
+    notes = [f"Joined as {name}: {', '.join(part.name for part in parts)}."]
+    return [
+        replace(
+            first,
+            name=name,
+            ids=ids or None,
+            blank=np.concatenate([part.blank for part in parts]),
+            values=np.vstack(blocks),
+            texts=texts,
+            notes=notes + [note for part in parts for note in part.notes],
+            fault=max(part.fault for part in parts),
+        )
+    ]

@@ -1,0 +1,136 @@
+"""A text file as columns of text, and the lines above them."""
+
+import csv
+import gzip
+import io
+import re
+from collections import Counter
+from itertools import islice, takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.csv
+import webencodings
+from clevercsv import Detector
+
+from imvc.datasets.errors import InputError
+from imvc.datasets.limits import check_size
+from imvc.datasets.read_options import TableOptions
+
+_LINES_LOOKED_AT, _TEXT_LOOKED_AT, _TEXT_SNIFFED = 400, 2**24, 4000
+_COMMENT = ("#", "!")
+
+
+class Text(NamedTuple):
+    columns: list[pa.Array]
+    delimiter: str
+    above: list[str]
+    """The fields of the last line above the table: a title, a comment or a short header."""
+    is_comment: bool
+
+
+def _content(path: Path, max_gb: float) -> bytes:
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    content = io.BytesIO()
+    with gzip.open(path) as file:
+        while content.write(file.read(2**24)):
+            check_size(path, content.tell(), max_gb)
+    return content.getvalue()
+
+
+def _decoded(path: Path, encoding: str, max_gb: float) -> str:
+    try:
+        text, _ = webencodings.decode(_content(path, max_gb), encoding, errors="strict")
+    except (UnicodeError, LookupError):
+        text = "\0"
+    if "\0" in text:
+        raise InputError(
+            f"{path} is not {encoding} text. Save it as CSV UTF-8, or name its encoding, as in "
+            "--encoding windows-1252."
+        )
+    return str(text)
+
+
+def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    return [row for row in csv.reader(lines, delimiter=delimiter) if any(map(str.strip, row))]
+
+
+def _delimiter(lines: list[str], may_be_space: bool) -> str:
+    lines = [line.strip(" \r\n") for line in lines if re.search(r"[^\s,;|]", line)]
+    # A title would mislead, so only the last lines count; and of a wide table, only their starts.
+    lines = lines[-min(max(len(lines) // 2, 2), 20) :]
+    starts = [line[: _TEXT_SNIFFED // len(lines)] for line in lines]
+    for delimiters in ("\t;|", ","):  # of two that fit, the comma is the decimal mark
+        found = Detector().detect("\n".join(starts), delimiters=list(delimiters))
+        mark = found.delimiter if found else ""
+        rows = _rows(lines, mark) if mark else []
+        # Where numbers with commas between them remain, the mark was part of a name.
+        split = [x for x in rows if len(x) > 1 and not re.search(r"(,[-.\deE]+){3}$", x[-1][-80:])]
+        if 2 * len(split) > len(lines):
+            return str(mark)
+    rows = [line.split() for line in lines]
+    is_spaced = may_be_space and all(len(row) > 1 for row in rows)
+    # Unlike a column of words: numbers throughout, or a name and then numbers or quoted text.
+    is_spaced &= all(re.fullmatch(r'[-+.\deE]+|NA|NaN|nan|".*|.*"', row[-1]) for row in rows if row)
+    firsts = [row[0] for row in rows if row]
+    is_spaced &= len(set(firsts)) == len(firsts) or all(re.match(r"[-.\dN]", x) for x in firsts)
+    return " " if is_spaced else ","
+
+
+def _first_lines(text: str) -> tuple[list[str], list[str]]:
+    """The comments, and what follows them."""
+    lines = list(islice(io.StringIO(text[:_TEXT_LOOKED_AT], newline=""), _LINES_LOOKED_AT))
+    comments = list(takewhile(lambda x: x.startswith(_COMMENT) or not x.strip(), lines))
+    # Ids may start with # too, and then every line does.
+    return (comments, lines[len(comments) :]) if len(comments) < len(lines) else ([], lines)
+
+
+def read_text(path: Path, own: TableOptions, max_gb: float) -> Text:
+    text = _decoded(path, str(own.encoding), max_gb)
+    csv.field_size_limit(_TEXT_LOOKED_AT)
+
+    comments, lines = _first_lines(text)
+    plain = [line for line in lines if not line.startswith(_COMMENT)] or lines
+    if (delimiter := own.delimiter or _delimiter(plain, ".csv" not in path.name.lower())) == " ":
+        text = re.sub(r"(?m)^ +| +(?= |\r?$)", "", text)
+        comments, lines = _first_lines(text)
+    widths = Counter(map(len, _rows(lines, delimiter)))
+    width, _ = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
+
+    def is_title(line: str) -> bool:
+        row = next(csv.reader([line], delimiter=delimiter), [])
+        return len(row) != width and not (len(row) > 1 and "\n" in row[-1])  # a heading may span
+
+    titles = list(takewhile(is_title, lines))
+    data = pa.py_buffer(text.encode()).slice(len("".join(comments + titles).encode()))
+    del text
+    above = _rows(titles, delimiter) or _rows([x[1:].lstrip(" ") or x for x in comments], delimiter)
+    is_comment = not _rows(titles, delimiter)
+    return Text(_columns(path, data, delimiter, width), delimiter, (above or [[]])[-1], is_comment)
+
+
+def _columns(path: Path, data: pa.Buffer, delimiter: str, width: int) -> list[pa.Array]:
+    faults: list[str] = []
+
+    def on_uneven_row(row: Any) -> str:
+        if row.text.strip(f"{delimiter} \t") and not row.text.startswith(_COMMENT):
+            faults.append(row.text)
+        return "skip"
+
+    names = list(map(str, range(width)))
+    table = pa.csv.read_csv(
+        data,
+        pa.csv.ReadOptions(column_names=names, block_size=1 << 24, use_threads=False),
+        pa.csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_uneven_row
+        ),
+        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+    if faults:
+        raise InputError(
+            f"{path} has {width} fields a row, but not in the line '{faults[0][:60]}'. Correct "
+            "that line, start it with # if it is a comment, or give a card's `delimiter`."
+        )
+    return [column.combine_chunks() for column in table.columns]
