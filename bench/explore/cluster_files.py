@@ -10,12 +10,9 @@ from pydantic import Field
 from rich.console import Console
 from rich.progress import Progress
 
-from imvc.bench.explore.clustering import (
-    SUBSAMPLE_SHARE,
-    SUBSAMPLES,
-    Clusterer,
-    suggested_count,
-)
+from imvc.bench.explore.cluster_page import add_comparison, add_profile, structure_sentence
+from imvc.bench.explore.clustering import SUBSAMPLES, Clusterer, suggested_count
+from imvc.bench.explore.structure import Sample
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.registry import find_method
 from imvc.bench.plan.selection import DEFAULT_RULE, RULES
@@ -23,6 +20,7 @@ from imvc.bench.plan.settings import distribute, preset_remark
 from imvc.bench.plan.study import Changes, Choosing, Count, Folder, Index, Views, integers
 from imvc.bench.plan.trials import list_trials, shortfall
 from imvc.bench.render.folder import Report
+from imvc.bench.render.page import write_cluster_page
 from imvc.bench.render.safe_text import file_name, starts_like_formula
 from imvc.bench.render.table import Table, plain_table
 from imvc.bench.render.tuning_table import trials_table
@@ -87,6 +85,9 @@ def cluster(request: ClusterRequest) -> list[Table]:
         )
         answers = {count: clusterer.clusters(count) for count in counts}
         comparison = clusterer.compare(answers) if several else None
+    sample = Sample(dataset.views, clusterer.mask, counts[-1])
+    structure = sample.against_shuffles(counts)
+    comparison = None if comparison is None else comparison.join(structure, "Clusters")
     chosen = counts[0] if comparison is None else suggested_count(comparison)
     labels, embedding = answers[chosen]
     ids = pd.DataFrame({"id": dataset.ids or np.arange(1, dataset.n_samples + 1)})
@@ -95,8 +96,6 @@ def cluster(request: ClusterRequest) -> list[Table]:
     (out / "embedding.csv").unlink(missing_ok=True)
     if embedding is not None:
         _write_samples(ids.join(pd.DataFrame(embedding).add_prefix("z")), out / "embedding.csv")
-    for note in (*clusterer.notes, *(f"Warning: {x}" for x in clusterer.troubles[chosen])):
-        log.warning(note[:1].upper() + note[1:])
 
     sizes = pd.DataFrame({"Cluster": range(labels.max() + 1), "Samples": np.bincount(labels)})
     caption = f"{len(sizes)} clusters of {dataset.name}, by {method.name}"
@@ -108,25 +107,18 @@ def cluster(request: ClusterRequest) -> list[Table]:
     if clusterer.tried:
         tables.insert(0, trials_table(pd.DataFrame(clusterer.tried), {RULES[request.select]}))
         report.add_table("tuning", tables[0], command)
-    for stale in out.glob("counts.*"):
-        stale.unlink()
+    report.remove_table("counts")
+    report.remove_figures("counts")
+    findings = [structure_sentence(structure, chosen), *clusterer.notes]
+    findings += [f"Warning: {text}" for text in clusterer.troubles[chosen]]
+    findings += add_profile(report, dataset, clusterer.mask, sample, answers[chosen], command)
     if comparison is not None:
-        tables.insert(-1, _add_comparison(report, comparison, chosen, command))
+        tables.insert(-1, add_comparison(report, comparison, chosen, command))
+    findings = [text[:1].upper() + text[1:] for text in findings]
+    write_cluster_page(report, tables[-1], findings, account(dataset), command)
+    for text in findings:
+        log.warning(text)
     return tables
-
-
-def _add_comparison(report: Report, comparison: pd.DataFrame, chosen: int, command: str) -> Table:
-    from imvc.bench.render.figures.counts import counts_figure
-
-    caption = (
-        f"Stability is the mean ARI between the clusters of all samples and those of {SUBSAMPLES} "
-        f"subsamples of {SUBSAMPLE_SHARE:.0%}; the silhouette is averaged over the standardised "
-        f"views. Among the most stable counts, {chosen} has the best silhouette."
-    )
-    table = plain_table(caption, comparison, 1)
-    report.add_table("counts", table, command)
-    report.add_figure("counts", counts_figure(comparison, chosen), caption, command, comparison)
-    return table
 
 
 def _write_samples(table: pd.DataFrame, path: Path, with_workbook: bool = False) -> None:

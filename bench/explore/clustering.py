@@ -76,7 +76,8 @@ class Clusterer:
             try:
                 fitted = self._fit(trial.tried, count)
             except (InputError, MethodFailedError) as error:
-                log.warning("Trial %d failed: %s", place + 1, error)
+                log.warning("Trial %d has no result: %s", place + 1, error)
+                outcomes[-1] |= {"status": "unsupported"} if isinstance(error, InputError) else {}
                 continue
             agreement = fitted.chosen(RULES[self.select])["agreement"]
             outcomes[-1] |= {"status": "ok", "agreement": agreement}
@@ -132,5 +133,7 @@ class Clusterer:
 
 def suggested_count(comparison: pd.DataFrame) -> int:
     """Of the counts within 0.05 of the best stability, the one with the best silhouette."""
+    if (has_structure := comparison["Structure"].eq(True)).any():
+        comparison = comparison[has_structure]
     stable = comparison[comparison["Stability"] >= comparison["Stability"].max() - 0.05]
     return int(stable.sort_values("Silhouette", ascending=False, kind="stable")["Clusters"].iloc[0])

@@ -4,14 +4,16 @@ import base64
 import logging
 import re
 from importlib.resources import files
+from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from imvc.bench.analysis.citations import bibliography
 from imvc.bench.plan.commands import rerun_command
 from imvc.bench.render.folder import Report
 from imvc.bench.render.splitting import by_group
+from imvc.bench.render.table import Table
 from imvc.bench.store.files import write_text
 
 log = logging.getLogger("imvc")
@@ -28,27 +30,44 @@ def write_references(report: Report, runs: pd.DataFrame) -> str:
     return references
 
 
-def write_page(report: Report, runs: pd.DataFrame, command: str, studies: list[str]) -> None:
-    """One page that needs no other file. `studies` are the commands that listed the runs."""
-    failed = runs[runs["status"] == "failed"].drop_duplicates("run_id")
+def _write(template: str, report: Report, **values: Any) -> None:
+    """One page that needs no other file."""
     environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=FunctionLoader(lambda name: (_TEMPLATES / name).read_text("utf-8")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    page = environment.from_string((_TEMPLATES / "index.html").read_text("utf-8")).render(
-        report=report,
+    images = {
+        name: base64.b64encode((report.folder / f"{name}.png").read_bytes()).decode()
+        for name in report.figures
+    }
+    page = environment.get_template(template).render(
+        report=report, images=images, heading=_heading, by_group=by_group, **values
+    )
+    write_text(report.folder / "index.html", page + "\n")
+
+
+def write_page(report: Report, runs: pd.DataFrame, command: str, studies: list[str]) -> None:
+    """`studies` are the commands that listed the runs."""
+    failed = runs[runs["status"] == "failed"].drop_duplicates("run_id")
+    _write(
+        "index.html",
+        report,
         command=command,
         studies=studies,
         n_runs=runs["run_id"].nunique(),
-        images={
-            name: base64.b64encode((report.folder / f"{name}.png").read_bytes()).decode()
-            for name in report.figures
-        },
         failures=[run | {"command": rerun_command(run)} for run in failed.to_dict("records")],
         references=write_references(report, runs),
-        heading=_heading,
-        by_group=by_group,
-        style=(_TEMPLATES / "page.css").read_text("utf-8"),
-        script=(_TEMPLATES / "sorting.js").read_text("utf-8"),
     )
-    write_text(report.folder / "index.html", page + "\n")
     log.info("Wrote %s and references.bib", report.folder / "index.html")
+
+
+def write_cluster_page(
+    report: Report, sizes: Table, findings: list[str], account: list[str], command: str
+) -> None:
+    _write(
+        "clusters.html", report, sizes=sizes, findings=findings, account=account, command=command
+    )
+    log.info("Wrote %s, which shows what was found.", report.folder / "index.html")

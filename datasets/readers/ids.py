@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from imvc.datasets.errors import InputError, fold
 from imvc.datasets.read_options import Reading
-from imvc.datasets.readers.names import is_id_heading, is_unnamed, loosely
+from imvc.datasets.readers.names import describes_samples, is_id_heading, is_unnamed, loosely
 from imvc.datasets.readers.sheets import BLANKS, Sheet, strings
 
 _LEAST_OVERLAP, _COLUMNS_LOOKED_AT = 0.05, 20
@@ -75,8 +75,15 @@ def _most_shared(sheet: Sheet, sheets: list[Sheet], named: list[int]) -> int | N
     own = _candidates(sheet, named)
     if len(own) < 2 and set(own) <= {0, *named}:
         return None
-    theirs = [_candidates(x, _named(x)).values() for x in sheets if x is not sheet]
-    known = Counter(x for columns in theirs for x in set(map(loosely, set().union(*columns))))
+    others = [x for x in sheets if x is not sheet]
+    theirs = [set(map(loosely, set().union(*_candidates(x, _named(x)).values()))) for x in others]
+    mine = set(map(loosely, set().union(*own.values())))
+    views = [
+        ids
+        for other, ids in zip(others, theirs, strict=True)
+        if ids & mine and not describes_samples(other.name, True)
+    ]
+    known = Counter(x for ids in views or theirs for x in ids)
     counts = {place: sum(known[loosely(x)] for x in ids) for place, ids in own.items()}
     if not known:
         counts = {place: len(ids) for place, ids in own.items() if len(named) < 2}

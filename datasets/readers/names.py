@@ -83,8 +83,8 @@ def part_of(name: str) -> tuple[str | None, str]:
 
 def loosely(each: str) -> str:
     """An id without its case, separators and leading zeros."""
-    each = unicodedata.normalize("NFKC", each).casefold()
-    return re.sub(r"(?<!\d)0+(?=\d)|\.0+$|[\s_.-]|^x(?=\d)", "", each)
+    each = re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", each).casefold())
+    return re.sub(r"(?<!\d)0+(?=\d)|[\s_.-]|^x(?=\d)", "", each)
 
 
 def natural_order(name: str) -> list[Any]:

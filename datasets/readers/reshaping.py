@@ -67,11 +67,12 @@ def stacked(tables: list[Table]) -> list[Table]:
 
 
 def _stack(name: str, parts: list[Table]) -> list[Table]:
-    ids = [each for part in parts for each in part.ids or []]
-    if len(parts) == 1 or len(set(ids)) < len(ids):  # the same samples, so each is a view
+    if len(parts) == 1:
         return parts
     first, *_ = parts = sorted(parts, key=lambda x: list(PARTS).index(str(part_of(x.name)[0])))
-    blocks = []
+    ids, blocks = [each for part in parts for each in part.ids or []], []
+    if len(set(ids)) < len(ids):  # the same samples, so each is a view
+        return parts
     for part in parts:
         if sorted(part.features) != sorted(first.features) or (not part.ids) != (not first.ids):
             raise InputError(

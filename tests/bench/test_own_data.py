@@ -142,3 +142,40 @@ def test_from_python_a_method_says_which_scaling_it_picked():
         HSACC(3, scaling="standard", **TINY).fit(frames)
     with pytest.raises(InputError, match="different indexes"):
         model.fit([frames[0], frames[1][::-1]])
+
+
+def test_new_dataframes_are_matched_by_column_name():
+    frames = [pd.DataFrame(view).add_prefix("f") for view in DATA.views]
+    model = HSACC(3, scaling="minmax", **TINY).fit(frames)
+    turned = [frame.iloc[:, ::-1] for frame in frames]
+    np.testing.assert_array_equal(model.transform(turned), model.transform(frames))
+    with pytest.raises(InputError, match="other columns.*'f0'"):
+        model.predict([frames[0].rename(columns={"f0": "g"}), frames[1]])
+
+
+def test_cluster_says_when_there_is_no_structure():
+    write_tables(np.random.RandomState(0).randn(2, 90, 3))
+    result = bench("cluster mice --clusters 2-3")
+    assert "no count does better" in result.stderr and "best silhouette" not in result.stdout
+
+
+def test_the_page_shows_the_one_column_that_decides():
+    rng, ids = np.random.RandomState(0), pd.Index(IDS, name="id")
+    genes, site = rng.randn(90, 3), rng.randint(2, size=90)
+    genes[:, 1] = site
+    write_tables([genes, rng.randn(90, 3)], np.ones((90, 2), bool))
+    described = {"<b>site</b>": np.array(["Oslo", "Leeds"])[site], "age": rng.randn(90)}
+    pd.DataFrame(described, ids).assign(sex=rng.choice(["F", "M"], 90)).to_csv("mice/clinical.csv")
+    bench("cluster mice --clusters 2 --method kmeans --scaling minmax --out out")
+    page = Path("out/index.html").read_text("utf-8")
+    for part in ("one column decides", "closely follow", "Oslo (100%)", "&lt;b&gt;site", "<img"):
+        assert part in page
+    markers = pd.read_csv("out/markers.csv").drop_duplicates("Cluster")
+    assert markers[["View", "Feature"]].to_numpy().tolist() == [["genes", 1]] * 2
+    assert pd.read_csv("out/descriptions.csv")["Strength"][0] == pytest.approx(1)
+
+
+def test_cluster_warns_when_one_view_decides():
+    write_tables([DATA.views[0], np.random.RandomState(0).randn(90, 3)], np.ones((90, 2), bool))
+    said = bench("cluster mice --clusters 3 --method kmeans").stderr
+    assert "one view decides the clusters: genes" in said and "one column" not in said

@@ -8,7 +8,7 @@ from imvc.bench.render.figures.style import COLOURS, new_figure, styled
 
 
 @styled
-def counts_figure(comparison: pd.DataFrame, chosen: int) -> Figure:
+def counts_figure(comparison: pd.DataFrame, chosen: int | None) -> Figure:
     figure, counts = new_figure(2.8), comparison["Clusters"]
     top, bottom = figure.subplots(2, sharex=True)
     top.errorbar(
@@ -21,7 +21,8 @@ def counts_figure(comparison: pd.DataFrame, chosen: int) -> Figure:
     )
     bottom.plot(counts, comparison["Silhouette"], "s-", color=COLOURS[0])
     for axes, label in ((top, "Stability (ARI)"), (bottom, "Silhouette")):
-        axes.axvline(chosen, color="black", linewidth=0.6, linestyle=":")
+        if chosen:
+            axes.axvline(chosen, color="black", linewidth=0.6, linestyle=":")
         axes.set_ylabel(label)
     bottom.set_xlabel("Clusters")
     bottom.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -27,7 +27,13 @@ def tsne_figure(points: pd.DataFrame) -> Figure:
         axes = figure.add_subplot(rows, columns, position)
         for label, members in own.groupby("label"):
             style = _class_style(label)
-            axes.scatter(members["x"], members["y"], s=6 / columns, linewidths=0, **style)
+            axes.scatter(
+                members["x"],
+                members["y"],
+                s=max(6, min(25, 3000 / len(own))) / columns,
+                linewidths=0,
+                **style,
+            )
         axes.set_title(title)
         axes.set_axis_off()
     labels = sorted(set(points["label"]))
