@@ -49,7 +49,7 @@ def _opening(dataset: Dataset) -> list[str]:
 
 
 def _notes(dataset: Dataset) -> list[str]:
-    by_role = defaultdict(list)
+    by_role = defaultdict[str, list[str]](list)
     for name, own in dataset.readings.items():
         by_role[own.get("role", "view")] += [name] * (
             name not in dataset.view_names and not is_label_name(name)

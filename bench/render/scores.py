@@ -15,7 +15,7 @@ from imvc.bench.render.footnotes import Footnotes
 from imvc.bench.render.table import Cell, Row, Table
 from imvc.bench.render.words import row_names
 
-_RANKS: dict[int | None, Literal["best", "second"]] = {1: "best", 2: "second"}
+_RANKS: dict[int | None, Literal["", "best", "second"]] = {1: "best", 2: "second"}
 _FLAGS = {
     "collapsed": ("†", "Collapsed: some run found too few clusters."),
     "scattered": ("§", "Some run found too many clusters."),

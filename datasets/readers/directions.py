@@ -1,5 +1,6 @@
 """Which tables have a column per sample, and such a table turned round."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from imvc.datasets.read_options import Reading
 from imvc.datasets.readers import names
 from imvc.datasets.readers.sheets import BLANKS, Sheet, is_number, strings
 
-_LEAST_SHARED = 0.2
+_LEAST_SHARED, _COLUMNS_LOOKED_AT = 0.2, 20
 
 
 class _Margins(NamedTuple):
@@ -27,29 +28,39 @@ def _is_text(column: pa.Array) -> bool:
     return 2 * sum(map(is_number, cells)) < len(cells)
 
 
-def _naming_columns(sheet: Sheet) -> int:
-    """How many columns name the features, at the left of a table with a column per sample."""
-    count, headings = 0, sheet.headings or []
-    for heading, column in zip(headings[:-1], sheet.columns, strict=False):
-        is_named = names.names_features(heading) or (not count and names.is_id_heading(heading))
-        if not (is_named or _is_text(column)):
-            break
-        count += 1
-    return count if not _is_text(sheet.columns[-1]) else min(count, 1)
+def _naming_columns(sheet: Sheet) -> list[int]:
+    """Those that would be no samples, were the table turned. The first has the features' names."""
+    headings, last = sheet.headings or [], len(sheet.columns) - 1
+    ends = [i for i in range(len(headings)) if min(i, last - i) < _COLUMNS_LOOKED_AT]
+    texts = [i for i in ends if _is_text(sheet.columns[i])]
+    named = [i for i in ends if names.names_features(headings[i]) and _is_varied(sheet.columns[i])]
+    if named and 2 * len(texts) <= len(ends):
+        places = [i for i in ends if names.locates_features(headings[i])]
+        named.sort(key=lambda i: i not in texts)
+        return list(dict.fromkeys(named + texts + places))
+    first = [0] * bool(headings and names.is_id_heading(headings[0]))
+    leading = list(takewhile(lambda i: i in first + texts, range(last)))
+    return leading[:1] if last in texts else leading
+
+
+def _is_varied(column: pa.Array) -> bool:
+    return 2 * len(set(cells := strings(column[:50]))) > len(cells)
 
 
 def _margins(sheet: Sheet) -> _Margins:
-    headings, count = sheet.headings or [], _naming_columns(sheet)
+    headings, naming = sheet.headings or [], _naming_columns(sheet)
     ids = [i for i, heading in enumerate(headings[:20]) if names.is_id_heading(heading)]
-    ids += [0] * (_is_text(sheet.columns[0]) or count > 0)
+    ids += naming[:1] + [0] * _is_text(sheet.columns[0])
     down = {names.loosely(x) for i in set(ids) for x in strings(sheet.columns[i]) if x}
-    across, corner = headings[count:], headings[0] if count else None
-    ends = sheet.columns[count:][:30] + sheet.columns[-30:] * (len(across) > 30)
-    is_matrix = not any(map(_is_text, ends)) and not any(map(names.is_label_name, across))
-    if len(across) < 3 or not is_matrix or names.are_placeholders(across):
+    places = [i for i in range(len(headings)) if i not in naming]
+    across, corner = [headings[i] for i in places], headings[naming[0]] if naming else None
+    ends = places[:_COLUMNS_LOOKED_AT] + places[-_COLUMNS_LOOKED_AT:]
+    has_labels = any(map(names.is_label_name, [sheet.name, *headings]))
+    is_matrix = not any(_is_text(sheet.columns[i]) for i in ends) and len(across) > 2
+    if names.names_features(corner or "") and not (is_matrix or has_labels):
+        down = set()  # it describes features
+    if not is_matrix or has_labels or names.are_placeholders(across):
         across = []
-    if not across and names.names_features(corner or "") and not is_matrix:
-        down = down if any(map(names.is_label_name, [sheet.name, *headings])) else set()
     return _Margins(down, set(map(names.loosely, across)), corner)
 
 
@@ -96,20 +107,21 @@ def directions(sheets: list[Sheet], options: Reading) -> dict[str, str]:
 
 
 def transposed(sheet: Sheet, leave_out: list[str]) -> Sheet:
-    count, headings = _naming_columns(sheet), sheet.headings or [""] * len(sheet.columns)
+    naming, headings = _naming_columns(sheet), sheet.headings or [""] * len(sheet.columns)
     unwanted = set(map(fold, leave_out))
-    kept = [i for i, x in enumerate(headings) if i >= count and fold(x) not in unwanted]
+    kept = [i for i, x in enumerate(headings) if i not in naming and fold(x) not in unwanted]
     cells = pa.concat_arrays([sheet.columns[i].cast(pa.large_string()).fill_null("") for i in kept])
     n_rows = len(sheet.columns[0])
     cells = cells.take(np.arange(len(cells)).reshape(len(kept), n_rows).T.ravel())
     columns = [cells[i * len(kept) : (i + 1) * len(kept)].cast(pa.string()) for i in range(n_rows)]
     if sheet.headings is None and not _is_text(sheet.columns[0]):
         return Sheet(sheet.name, None, columns, sheet.delimiter, sheet.notes)
-    features = strings(sheet.columns[0]) if count or not sheet.headings else [""] * n_rows
+    first = naming[0] if naming else 0
+    features = strings(sheet.columns[first]) if naming or not sheet.headings else [""] * n_rows
     features = [name or f"row {row + 1}" for row, name in enumerate(features)]
     if sheet.headings is None:
         return Sheet(sheet.name, features, [x[1:] for x in columns], sheet.delimiter, sheet.notes)
-    left = [headings[i] for i in sorted(set(range(bool(count), len(headings))) - set(kept))]
+    left = [headings[i] for i in sorted(set(range(len(headings))) - {*kept, *naming[:1]})]
     notes = [f"Not samples of {sheet.name}: {names.some(left)}."] * bool(left)
     ids = pa.array([headings[i] for i in kept])
     return Sheet(

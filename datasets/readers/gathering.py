@@ -41,7 +41,11 @@ def tables_of(paths: list[Path], options: Reading) -> tuple[list[Table], list[st
         for x in sheets
     ]
     tables = []
-    unread += [sheet.name for sheet in sheets if _describes_features(sheet, sheets, options)]
+    unread += [
+        sheet.name
+        for sheet in sheets
+        if ways[sheet.name] == "rows" and _describes_features(sheet, sheets, options)
+    ]
     sheets = [sheet for sheet in sheets if sheet.name not in unread]
     for sheet in sheets:
         try:

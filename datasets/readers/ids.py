@@ -1,6 +1,5 @@
 """Which column of a table holds the ids, and whether the tables spell them alike."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -9,11 +8,16 @@ import pyarrow.compute as pc
 
 from imvc.datasets.errors import InputError, fold
 from imvc.datasets.read_options import Reading
-from imvc.datasets.readers.names import describes_samples, is_id_heading, is_unnamed, loosely
+from imvc.datasets.readers.names import (
+    describes_samples,
+    is_id_heading,
+    is_summary,
+    is_unnamed,
+    loosely,
+)
 from imvc.datasets.readers.sheets import BLANKS, Sheet, strings
 
 _LEAST_OVERLAP, _COLUMNS_LOOKED_AT = 0.05, 20
-_SUMMARY_ROW = r"(?i)((grand )?totals?|sum|mean|average):?"
 
 
 def _named(sheet: Sheet) -> list[int]:
@@ -115,7 +119,7 @@ def _starts_with_ids(sheet: Sheet, sheets: list[Sheet]) -> bool:
 def check_spelling(listed: Mapping[str, list[str]]) -> None:
     """Of the ids of each table."""
     for name, each in listed.items():
-        if each and re.fullmatch(_SUMMARY_ROW, each[-1]):
+        if each and is_summary(each[-1]):
             raise InputError(
                 f"{name} ends in a row called '{each[-1]}'. Remove it, or add --trust-ids if it "
                 "is a sample."

@@ -52,6 +52,16 @@ def names_features(heading: str) -> bool:
     return bool(re.fullmatch(_FEATURES, fold(heading).replace(".", "")))
 
 
+def locates_features(heading: str) -> bool:
+    return bool(
+        re.fullmatch(r"chr(om(osome)?)?|start|end|stop|pos(ition)?|length|strand", fold(heading))
+    )
+
+
+def is_summary(name: str) -> bool:
+    return bool(re.fullmatch(r"(?i)((grand )?totals?|sum|mean|average):?", name))
+
+
 def are_placeholders(headings: Sequence[str]) -> bool:
     """0, 1, 2 … or V1, V2 …: two tables may share them and have nothing in common."""
     pattern = r"(v|x|f|z|feat(ure)?|dim|pc|col(umn)?|var)?\.?(\d+)"

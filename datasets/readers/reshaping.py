@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from imvc.datasets.errors import InputError, fold
-from imvc.datasets.readers.names import PARTS, is_id_heading, names_features, part_of, some
+from imvc.datasets.readers.names import PARTS, is_id_heading, loosely, names_features, part_of, some
 from imvc.datasets.readers.sheets import Sheet, strings
 from imvc.datasets.readers.tables import Table
 
@@ -36,6 +36,11 @@ def pivoted(sheet: Sheet) -> list[Sheet]:
         raise InputError(
             f"{sheet.name} has two values of {row[feature]} for {row[sample]}. Keep one, or tell "
             "the views apart in a column called view."
+        )
+    spelt = {loosely(name): name for name in long[views[0]].unique()} if views else {}
+    for name in set(long[views[0]]) - set(spelt.values()) if views else ():
+        raise InputError(
+            f"{sheet.name} has the views '{name}' and '{spelt[loosely(name)]}'. Spell each one way."
         )
     others = [x for x in headings if x not in (*views, sample, feature, value)]
     sheets = []

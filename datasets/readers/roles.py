@@ -115,14 +115,16 @@ def _with_one_hot(table: Table) -> Table:
 def _without_shared_column(views: list[Table], options: Reading) -> list[Table]:
     """A few whole numbers, with which every view ends or starts alike, are taken for labels."""
     for end, rest in ((-1, slice(-1)), (0, slice(1, None))):
-        seen: dict[str | int, float] = {}
+        seen: dict[object, float] = {}
         cells = [
             x
             for view in views
             for x in zip(view.ids or range(len(view.blank)), view.values[:, end], strict=True)
         ]
         cells = [(sample, x) for sample, x in cells if not np.isnan(x)]
-        is_alike = all(x % 1 == 0 and seen.setdefault(sample, x) == x for sample, x in cells)
+        is_alike = all(
+            float(x).is_integer() and seen.setdefault(sample, x) == x for sample, x in cells
+        )
         is_shared = (
             len(cells) - len(seen) >= FEWEST_ROWS and 1 < len({*seen.values()}) <= len(seen) / 3
         )

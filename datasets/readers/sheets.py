@@ -154,10 +154,18 @@ def _headed(name: str, columns: list[pa.Array], said: str | None) -> Sheet:
     return Sheet(name, headings, [column[header + 1 :] for column in columns])
 
 
+def _names_a_side(heading: str) -> bool:
+    return is_id_heading(heading) or names_features(heading)
+
+
 def _header_row(rows: list[tuple[str, ...]], top: int, columns: list[pa.Array]) -> int | None:
     first, numeric = rows[top], _numeric_columns(rows)
-    names_first = len(first) > 1 and (is_id_heading(first[0]) or names_features(first[0]))
-    if not numeric:  # all text: a heading is a value that does not come again
+    names_first = len(first) > 1 and _names_a_side(first[0])
+    if not numeric:  # all text: the header names the ids, or has a value that does not come again
+        for place, row in enumerate(rows[top : top + 10], top):
+            is_heading = all(row) and any(map(is_id_heading, row))
+            if is_heading and not any(cell.startswith("#") for cell in row):
+                return place
         is_once = pc.sum(pc.equal(columns[-1], columns[-1][top])).as_py() == 1
         return top if is_once else None
     worded = []
@@ -167,7 +175,7 @@ def _header_row(rows: list[tuple[str, ...]], top: int, columns: list[pa.Array]) 
             break
         worded += [place] * bool(values)
     if worded:
-        return next((i for i in reversed(worded) if is_id_heading(rows[i][0])), worded[-1])
+        return next((i for i in reversed(worded) if _names_a_side(rows[i][0])), worded[-1])
     # Headings may be numbers: beside the heading of the ids, or counting the columns. pandas
     # starts to count again at a column that was joined on.
     tail = first if is_number(first[0]) else first[1:]

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.read_options import Reading
 from imvc.datasets.readers.leaks import counts_rows
-from imvc.datasets.readers.names import is_label_name, some
+from imvc.datasets.readers.names import is_label_name, is_summary, some
 from imvc.datasets.readers.numbers import decimal_mark, in_batches, narrowed, to_numbers
 from imvc.datasets.readers.sheets import Sheet, strings
 
@@ -70,7 +70,7 @@ def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool 
     ids = None if id_at is None else strings(sheet.columns[id_at])
     decimal = own.decimal or decimal_mark(sheet, columns)
     table = Table(sheet.name, ids, np.ones(n, bool), np.empty((len(places), n), np.float32))
-    alone_in, remarks = sheet.name if len(places) == 1 else None, defaultdict(list)
+    alone_in, remarks = sheet.name if len(places) == 1 else None, defaultdict[str, list[str]](list)
     asked = fold(options.labels or "").removeprefix(f"{fold(sheet.name)}.")
     for place, (numbers, is_text, narrow, lost) in zip(
         places, _parsed(columns, decimal), strict=True
@@ -78,9 +78,9 @@ def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool 
         heading, column, is_number = headings[place], sheet.columns[place], ~np.isnan(numbers)
         is_asked = bool(asked) and asked in (fold(heading), fold(alone_in or ""))
         is_label = heading not in kept and _is_label_column(heading, alone_in, numbers)
-        if is_asked or is_label or is_text.any():
-            if not (is_asked or is_label):
-                table.fault = table.fault or _fault(table, heading, column, is_text, is_number)
+        if is_text.any() and not (is_asked or is_label):
+            table.fault = table.fault or _fault(table, heading, column, is_text, is_number)
+        if is_asked or is_label or is_text.sum() > is_number.sum():
             table.texts[heading] = np.array(strings(column), dtype=object)
         elif not is_number.any():
             remarks["hold no value, and are left out"] += [heading] * bool(heading)
@@ -92,6 +92,11 @@ def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool 
             table.features.append(heading)
             remarks[FLATTENED] += [heading] * bool(lost)
         table.blank &= ~(is_number | is_text)
+    if is_turned and is_summary(last := headings[-1]) and last not in kept | unwanted:
+        table.fault = (
+            f"{sheet.name} ends in a row called '{last}'. Remove it, or name it in a card's "
+            "`leave_out` or `keep`."
+        )
     remarks["are left out, as the card says"] = sorted(unwanted)
     table.values = table.values[: len(table.features)].T
     table.notes, table.has_header = list(sheet.notes), sheet.headings is not None

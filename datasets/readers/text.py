@@ -50,7 +50,7 @@ def _decoded(path: Path, encoding: str, max_gb: float) -> str:
             f"{path} is not {encoding} text. Save it as CSV UTF-8, or name its encoding, as in "
             "--encoding windows-1252."
         )
-    return str(text)
+    return re.sub(r"\Asep=.\r?\n", "", text)  # a hint for Excel
 
 
 def _rows(lines: list[str], delimiter: str) -> list[list[str]]:

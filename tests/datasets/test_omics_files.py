@@ -100,6 +100,15 @@ def test_cbioportal():
     read(samples_in="columns")
 
 
+def test_columns_that_describe_features_may_stand_anywhere():
+    rna = RNA.T.assign(Length=np.arange(6) * 90, Geneid=RNA.columns, note="checked")
+    rna.to_csv("d/rna.csv", index=False)
+    save(prot=PROT.T)
+    assert "Not samples of rna: Length, note." in read(labelled=False)
+    save(prot=PROT.assign(Total=PROT.sum(axis=1)).T)
+    assert "row called 'Total'" in refusal()
+
+
 def test_headings_that_could_be_samples_or_features_draw_a_question():
     save(a=RNA.rename_axis(None), b=RNA.rename_axis(None)[4:])
     assert "--samples-in columns" in refusal()
@@ -142,6 +151,8 @@ def test_a_long_table():
     read()
     save(omics=long.rename(columns={"value": "reading"}))
     assert "pivot it" in refusal()
+    save(omics=long.assign(view=["A", *long["view"][1:]]))
+    assert "Spell each one way" in refusal()
 
 
 LEAKS = {
