@@ -5,11 +5,11 @@ import tracemalloc
 
 import click
 import numpy as np
-from shaped import shaped_like
 from threadpoolctl import threadpool_limits
 
 from imvc.bench.run.judge import Judge
 from imvc.datasets.catalogue import CATALOGUE, SUITE
+from imvc.datasets.generated import shaped_like
 
 
 def cost(like: str, n_samples: int) -> tuple[float, float]:

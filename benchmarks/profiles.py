@@ -21,12 +21,13 @@ from unittest.mock import patch
 import click
 import torch
 from apart import apart
-from shaped import DEEP, half_incomplete, released, shaped_like
+from shaped import DEEP, half_incomplete, released
 from torch.profiler import ProfilerActivity, profile
 
 from imvc.bench.run.machine import hardware
 from imvc.bench.run.meter import PeakMemory
 from imvc.datasets.catalogue import CATALOGUE
+from imvc.datasets.generated import shaped_like
 from imvc.methods import MethodNote, nn
 from imvc.methods.core.compiling import compiling
 from imvc.methods.core.devices import resolve_device
@@ -44,6 +45,7 @@ class Case(NamedTuple):
     like: str
     device: str
     threads: int
+    precision: str = "float32"
 
     @property
     def on_card(self) -> bool:
@@ -63,9 +65,8 @@ def watched_fit(case: Case, watch: Callable[..., None], times: int = 1) -> tuple
     """`watch` stands in for each call of the trainer, and is given the real one."""
     warnings.simplefilter("ignore", MethodNote)
     data, train = shaped_like(case.like), nn.Trainer.train
-    model = released(
-        case.method, data, case.device, epochs=times * EPOCHS.get(case.method, OTHER_EPOCHS)
-    )
+    epochs = times * EPOCHS.get(case.method, OTHER_EPOCHS)
+    model = released(case.method, data, case.device, epochs=epochs, matmul_precision=case.precision)
 
     def watched(trainer: nn.Trainer, step: Any, batches: Any, optimizer: Any, epochs: int) -> None:
         watch(lambda count: train(trainer, step, batches, optimizer, count), epochs)
@@ -121,6 +122,11 @@ def measure(case: Case) -> Profile:
         return Profile(seconds, unreplayed, shares_by_operation(case), parameters, megabytes)
 
 
+def measure_rounded(case: Case) -> tuple[float, float]:
+    torch.set_num_threads(case.threads)
+    return timed(case._replace(precision="float32"))[0], timed(case)[0]
+
+
 def measure_compiled(case: Case) -> tuple[float, float, float]:
     """Seconds per epoch plain and compiled, and the seconds that compiling takes."""
     torch.set_num_threads(case.threads)
@@ -138,13 +144,25 @@ def measure_compiled(case: Case) -> tuple[float, float, float]:
 @click.option("--like", type=click.Choice(list(CATALOGUE)), default="landuse_21")
 @click.option("--threads", type=click.IntRange(1), default=1)
 @click.option("--device", default="cpu")
+@click.option("--precision", type=click.Choice(["tf32", "bf16"]), help="Compare with this.")
 @click.option("--compile", "compare", is_flag=True, help="Compare with torch.compile.")
-def main(methods: tuple[str, ...], like: str, threads: int, device: str, compare: bool) -> None:
+def main(
+    methods: tuple[str, ...],
+    like: str,
+    threads: int,
+    device: str,
+    precision: str | None,
+    compare: bool,
+) -> None:
     device, missed = resolve_device(device), False
     os.environ["KINETO_LOG_LEVEL"] = "6"  # the profiler would print its starts and stops
     print(f"torch {torch.__version__}, {hardware(device)}, threads: {threads}")
     for method in methods or reversed(DEEP):
         case = Case(method, like, device, threads)
+        if precision:
+            plain, rounded = apart(measure_rounded, case._replace(precision=precision))
+            print(f"{method:8} {plain:7.4f} s/epoch, {plain / rounded:.2f} times as fast")
+            continue
         if compare:
             plain, compiled, once = apart(measure_compiled, case)
             print(
@@ -154,7 +172,7 @@ def main(methods: tuple[str, ...], like: str, threads: int, device: str, compare
             )
             continue
         seconds, unreplayed, shares, parameters, megabytes = apart(measure, case)
-        largest = ", ".join(f"{name} {share:.0%}" for name, share in list(shares.items())[:4])
+        largest = ", ".join(f"{name} {share:.0%}" for name, share in list(shares.items())[:5])
         beside = f" ({unreplayed:.4f} without replays)" if unreplayed else ""
         print(
             f"{method:8} {seconds:7.4f} s/epoch{beside} {parameters / 1e6:5.1f} M parameters "

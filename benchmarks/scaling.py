@@ -18,7 +18,7 @@ from unittest.mock import patch
 import click
 import torch
 from apart import apart
-from shaped import half_incomplete, released, shaped_like
+from shaped import half_incomplete, released
 
 from imvc.bench.plan.registry import find_method
 from imvc.bench.plan.settings import resolve
@@ -28,6 +28,7 @@ from imvc.bench.run.machine import core_count
 from imvc.bench.run.meter import PeakMemory
 from imvc.bench.run.task import Conditions, Task
 from imvc.datasets.catalogue import CATALOGUE
+from imvc.datasets.generated import shaped_like
 from imvc.methods import Snapshot, nn
 
 SMALL, LARGE = 20_000, 200_000

@@ -1,27 +1,13 @@
-"""Made-up data of a real dataset's shape, so that the benchmarks need no download."""
+"""The deep methods at their released settings, and the gaps that the benchmarks give them."""
 
 import numpy as np
 
 from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import resolve
 from imvc.datasets import Dataset, hide, make_mask
-from imvc.datasets.catalogue import CATALOGUE
 from imvc.methods import DeepMethod
 
 DEEP = [name for name in BUILT_IN if issubclass(find_method(name).contract.factory, DeepMethod)]
-
-
-def shaped_like(name: str, n_samples: int | None = None) -> Dataset:
-    """Noisy classes in [0, 1). It has the dataset's name, so methods take their presets for it."""
-    entry, rng = CATALOGUE[name], np.random.default_rng(0)
-    labels = np.arange(n_samples or entry.n_samples) % entry.n_classes
-    views = []
-    for width in (entry.widths[view] for view in entry.views):
-        view = rng.random((len(labels), width), dtype=np.float32)
-        view += rng.random((entry.n_classes, width), dtype=np.float32)[labels]
-        view /= 2
-        views.append(view)
-    return Dataset.from_arrays(name, views, labels)
 
 
 def released(method: str, data: Dataset, device: str, **changes: object) -> DeepMethod:

@@ -16,6 +16,7 @@ def download(source: Source, folder: Path) -> Path:
     """Raises OSError where the transfer fails, and ValueError where the content is wrong."""
 
     def transfer(url: str, target: str, _pooch: object) -> None:
+        Path(target).unlink()  # a temporary file is for its owner alone, unlike a new one
         pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=30)(url, target, None)
         # pooch knows no git blob ids; raising here makes it discard the file all the same.
         if source.git_blob and git_blob_id(Path(target).read_bytes()) != source.git_blob:
@@ -23,6 +24,8 @@ def download(source: Source, folder: Path) -> Path:
 
     pooch.get_logger().setLevel("WARNING")
     known_hash = source.sha256 and f"sha256:{source.sha256}"
-    return Path(
-        pooch.retrieve(source.url, known_hash, source.names[0], folder, downloader=transfer)
+    name = source.names[0]
+    files = pooch.create(
+        folder, "", registry={name: known_hash}, urls={name: source.url}, retry_if_failed=2
     )
+    return Path(files.fetch(name, downloader=transfer))

@@ -1,6 +1,7 @@
 """The memory that this process may still take."""
 
 import math
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +21,13 @@ def _cgroup_limits() -> list[float]:
                 with suppress(OSError, ValueError):
                     limits.append(int(Path(f"{_CGROUPS / controllers}{level}", name).read_text()))
     return limits
+
+
+def total_memory() -> float:
+    """Bytes: the machine's, or the limit of the container or SLURM job."""
+    granted = os.environ.get("SLURM_MEM_PER_NODE", "")  # in MB; not every cluster uses cgroups
+    slurm = [int(granted) * 2**20] if granted.isdecimal() and int(granted) else []
+    return float(min(psutil.virtual_memory().total, *_cgroup_limits(), *slurm))
 
 
 def free_memory() -> float:

@@ -14,7 +14,7 @@ from imvc.datasets.catalogue import RESERVED
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.read_options import Reading, ReadOptions
-from imvc.datasets.readers import files as kinds
+from imvc.datasets.readers import kinds
 from imvc.datasets.readers.arrays import read_variables
 from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.gathering import tables_of

@@ -43,8 +43,9 @@ class Aligned(DeepMethod):
     def optimise(self, trainer, views, mask):
         complete = [view[mask.all(dim=1)] for view in views]
         optimizer = nn.adam(self.network_.parameters(), self.learning_rate)
+        step = nn.Steady(self.step)  # it does the same on every batch, so a GPU can replay it
         trainer.train(
-            self.step, lambda: nn.minibatches(complete, self.batch_size), optimizer, self.epochs
+            step, lambda: nn.minibatches(complete, self.batch_size), optimizer, self.epochs
         )
 
     def embed(self, views, mask):

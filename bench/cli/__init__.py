@@ -1,5 +1,6 @@
 """The `bench` command. Commands import what they need when they run, so `--help` is instant."""
 
+import codecs
 import io
 import logging
 import signal
@@ -10,7 +11,18 @@ from typing import Any
 
 import click
 
-from imvc.bench.cli import check, cluster, data, listing, merge, plot, report, run, score
+from imvc.bench.cli import check, cluster, cost, data, listing, merge, plot, report, run, score
+
+_PLAIN = dict(zip("≈↓✓−λ₁₂₃₄≥≤", [*"~vx-", "lambda", *"1234", ">=", "<="], strict=True))
+
+
+def _plainly(error: Any) -> tuple[str, int]:
+    """For a stream that lacks a character: our signs in ASCII, and others as escapes."""
+    text = "".join(_PLAIN.get(letter, letter) for letter in error.object[error.start : error.end])
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
+codecs.register_error("imvc.plain", _plainly)
 
 
 class _Stderr(logging.Handler):
@@ -39,7 +51,7 @@ class _Bench(click.Group):
         from imvc.datasets.errors import InputError
 
         if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe has no ≈ or ✓
-            sys.stdout.reconfigure(errors="replace")
+            sys.stdout.reconfigure(errors="imvc.plain")
         log = logging.getLogger("imvc")
         log.handlers, log.propagate = [_Stderr()], False
         log.setLevel(logging.INFO)
@@ -58,7 +70,7 @@ class _Bench(click.Group):
             click.echo("Error: Out of memory. Use fewer features, views or --jobs.", err=True)
         except KeyboardInterrupt as stop:
             click.echo("\nInterrupted. The same command does only what is left.", err=True)
-            ctx.exit(128 + (stop.args[0] if stop.args else signal.SIGINT))
+            ctx.exit(128 + next((x for x in stop.args if isinstance(x, int)), signal.SIGINT))
         ctx.exit(2)
 
 
@@ -79,6 +91,7 @@ for command in (
     score.score,
     check.check,
     cluster.cluster,
+    cost.cost,
     listing.list_,
     data.data,
 ):

@@ -73,6 +73,11 @@ scaling = click.option(
     metavar="NAME",
     help="none, standard, standard_view, minmax, minmax_view or log1p [each method's own].",
 )
+precision = click.option(
+    "--precision",
+    type=click.Choice(["float32", "tf32", "bf16"], case_sensitive=False),
+    help="Of the deep methods' linear layers; part of a run's id [float32].",
+)
 reading = together(
     click.option("--labels", metavar="NAME", help="The variable, column or table of the labels."),
     list_option("--variables", help="The variables or tables that are the views."),
@@ -125,6 +130,7 @@ training = together(
         help="Runs at a time, in worker processes [auto: what the cores and memory can feed].",
     ),
     click.option("--timeout", metavar="SECONDS", help="Fail a run that takes longer."),
+    precision,
     flag("--compile", "Pass the training steps through torch.compile."),
     click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask cluster."),
     click.option("--shard", metavar="I/N", help="Make only this part of the runs, for job arrays."),

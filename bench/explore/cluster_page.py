@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from imvc.bench.analysis.embedding import tsne_points
-from imvc.bench.explore import profile
+from imvc.bench.explore import traits
 from imvc.bench.explore.clustering import SUBSAMPLE_SHARE, SUBSAMPLES
 from imvc.bench.explore.structure import LEVEL, SHUFFLES, Sample
 from imvc.bench.render.figures.counts import counts_figure
@@ -60,7 +60,7 @@ def add_profile(
     command: str,
 ) -> list[str]:
     """Returns what the reader should be told first."""
-    clusters, features = answer.labels, profile.Features(dataset, mask, answer.labels)
+    clusters, features = answer.labels, traits.Features(dataset, mask, answer.labels)
     agreement = pd.Series(sample.agreement_of_views(clusters), view_names(dataset))
     views = {
         "View": agreement.index,
@@ -68,7 +68,7 @@ def add_profile(
         "Agreement": agreement.to_numpy(),
     }
     views["Variance explained"] = features.explained().to_numpy()
-    described = profile.descriptions(dataset, mask, clusters)
+    described = traits.descriptions(dataset, mask, clusters)
     tables = {
         "views": plain_table(
             "How far each view agrees with the result. Agreement is the adjusted mutual "
@@ -99,8 +99,8 @@ def add_profile(
         if table.rows:
             report.add_table(name, table, command)
     _add_map(report, sample, answer, command)
-    deciding = features.deciding() + profile.deciding_view(agreement)
-    return [f"Warning: {text}" for text in deciding] + profile.deciding_descriptions(described)
+    deciding = features.deciding() + traits.deciding_view(agreement)
+    return [f"Warning: {text}" for text in deciding] + traits.deciding_descriptions(described)
 
 
 def _add_map(report: Report, sample: Sample, answer: Snapshot, command: str) -> None:

@@ -15,7 +15,7 @@ def fingerprint(path: Path) -> str | None:
     """None if it is not there. Line ends do not count, nor a TOML file's comments and looks."""
     try:
         if path.is_dir():
-            from imvc.datasets.readers.files import data_files
+            from imvc.datasets.readers.kinds import data_files
 
             parts = [(file.name, fingerprint(file)) for file in data_files(path)]
             return _hash(repr(parts).encode())

@@ -16,7 +16,13 @@ from imvc.bench.plan.points import point_count, points
 from imvc.bench.plan.programs import watch_remark
 from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.registry import BUILT_IN, find_method, named_row
-from imvc.bench.plan.settings import checked_values, distribute, preset_remark, resolve
+from imvc.bench.plan.settings import (
+    checked_values,
+    distribute,
+    precision_change,
+    preset_remark,
+    resolve,
+)
 from imvc.bench.plan.spec import RunSpec, Settings
 from imvc.bench.plan.study import Row, Study
 from imvc.bench.plan.trials import Trial, list_trials, search_record, shortfall
@@ -250,7 +256,8 @@ def _cells(
 ) -> Iterator[_Cell]:
     per_dataset = {dataset_name(key): values for key, values in row.per_dataset.items()}
     from_card = {"scaling": dataset.scaling} if dataset.scaling else {}
-    changes = from_card | checked_values(method, shared) | row.set
+    changes = from_card | precision_change(method, study.precision)
+    changes |= checked_values(method, shared) | row.set
     changes |= per_dataset.get(dataset.name, {})
     base = resolve(method, dataset, changes)
     if study.kind == "ablate":

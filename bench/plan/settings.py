@@ -70,6 +70,12 @@ def resolve(method: Registered, dataset: Dataset, changes: Mapping[str, Any]) ->
     return Settings(method, params, overrides, preset.source)
 
 
+def precision_change(method: Registered, precision: str) -> dict[str, Any]:
+    """--precision leaves the methods without networks as they are."""
+    applies = precision != "float32" and "matmul_precision" in method.contract.defaults
+    return {"matmul_precision": precision} if applies else {}
+
+
 def preset_remark(settings: Settings, dataset: Dataset) -> list[str]:
     if settings.preset != "default" or not settings.method.contract.presets:
         return []

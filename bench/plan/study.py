@@ -59,6 +59,9 @@ Grid = Annotated[
 ]
 
 
+Precision = Literal["float32", "tf32", "bf16"]
+
+
 class Row(Checked):
     """One row of a table: a method, or a named variant of it."""
 
@@ -124,6 +127,7 @@ class Study(Choosing, Looks):
     """`sample`; or `given`, for data that comes with gaps or masks."""
     views: Views | None = None
     scaling: Annotated[str, one_of(SCALINGS, "scaling")] | None = None
+    precision: Precision = "float32"
     set: Changes = {}
     overriding: list[str] = []
     """The keys of `set`, or `scaling`, that win over the rows' own settings, as flags do."""

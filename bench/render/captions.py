@@ -30,10 +30,18 @@ def scores_sentence(counts: Iterable[int], select: str, no_spread: bool = False)
     return f"Scores in percent ({seeds}), {RULES[select].caption}."
 
 
-def mask_sentence(runs: pd.DataFrame) -> str:
+def protocol_sentence(runs: pd.DataFrame) -> str:
     return " ".join(
         f"Under the {mask} mask, the rate is {MEANINGS[mask]}."
         for mask in sorted(set(runs["mask_protocol"]))
+    ) + _precision_sentences(runs)
+
+
+def _precision_sentences(runs: pd.DataFrame) -> str:
+    used = runs["overrides"].str.extract(r'"matmul_precision":"(tf32|bf16)"', expand=False)
+    return "".join(
+        f" Trained with {name} products: {listing(own['method_title'])}."
+        for name, own in runs.groupby(used.to_numpy())
     )
 
 

@@ -15,7 +15,7 @@ from imvc.bench.analysis.timing import timed_alike
 from imvc.bench.plan.selection import PEAK, RULES
 from imvc.bench.render.captions import (
     caveats,
-    mask_sentence,
+    protocol_sentence,
     seeds_phrase,
     settings_notes,
     times_sentence,
@@ -57,7 +57,7 @@ class Plots:
             log.warning(note)
 
     def _add(self, name: str, figure: Any, caption: str, own: pd.DataFrame, data: Any) -> None:
-        notes = [mask_sentence(own), *settings_notes(own), *caveats(own), *self._lacking]
+        notes = [protocol_sentence(own), *settings_notes(own), *caveats(own), *self._lacking]
         caption = " ".join([caption, *notes])
         self.report.add_figure(name, figure, caption, self.command, data, basis_of(own, self.seeds))
 

@@ -10,7 +10,7 @@ from imvc.bench.analysis.pairs import ranks
 from imvc.bench.analysis.summary import PLACE, is_unpaired, lacking_note, remarks, summarise
 from imvc.bench.plan.looks import Looks
 from imvc.bench.plan.selection import METRICS, RULES
-from imvc.bench.render.captions import mask_sentence, reference_note, scores_sentence
+from imvc.bench.render.captions import protocol_sentence, reference_note, scores_sentence
 from imvc.bench.render.footnotes import Footnotes
 from imvc.bench.render.table import Cell, Row, Table
 from imvc.bench.render.words import row_names
@@ -101,7 +101,7 @@ def score_table(
         records[-1] |= {"mask": mask, "epoch": RULES[select].short_caption}
 
     scores = scores_sentence(summary["seeds"], select, looks.no_spread)
-    caption = f"{subject} {scores}{tuning} {mask_sentence(runs)}"
+    caption = f"{subject} {scores}{tuning} {protocol_sentence(runs)}"
     if any(cell.rank for row in rows for cell in row.cells):
         caption += " The best is in bold, and the second best is underlined."
     return Table(

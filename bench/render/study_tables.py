@@ -17,7 +17,7 @@ from imvc.bench.plan.values import format_settings, format_value
 from imvc.bench.render.captions import (
     caveats,
     listing,
-    mask_sentence,
+    protocol_sentence,
     scores_sentence,
     settings_notes,
     times_sentence,
@@ -149,7 +149,7 @@ def add_sweep(report: Report, runs: pd.DataFrame, study: StudyRecord, suffix: st
             summary.index = pd.MultiIndex.from_tuples(map(tuple, values), names=names)
             caption = (
                 f"{subject} {where}. {scores_sentence(summary['seeds'], study.select)} "
-                f"{mask_sentence(part)} The star marks the best cell, chosen by the labels."
+                f"{protocol_sentence(part)} The star marks the best cell, chosen by the labels."
             )
             caption = " ".join([caption, *caveats(part)])
             named = summary.rename_axis(_axis_names(own, names))

@@ -10,7 +10,7 @@ from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL
 from imvc.bench.analysis.summary import PLACE
 from imvc.bench.analysis.verdict import Verdict, verdicts
 from imvc.bench.plan.selection import RULES
-from imvc.bench.render.captions import caveats, mask_sentence, settings_notes
+from imvc.bench.render.captions import caveats, protocol_sentence, settings_notes
 from imvc.bench.render.folder import Report, Standing
 from imvc.bench.render.footnotes import Footnotes
 from imvc.bench.render.safe_text import file_name
@@ -63,7 +63,7 @@ class _Summary:
             f"Methods are ranked by {self.metric} on each dataset, {RULES[self.select].caption}."
             f"{self.tuning} The mean, in percent, has a 95% bootstrap interval over seeds. "
             f"W/T/L counts the datasets on which the paired tests find a method better than "
-            f"{self.rival}, not different, or worse, at {LEVEL}. {mask_sentence(runs)}"
+            f"{self.rival}, not different, or worse, at {LEVEL}. {protocol_sentence(runs)}"
         )
 
     def _row(self, verdict: Verdict, row: str) -> Row:

@@ -70,6 +70,9 @@ def fit(
     fitted.notes, fitted.compiled, fitted.tf32 = notes, compiler.is_used, tf32
     fitted.cost = {"fit_seconds": float(wall), "cpu_seconds": float(processor), **memory.columns()}
     fitted.cost["n_parameters"] = parameter_count(model)
+    if len(fitted.epoch_ends) > 1:  # the first holds the set-up
+        epochs, ends = list(fitted.losses), fitted.epoch_ends
+        fitted.cost["epoch_seconds"] = (ends[-1] - ends[0]) / (epochs[-1] - epochs[0])
     if before is not None:
         fitted.changed_input = before != [np.asarray(view).tobytes() for view in given]
     return fitted

@@ -7,8 +7,9 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-import psutil
 from joblib import cpu_count
+
+from imvc.datasets.memory import total_memory
 
 _WORKER_BYTES = 2 * 10**9
 _WORKERS_PER_CARD = 4
@@ -29,7 +30,7 @@ def thread_count(workers: int) -> int:
 
 def workers_fed(data_bytes: int, cards: int) -> int:
     """How many workers the cores and the memory can feed."""
-    by_memory = psutil.virtual_memory().total // (_WORKER_BYTES + 4 * data_bytes)
+    by_memory = int(total_memory() // (_WORKER_BYTES + 4 * data_bytes))
     return max(1, min(core_count(), by_memory, cards * _WORKERS_PER_CARD or core_count()))
 
 

@@ -38,6 +38,8 @@ class Fitted:
     snapshots: dict[int, Snapshot] = field(default_factory=dict)
     """The epochs that were asked for."""
     losses: dict[int, dict[str, float]] = field(default_factory=dict)
+    epoch_ends: list[float] = field(default_factory=list)
+    """On a clock that stands still during checkpoints."""
     notes: list[str] = field(default_factory=list)
     cost: dict[str, Any] = field(default_factory=dict)
     """Time, memory and size, by their columns."""
@@ -71,6 +73,7 @@ class Recorder:
             epoch: int, losses: Mapping[str, Any], snapshot: Callable[[], Any] | None = None
         ) -> None:
             start = clocks()
+            self._fitted.epoch_ends.append(float(start[0] - self.seconds[0]))
             self._record(int(epoch), losses, snapshot)
             self.seconds += clocks() - start
 

@@ -33,6 +33,7 @@ class _Engine(NamedTuple):
     workers: int
     threads: int
     device: str
+    hides_cards: bool
 
 
 class Stored(NamedTuple):
@@ -118,7 +119,9 @@ def make_runs(
             if stored is not None:  # labels repeat under the same conditions only
                 threads, compiled = int(stored.row["threads"]), bool(stored.row["compiled"])
             kept = frozenset([*study.snapshots, *store.snapshot_epochs(spec.run_id)])
-            conditions = Conditions(engine.device, threads, kept, study.debug, compiled)
+            conditions = Conditions(
+                engine.device, threads, kept, study.debug, compiled, engine.hides_cards
+            )
             return Task(spec, planned[spec], conditions)
 
         progress = RunProgress(to_do, engine.workers, bars=not study.debug)
@@ -145,16 +148,18 @@ def _engine(planned: Runs, study: Study, specs: list[RunSpec]) -> Iterator[_Engi
             run = partial(
                 dask.run_on_cluster, methods=methods, client=client, timeout=study.timeout
             )
-            yield _Engine(run, dask.slot_count(client), 1, device)
+            yield _Engine(run, dask.slot_count(client), 1, device, device == "cpu")
         return
     devices = ["cpu"]
     is_named = study.device != "auto" and not study.scheduler
-    if is_named or any(method.contract.takes("device") for method in methods):
+    # Otherwise no method takes a device, and one may be using a card by itself.
+    if is_chosen := is_named or any(method.contract.takes("device") for method in methods):
         devices = [resolve_device(name) for name in study.device.split(",")]
     # By the whole plan and not by what is left, so that a resumed study keeps its thread count.
     cards = sum(device != "cpu" for device in devices)
     workers = worker_count(planned, study, cards) if specs else 1
-    engine = _Engine(local.run_here, workers, machine.thread_count(workers), devices[0])
+    threads = machine.thread_count(workers)
+    engine = _Engine(local.run_here, workers, threads, devices[0], is_chosen and not cards)
     if specs and not study.debug and (study.jobs != 1 or study.timeout is not None):
         slots = list(islice(cycle(devices), min(workers, len(specs))))
         run = partial(pool.run_in_workers, devices=slots, timeout=study.timeout)

@@ -20,6 +20,8 @@ class Conditions:
     debug: bool = False
     """Let a method's exception through."""
     compile: bool = False
+    hides_cards: bool = False
+    """From a worker's process: torch opens a context on any that it sees, even for the CPU."""
     watches_input: bool = False
     """Ask the method to leave its views as they are, and see whether it does."""
 

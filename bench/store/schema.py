@@ -60,6 +60,7 @@ RUNS = pa.schema(
         "doubt": pa.string(),
         "tf32": pa.bool_(),
         "cpu_seconds": pa.float64(),
+        "epoch_seconds": pa.float64(),
         "run_memory_mb": pa.float64(),
         "card_memory_mb": pa.float64(),
         "n_parameters": pa.int64(),

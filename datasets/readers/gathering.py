@@ -10,8 +10,8 @@ from imvc.datasets.read_options import Reading
 from imvc.datasets.readers import names
 from imvc.datasets.readers.annotated import read_annotated
 from imvc.datasets.readers.directions import directions, transposed
-from imvc.datasets.readers.files import ANNOTATED, suffix_of, table_names
 from imvc.datasets.readers.ids import id_position
+from imvc.datasets.readers.kinds import ANNOTATED, suffix_of, table_names
 from imvc.datasets.readers.reshaping import pivoted, stacked
 from imvc.datasets.readers.sheets import Sheet, read_sheets, strings
 from imvc.datasets.readers.tables import Table, to_table

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import psutil
 import scipy
 import webencodings
 
@@ -82,12 +83,21 @@ def _run(arguments: list[str], program: Program, log: Path) -> str | None:
     except subprocess.TimeoutExpired:
         return f"passed its time limit of {program.timeout:g} s"
     finally:
-        if sys.platform != "win32":
+        if sys.platform == "win32":  # which has no process groups
+            _kill_children(process.pid)
+        else:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
         process.kill()
         process.wait()
     return f"exited with code {code}" if code else None
+
+
+def _kill_children(pid: int) -> None:
+    with suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
 
 
 def _tail(log: Path) -> str:

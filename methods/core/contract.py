@@ -1,6 +1,7 @@
 """The method contract: the one place that reads a method's optional parts."""
 
 import inspect
+from collections import ChainMap
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -122,7 +123,8 @@ class Contract:
     @property
     def added_parameters(self) -> dict[str, Any]:
         """Parameter → the value at which the method behaves as it did before it had it."""
-        return self._declared("added_parameters")
+        inherited = [vars(base).get("added_parameters", {}) for base in self.factory.__mro__]
+        return dict(ChainMap(self._declared("added_parameters"), *inherited))
 
     @property
     def presets(self) -> dict[str, Preset]:

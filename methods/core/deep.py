@@ -1,5 +1,6 @@
 """The shell of a method that trains networks: seeding, the device, snapshots and new samples."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Literal
@@ -12,11 +13,12 @@ from torch import Tensor
 from imvc.datasets.errors import InputError
 from imvc.datasets.scaling import Scaling
 from imvc.methods import nn
-from imvc.methods.core.base import Callback, Method, Snapshot, fit_kmeans
+from imvc.methods.core.base import Callback, Method, MethodNote, Snapshot, fit_kmeans
 from imvc.methods.core.devices import resolve_device
 from imvc.methods.core.migration import upgrade_network
 from imvc.methods.core.parameters import BatchSize, Count, Positive
 from imvc.methods.core.views import check_views, with_features
+from imvc.methods.nn.precision import rounded_products
 
 _CHUNK_ROWS = 2048
 
@@ -32,6 +34,10 @@ class DeepMethod(Method):
     batch_size: BatchSize = 256
     learning_rate: Positive = 1e-3
     device: str = "auto"
+    matmul_precision: Literal["float32", "tf32", "bf16"] = "float32"
+    """Of the linear layers in training. `tf32` is for NVIDIA cards."""
+
+    added_parameters: ClassVar[dict[str, Any]] = {"matmul_precision": "float32"}
 
     search_space = {
         "learning_rate": loguniform(1e-4, 3e-3),
@@ -73,6 +79,8 @@ class DeepMethod(Method):
     ) -> Snapshot:
         self.device_ = torch.device(resolve_device(self.device))
         tensors, observed = self._to_device(views, mask)
+        if self.matmul_precision == "tf32" and self.device_.type == "cpu":
+            warnings.warn("a CPU has no tf32, so it trained in float32", MethodNote, stacklevel=1)
 
         def snapshot() -> Snapshot:
             embedding = self._embedding(tensors, observed)
@@ -80,7 +88,8 @@ class DeepMethod(Method):
 
         with self._seeded():
             self.network_: Any = self.build(self.view_dims_).to(self.device_)
-            self.optimise(nn.Trainer(callback, snapshot), tensors, observed)
+            with rounded_products(self.network_, self.matmul_precision):
+                self.optimise(nn.Trainer(callback, snapshot), tensors, observed)
         self.network_.zero_grad()
         return snapshot()
 

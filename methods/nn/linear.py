@@ -40,6 +40,11 @@ class _OneDnnLinear(torch.autograd.Function):
         )
 
 
+def _dense(x: Tensor) -> Tensor:
+    """On a slice with gaps between its rows, oneDNN falls back to a far slower routine."""
+    return x if x.T.is_contiguous() else x.contiguous()
+
+
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x Wᵀ + b."""
     if (
@@ -50,7 +55,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and len(x) * weight.numel() >= _LEAST_WORK
         and not torch.compiler.is_compiling()
     ):
-        return _OneDnnLinear.apply(x, weight, bias)
+        return _OneDnnLinear.apply(_dense(x), _dense(weight), bias)
     return nn.functional.linear(x, weight, bias)
 
 

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import mse_loss
 
 _FLOOR = sys.float_info.epsilon
+_LARGE = 1024  # rows, whose similarities no longer fit in the cache
 
 
 def mutual_information_loss(first: Tensor, second: Tensor, alpha: float = 1.0) -> Tensor:
@@ -115,6 +116,37 @@ def nt_xent(first: Tensor, second: Tensor, temperature: float) -> Tensor:
     if not first.numel():
         return first.sum()
     rows = torch.nn.functional.normalize(torch.cat([first, second], dim=-2), dim=-1)
+    if rows.is_cpu and rows.shape[-2] >= _LARGE and not torch.compiler.is_compiling():
+        return _LargeContrast.apply(rows, temperature)
+    return _contrast(rows, temperature)
+
+
+class _LargeContrast(torch.autograd.Function):
+    """`_contrast` in one 2n×2n array, where autograd would fill and pass over six."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, temperature: float) -> Tensor:
+        logits, half = (rows / temperature) @ rows.mT, rows.shape[-2] // 2
+        matched = logits.diagonal(half, -2, -1).mean()  # it is symmetric
+        logits.diagonal(0, -2, -1).fill_(-torch.inf)
+        peaks = logits.amax(dim=-1, keepdim=True)
+        sums = logits.sub_(peaks).exp_().sum(dim=-1, keepdim=True)
+        ctx.temperature = temperature
+        ctx.save_for_backward(rows, logits, sums)
+        return (peaks + sums.log()).mean() - matched
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        rows, weights, sums = ctx.saved_tensors
+        if torch.is_grad_enabled():  # for a second derivative
+            loss = _contrast(rows, ctx.temperature)
+            return torch.autograd.grad(loss, rows, gradient, create_graph=True)[0], None
+        pulls = weights @ rows / sums + weights.mT @ (rows / sums)
+        pulls -= 2 * rows.roll(rows.shape[-2] // 2, dims=-2)
+        return pulls * (gradient / (ctx.temperature * sums.numel())), None
+
+
+def _contrast(rows: Tensor, temperature: float) -> Tensor:
     logits = (rows / temperature) @ rows.mT
     logits.diagonal(dim1=-2, dim2=-1).fill_(-torch.inf)
     size = rows.shape[-2]

@@ -16,6 +16,7 @@ from imvc.datasets.download import git_blob_id
 def serve(monkeypatch):
     """Points the catalogue's landuse_21 at a loopback server, and returns the requests it gets."""
     write_like(CATALOGUE["landuse_21"], Path("served/file.mat"))
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
     content, requests = Path("served/file.mat").read_bytes(), []
 
     class Handler(BaseHTTPRequestHandler):
@@ -25,6 +26,7 @@ def serve(monkeypatch):
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             bodies = {"/whole": content, "/cut": content[:100_000], "/other": content[::-1]}
+            bodies["/flaky"] = content if len(requests) > 1 else b""
             self.wfile.write(bodies.get(self.path, b""))
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
@@ -62,6 +64,12 @@ def test_a_bad_download_leaves_no_file(serve, path, check):
     with pytest.raises(InputError, match="the download failed"):
         load_dataset("landuse_21")
     assert not list(Path("cache").iterdir())
+
+
+def test_a_download_is_tried_again_and_others_may_read_it(serve):
+    requests = serve("/flaky")
+    assert load_dataset("landuse_21").n_samples == 2100 and len(requests) == 2
+    assert Path("cache/LandUse-21.mat").stat().st_mode == Path("served/file.mat").stat().st_mode
 
 
 def test_offline_asks_no_server(serve):

@@ -1,6 +1,7 @@
 """A step that a card replays must give what it gives when Python runs it."""
 
 import gc
+import runpy
 from collections import defaultdict
 
 import numpy as np
@@ -60,6 +61,11 @@ def recipes_per_recording(model, monkeypatch):
 def test_a_steady_step_does_the_same_on_every_batch(method, monkeypatch):
     model = method(3, device="cpu", **tiny(method) | {"epochs": 8})
     assert recipes_per_recording(model, monkeypatch) == {1}
+
+
+def test_the_example_plugin_can_be_replayed(checkout, monkeypatch):
+    aligned = runpy.run_path(checkout / "examples/aligned.py")["Aligned"]
+    assert recipes_per_recording(aligned(3, device="cpu", epochs=3), monkeypatch) == {1}
 
 
 @pytest.mark.parametrize("drifting", [1.0, torch.ones(())])

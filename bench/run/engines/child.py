@@ -28,8 +28,10 @@ _dataset = cache(partial(joblib.load, mmap_mode="r"))  # the workers share one c
 _epoch: Any = None
 
 
-def start(epoch: Any, pid: Any, scratch: Path) -> None:
+def start(epoch: Any, pid: Any, scratch: Path, hides_cards: bool) -> None:
     global _epoch
+    if hides_cards:
+        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
     _epoch, pid.value = epoch, os.getpid()
     Outside.scratch = scratch  # which is removed however this process ends
     if hasattr(os, "register_at_fork"):

@@ -1,6 +1,8 @@
 """A long-lived worker process, seen from outside. When it dies or overruns, one run fails."""
 
 import multiprocessing
+import os
+import sys
 import tempfile
 from concurrent.futures import Future, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -22,6 +24,14 @@ from imvc.datasets.dataset import Dataset
 _SPAWN = multiprocessing.get_context("spawn")  # a fork would inherit threads' locks, and CUDA
 _SECONDS_TO_REPORT_A_DEATH = 2
 _NEVER_BEGAN = "its worker ended before the run began"
+
+
+def _prepare_environment(threads: int) -> None:
+    """What a new process reads before any of our code runs in it."""
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536":  # Dask's, which slows training
+        del os.environ["MALLOC_TRIM_THRESHOLD_"]
+    if sys.platform == "darwin":  # threadpoolctl cannot limit Accelerate
+        os.environ["VECLIB_MAXIMUM_THREADS"] = str(threads)
 
 
 class Scratch:
@@ -61,7 +71,8 @@ class Worker:
     def start(self, parcel: Parcel, dataset: Dataset, conditions: Conditions) -> Future[RunRecord]:
         if self._pool is None or not self._pool.active:
             self.close()
-            arguments = (self._epoch, self._pid, self._scratch.folder)
+            _prepare_environment(conditions.threads)
+            arguments = (self._epoch, self._pid, self._scratch.folder, conditions.hides_cards)
             self._pool = ProcessPool(1, initializer=child.start, initargs=arguments, context=_SPAWN)
         if parcel.address not in self._prepared:
             self._prepared.add(parcel.address)

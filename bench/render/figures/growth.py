@@ -1,0 +1,30 @@
+"""Time and memory against the samples and the views, on logarithmic axes."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from imvc.bench.render.figures.style import add_legend, distinct_styles, new_figure, styled
+
+
+@styled
+def cost_figure(costs: pd.DataFrame) -> Figure:
+    fewest, most = costs["views"].min(), costs["samples"].max()
+    panels = {"samples": (costs[costs["views"] == fewest], f"Samples ({fewest} views)")}
+    if costs["views"].nunique() > 1:
+        panels["views"] = costs[costs["samples"] == most], f"Views ({most:,} samples)"
+    figure, methods = new_figure(3), costs.drop_duplicates("method")
+    grid = figure.subplots(2, len(panels), sharex="col", sharey="row", squeeze=False)
+    styles = dict(zip(methods["method"], distinct_styles(list(methods["method"])), strict=True))
+    measures = {"seconds": "Seconds", "run_memory_mb": "Memory (MB)"}
+    for row, (y, name) in zip(grid, measures.items(), strict=True):
+        for axes, (x, (points, label)) in zip(row, panels.items(), strict=True):
+            for method, style in styles.items():
+                own = points[points["method"] == method]
+                axes.loglog(own[x], own[y].clip(1e-3 if y == "seconds" else 1), **style)
+            ticks = sorted(set(points[x]))
+            axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+            axes.set_xticks([], minor=True)
+            axes.set(xlabel=label, ylabel=name)
+            axes.label_outer()
+    add_legend(figure, grid[0, 0].get_lines(), list(methods["title"]))
+    return figure
