@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 import pandas as pd
+from board import publish_board
 from publishing import publish_store
 
 from imvc.bench import Study, list_runs, run_study
@@ -51,12 +52,29 @@ STEPS: dict[int, list[dict[str, Any]]] = {
     2: _deep(f"{QUICKER},{SLOWER}", "0"),
     3: _deep(QUICKER, "0-2") + _deep(SLOWER, "0-2"),
     4: [{"methods": "hsacc,comp", "datasets": "suite", "rates": "0.3,0.5,0.7", "seeds": 0}],
+    5: [
+        {"kind": "ablate", "methods": "hsacc", "datasets": "landuse_21", "seeds": "0-2"},
+        {"kind": "views", "methods": "hsacc", "datasets": "mfeat", "seeds": "0-2"},
+        {"methods": "hsacc,comp,dcp", "datasets": "cub,landuse_21", "seeds": "0-2"}
+        | GAPS[3]
+        | TUNED,
+        {"methods": "all", "datasets": "3sources_full", "mask": "given", "seeds": "0-2", **TUNED},
+    ],
+    6: [
+        {"methods": "all", "datasets": datasets, "rates": "0.3,0.5,0.7", "seeds": "0-4", **TUNED}
+        for datasets in ("suite", "hdigit,noisy_mnist_10k")
+    ],
 }
+ON_A_CPU = (1, 2, 3, 4, 5)
 
 
 def _has_begun(study: Study, runs: pd.DataFrame) -> bool:
+    """Roughly, so that a study's data and packages are needed only once it has."""
     own = runs["method"].isin([row.method for row in study.methods])
-    own &= runs["dataset"].isin(expand_names(study.datasets))
+    own &= runs["dataset"].isin(expand_names(study.datasets)) & runs["rate"].isin(study.rates)
+    if study.mask == "given" or study.methods[0].method == "all":
+        own = runs["dataset"].isin(expand_names(study.datasets)) & runs["epochs"].notna()
+        own &= (runs["seed"] == study.seeds[-1]) | (runs["dataset"] == study.datasets[0])
     return bool((own & (runs["mask_protocol"] == (study.mask or "sample"))).any())
 
 
@@ -84,10 +102,11 @@ def main(
         every = [study for studies in steps.values() for study in studies]
         if training:
             logging.getLogger("imvc").setLevel(logging.INFO)
-            for study in (study for step in chosen or steps for study in steps[step]):
+            for study in (study for step in chosen or ON_A_CPU for study in steps[step]):
                 run_study(study)
     made = work.runs()
     publish_store([study for study in every if _has_begun(study, made)], work, board)
+    publish_board(board, RESULTS.parent)
 
 
 if __name__ == "__main__":

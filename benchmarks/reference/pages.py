@@ -1,7 +1,6 @@
-"""docs/reproduction.md and the README's table. Every figure in them comes from the store."""
+"""docs/reproduction.md. Its figures come from the store."""
 
 import math
-import re
 from pathlib import Path
 
 from findings import Findings
@@ -9,8 +8,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from imvc.bench.store.files import write_text
 from imvc.bench.store.store import Store
-
-_HEADLINE = re.compile(r"(?<=<!-- headline -->\n).*?(?=<!-- /headline -->)", re.S)
 
 
 def _number(value: float, form: str = "z.1f") -> str:
@@ -21,7 +18,7 @@ def _spread(mean: float, deviation: float) -> str:
     return _number(mean) + f" ± {deviation:.1f}" * (not math.isnan(deviation))
 
 
-def pages(store: Store, checkout: Path) -> dict[Path, str]:
+def render(template: str, **values: object) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         undefined=StrictUndefined,
@@ -34,16 +31,11 @@ def pages(store: Store, checkout: Path) -> dict[Path, str]:
         "spread": _spread,
         "rows": lambda frame: frame.to_dict("records"),
     }
-    found = Findings(store)
-    headline, page = (
-        environment.get_template(f"{name}.md.jinja").render(found=found)
-        for name in ("headline", "reproduction")
-    )
-    readme = checkout / "README.md"
-    return {
-        checkout / "docs/reproduction.md": page,
-        readme: _HEADLINE.sub(lambda _: headline, readme.read_text("utf-8")),
-    }
+    return environment.get_template(f"{template}.md.jinja").render(**values)
+
+
+def pages(store: Store, checkout: Path) -> dict[Path, str]:
+    return {checkout / "docs/reproduction.md": render("reproduction", found=Findings(store))}
 
 
 def write_pages(store: Store, checkout: Path) -> None:

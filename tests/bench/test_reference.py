@@ -13,7 +13,7 @@ from toys import bench, blobs
 from imvc.bench import load_runs, plot, report
 from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import resolve
-from imvc.bench.store.reference import reference_store
+from imvc.bench.store.reference import reference_store, shipped_stores
 from imvc.methods import COMP
 
 
@@ -42,15 +42,33 @@ def test_the_pages_are_those_of_the_store(checkout, monkeypatch):
         assert "| HSACC |" in text and path.read_text("utf-8") == text
 
 
+@pytest.mark.slow
+def test_the_leaderboards_tables_and_page_are_those_of_its_store(checkout, monkeypatch):
+    monkeypatch.syspath_prepend(checkout / "benchmarks/reference")
+    from board import SHOWN, board_pages
+
+    store, tables = shipped_stores()[0], ("*.md", "*.tex", "*.csv", "*.bib")
+    report(results=store.root, **SHOWN)
+    drawn = contents("reports", *tables)
+    assert Path("summary.tex") in drawn
+    assert drawn == contents(checkout / "reports/leaderboard", *tables)
+    for path, text in board_pages(store, checkout).items():
+        assert path.read_text("utf-8") == text
+    assert (
+        not stale_reference_runs(store)
+        and sum(map(len, contents(store.root, "**/*").values())) < 30e6
+    )
+
+
 def test_the_reference_runs_are_of_todays_methods_and_need_no_code_of_ours():
     runs = pd.read_parquet(reference_store().root / "runs")
     assert runs["reference"].all() and runs["run_id"].is_unique
     assert not stale_reference_runs()
 
 
-def stale_reference_runs():
+def stale_reference_runs(store=None):
     """Those whose command would now run another revision, or other settings."""
-    runs, stale = reference_store().runs(), set()
+    runs, stale = (store or reference_store()).runs(), set()
     runs = runs[runs["method"].isin(BUILT_IN)].assign(views=runs["views"].map(tuple))
     assert runs["method"].nunique() >= 13
     for run in runs.drop_duplicates(["settings_id", "dataset", "views"]).itertuples():

@@ -9,9 +9,9 @@ from imvc.bench.render.figures.style import add_legend, distinct_styles, new_fig
 @styled
 def cost_figure(costs: pd.DataFrame) -> Figure:
     fewest, most = costs["views"].min(), costs["samples"].max()
-    panels = {"samples": (costs[costs["views"] == fewest], f"Samples ({fewest} views)")}
+    panels = {"samples": (costs[costs["views"] == fewest], f"Samples\n({fewest} views)")}
     if costs["views"].nunique() > 1:
-        panels["views"] = costs[costs["samples"] == most], f"Views ({most:,} samples)"
+        panels["views"] = costs[costs["samples"] == most], f"Views\n({most:,} samples)"
     figure, methods = new_figure(3), costs.drop_duplicates("method")
     grid = figure.subplots(2, len(panels), sharex="col", sharey="row", squeeze=False)
     styles = dict(zip(methods["method"], distinct_styles(list(methods["method"])), strict=True))
@@ -21,10 +21,13 @@ def cost_figure(costs: pd.DataFrame) -> Figure:
             for method, style in styles.items():
                 own = points[points["method"] == method]
                 axes.loglog(own[x], own[y].clip(1e-3 if y == "seconds" else 1), **style)
+            axes.yaxis.set_major_formatter("{x:,g}")
+            axes.yaxis.set_minor_formatter("")
             ticks = sorted(set(points[x]))
             axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
             axes.set_xticks([], minor=True)
             axes.set(xlabel=label, ylabel=name)
+            axes.margins(0.1)
             axes.label_outer()
     add_legend(figure, grid[0, 0].get_lines(), list(methods["title"]))
     return figure

@@ -1,0 +1,149 @@
+"""docs/leaderboard.md and reports/leaderboard. Every figure in them comes from the store."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pages import render
+
+from imvc.bench import report
+from imvc.bench.analysis.contents import Contents, Request
+from imvc.bench.analysis.pairs import pair_tests, rivals_of
+from imvc.bench.analysis.statistics import LEVEL
+from imvc.bench.analysis.summary import summarise
+from imvc.bench.analysis.verdict import Verdict, verdicts
+from imvc.bench.render.verdict_text import record_of, test_sentence
+from imvc.bench.store.files import write_text
+from imvc.bench.store.store import Store
+from imvc.datasets.catalogue import CATALOGUE, SUITE
+from imvc.methods.adapters.classical import CLASSICAL
+from imvc.methods.core.shipped import BUILT_IN
+
+FREE = ("random", "kmeans", "graph")
+DEEP = [name for name in BUILT_IN if name not in FREE]
+SHOWN: dict[str, Any] = {"select": "agreement", "rates": 0.5, "mask": "sample", "metrics": "acc"}
+_HEADLINE = re.compile(r"(?<=<!-- board -->\n).*?(?=<!-- /board -->)", re.S)
+
+
+class Board:
+    def __init__(self, store: Store) -> None:
+        runs = Contents(Request(results=store.root, select="agreement", datasets="suite")).table1()
+        self.n_runs = len(store.runs())
+        runs = runs[runs["search"].notna() | runs["method"].isin(["random", "kmeans"])]
+        self.all = runs.assign(row=runs["method_title"])
+        self.main = self._under("sample", 0.5)
+        self.ok = self.main[self.main["status"] == "ok"]
+        self.datasets = sorted(SUITE, key=lambda name: CATALOGUE[name].n_samples)
+        self.titles = {name: CATALOGUE[name].title for name in self.datasets}
+        self.n_cells = len(SUITE) * (len(BUILT_IN) + len(CLASSICAL))
+        self.n_filled = len(self.main.groupby(["method", "dataset"]))
+
+    def _under(self, mask: str, rate: float) -> pd.DataFrame:
+        return self.all[(self.all["mask_protocol"] == mask) & (self.all["rate"] == rate)]
+
+    def _verdict(self, runs: pd.DataFrame) -> Verdict | None:
+        found = next(verdicts(runs, "acc"), None)
+        return found if found and found.scores.shape[1] == len(SUITE) else None
+
+    def ranking(self) -> tuple[pd.DataFrame, str]:
+        """Of the methods that have the whole suite."""
+        verdict = self._verdict(self.main)
+        assert verdict, "no two methods have the whole suite"
+        rows = verdict.rows.assign(record=verdict.rows.apply(record_of, axis=1))
+        return rows.rename_axis("row").reset_index(), test_sentence(verdict)
+
+    def columns(self) -> pd.DataFrame:
+        """Each cell as text."""
+        cells = summarise(self.main, ["method", "row", "dataset"]).reset_index()
+        won = self.ok[self.ok["search"].map(lambda x: isinstance(x, dict) and not x["winner"])]
+        won = {*won.loc[won["preset"] == "authors", ["method", "dataset"]].itertuples(index=False)}
+        cells["text"] = [
+            (f"{x.acc:.1f}" + f" ± {x.acc_sd:.1f}" * (x.seeds > 1) if x.seeds else "n/a")
+            + "†" * ((x.method, x.dataset) in won)
+            for x in cells.itertuples()
+        ]
+        table = cells.pivot(index=["method", "row"], columns="dataset", values="text")
+        order = [*FREE, *CLASSICAL, *DEEP]
+        table = table.sort_index(level=0, key=lambda names: names.map(order.index))
+        return table.reindex(columns=self.datasets).fillna("").droplevel(0)
+
+    def _gap(self, runs: pd.DataFrame, first: str, second: str) -> dict[str, Any]:
+        """On shared masks, with the test of Table 1."""
+        (each,) = rivals_of(runs, ["acc"])
+        place = each.rows.index(first), each.rows.index(second)
+        found = {name: x[place] for name, x in pair_tests(each.scores).items()}
+        verdict = "ahead" if found["mean"] > 0 else "behind"
+        verdict = verdict if found["p_holm"] < LEVEL else "cannot be told apart"
+        return found | {"verdict": "untested" if pd.isna(found["p_holm"]) else verdict}
+
+    def deep_against_free(self) -> pd.DataFrame:
+        rows = []
+        for dataset in self.datasets:
+            own = self.ok[self.ok["dataset"] == dataset]
+            deep, free = (
+                own[own["method"].isin(names)].groupby("row")["acc"].mean()
+                for names in (DEEP, FREE)
+            )
+            if len(deep) and len(free):
+                place = {"dataset": self.titles[dataset], "run": len(deep)}
+                best = {"deep": deep.idxmax(), "free": free.idxmax()}
+                rows.append(place | best | self._gap(own, *best.values()))
+        return pd.DataFrame(rows)
+
+    def hsacc_leads(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"dataset": self.titles[dataset], "rival": rival} | self._gap(own, "HSACC", rival)
+            for dataset in self.datasets
+            for rival in ("COMP", "DCP")
+            if {"HSACC", rival} <= set((own := self.ok[self.ok["dataset"] == dataset])["row"])
+        )
+
+    def checkpoints(self, store: Store) -> pd.Series:
+        """Mean ACC of the deep methods' cells under each rule."""
+        deep = self.ok[self.ok["method"].isin(DEEP)]
+        stored = store.runs().set_index("run_id").loc[deep["run_id"]]
+        cells = stored.groupby(["method", "dataset"])[["acc", "chosen_acc", "best_acc"]].mean()
+        return pd.concat([100 * cells.mean(), pd.Series({"cells": len(cells)})])
+
+    def other_gaps(self) -> pd.DataFrame:
+        """Mean ACC and rank, of the methods that have the whole suite under each kind of gaps."""
+        kinds = {f"rate {rate}": ("sample", rate) for rate in (0.3, 0.5, 0.7)}
+        kinds |= {f"`{mask}`": (mask, 0.5) for mask in ("mar", "mnar")}
+        found = {name: self._verdict(self._under(*kind)) for name, kind in kinds.items()}
+        means = {name: verdict.rows["mean"] for name, verdict in found.items() if verdict}
+        return pd.DataFrame(means).sort_values("rate 0.5", ascending=False)
+
+    def costs(self) -> tuple[str, str, pd.DataFrame]:
+        """On the dataset and the hardware with the most timed methods."""
+        timed = self.ok[self.ok["cpu_seconds"].notna()]
+        dataset, hardware = timed.groupby(["dataset", "hardware"])["method"].nunique().idxmax()
+        own = timed[(timed["dataset"] == dataset) & (timed["hardware"] == hardware)]
+        table = own.sort_values("seed").groupby("row")[["acc", "cpu_seconds"]].mean()
+        return self.titles[dataset], hardware, table.sort_values("cpu_seconds").reset_index()
+
+    def empty_cells(self) -> dict[str, list[str]]:
+        """The methods that each dataset lacks."""
+        have = self.main.groupby("dataset")["method"].agg(set)
+        lacking = {
+            dataset: [x for x in (*CLASSICAL, *BUILT_IN) if x not in have.get(dataset, ())]
+            for dataset in self.datasets
+        }
+        return {dataset: names for dataset, names in lacking.items() if names}
+
+
+def board_pages(store: Store, checkout: Path) -> dict[Path, str]:
+    board, readme = Board(store), checkout / "README.md"
+    page, headline = (render(x, board=board, store=store) for x in ("leaderboard", "standing"))
+    return {
+        checkout / "docs/leaderboard.md": page,
+        readme: _HEADLINE.sub(lambda _: headline, readme.read_text("utf-8")),
+    }
+
+
+def publish_board(store: Store, checkout: Path) -> None:
+    shutil.rmtree(folder := checkout / "reports/leaderboard", ignore_errors=True)
+    report(results=store.root, reports=folder, **SHOWN)
+    for path, text in board_pages(store, checkout).items():
+        write_text(path, text)
