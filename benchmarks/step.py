@@ -22,7 +22,7 @@ from imvc.methods.nn.linear import Linear, linear
 
 # dataset → its view widths, and the least speed-up over the plain formulation
 CASES = {"landuse_21": ((59, 40), 3.0), "caltech101_20": ((1984, 512), 5.0)}
-MOST_OVER_FLOOR = 1.25
+MOST_OVER_FLOOR = 1.2
 STEPS_PER_ROUND = 4
 
 

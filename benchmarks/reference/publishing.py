@@ -29,7 +29,9 @@ def publish_store(studies: Sequence[Study], work: Store, reference: Store) -> No
     records = [study_record(study, plan(study)) for study in studies]
     listed, runs = {slot["run_id"] for record in records for slot in record.slots}, work.runs()
     listed = listed.union(*map(searched_ids, records))
-    runs = runs[runs["run_id"].isin(listed) & (runs["status"] != "failed")].assign(reference=True)
+    runs = runs[runs["run_id"].isin(listed)].assign(reference=True)
+    # A search needs its failed trials to have a winner. Their tracebacks hold local paths.
+    runs["extra"] = runs["extra"].mask(runs["status"] == "failed", "{}")
     shared_a_core = (runs["device"] == "cpu") & (runs["cpu_seconds"] < 0.9 * runs["fit_seconds"])
     runs["fit_seconds"] = runs["fit_seconds"].mask(shared_a_core)
     parts = {
