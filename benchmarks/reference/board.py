@@ -29,7 +29,8 @@ _HEADLINE = re.compile(r"(?<=<!-- board -->\n).*?(?=<!-- /board -->)", re.S)
 
 class Board:
     def __init__(self, store: Store) -> None:
-        runs = Contents(Request(results=store.root, select="agreement", datasets="suite")).table1()
+        request = Request(results=store.root, select="agreement", datasets=["suite"])
+        runs = Contents(request).table1()
         self.n_runs = len(store.runs())
         runs = runs[runs["search"].notna() | runs["method"].isin(["random", "kmeans"])]
         self.all = runs.assign(row=runs["method_title"])

@@ -60,7 +60,8 @@ def _forward(layer: nn.Linear, precision: str, input: Tensor) -> Tensor:
 @contextmanager
 def rounded_products(network: nn.Module, precision: str) -> Iterator[None]:
     """While the network trains. Evaluation is exact."""
-    plain = [layer for layer in network.modules() if type(layer) in (Linear, nn.Linear)]
+    linear = (layer for layer in network.modules() if isinstance(layer, nn.Linear))
+    plain = [layer for layer in linear if type(layer) in (Linear, nn.Linear)]
     layers = [] if precision == "float32" else plain
     for layer in layers:
         vars(layer)["forward"] = partial(_forward, layer, precision)
