@@ -75,13 +75,14 @@ def measure_costs(request: CostRequest) -> Report:
     for count, size in product(sorted({*request.counts}), samples):
         data = shaped_like(entry.name, size, count)
         mask = "sample", _RATE, hash_arrays([data.masked("sample", _RATE, 0)])
+        name = f"{size:,} generated samples in {count} views"
         for method in methods:
             own = precision_change(method, request.precision) | changes[method.name]
             whole = resolve(method, data, own).epochs
             settings = resolve(
                 method, data, own | ({"epochs": min(whole, request.epochs)} if whole else {})
             )
-            spec = RunSpec(settings, data.name, data.view_indices, data.content_hash, *mask, 0)
+            spec = RunSpec(settings, name, data.view_indices, data.content_hash, *mask, 0)
             tasks.append(Task(spec, data, conditions))
             whole_epochs[spec] = whole
     rows = []

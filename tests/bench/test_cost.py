@@ -30,7 +30,8 @@ def test_exponents_are_slopes_over_the_runs_that_finished():
 def test_cost_extrapolates_and_shows_what_did_not_finish(tmp_path):
     (tmp_path / "my.py").write_text(PLUGIN)
     sizes = "--samples 100,200 --counts 2,3 --set hidden=4 --timeout 5"
-    bench(f"cost --methods comp,my.py:Greedy {sizes}")
+    progress = bench(f"cost --methods comp,my.py:Greedy {sizes}").stderr
+    assert "on 200 generated samples in 2 views" in progress and "landuse" not in progress
     costs = pd.read_csv("reports/cost.csv").set_index(["title", "views", "samples"]).sort_index()
     assert costs.loc["Greedy", "outcome"][3].tolist() == ["timed out", "out of memory"]
     comp = costs.loc["COMP", 2, 200]

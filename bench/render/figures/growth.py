@@ -1,5 +1,6 @@
 """Time and memory against the samples and the views, on logarithmic axes."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -29,5 +30,7 @@ def cost_figure(costs: pd.DataFrame) -> Figure:
             axes.set(xlabel=label, ylabel=name)
             axes.margins(0.1)
             axes.label_outer()
+        low, high = np.log10(row[0].get_ylim())  # whole decades, so that two ticks have a label
+        row[0].set_ylim(10 ** np.floor(low), 10 ** np.ceil(high))
     add_legend(figure, grid[0, 0].get_lines(), list(methods["title"]))
     return figure
