@@ -1,5 +1,6 @@
 """The classical methods of the imml package, which is imported only when one is asked for."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any, ClassVar
@@ -29,6 +30,11 @@ _NOT_SETTABLE = {"n_clusters", "random_state", "engine", "verbose", "clean_space
 
 class _Classical(Adapter):
     wrapped: ClassVar[type]
+
+    def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
+        if self.wrapped.__name__ == "PIMVC" and min(view_dims) < self.n_clusters:
+            return "it needs as many features in every view as there are clusters"
+        return None
 
     def fit_predict(self, views: list[np.ndarray]) -> Any:
         model = self.wrapped(self.n_clusters, random_state=self.random_state, **self.params)

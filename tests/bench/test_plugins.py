@@ -76,6 +76,12 @@ def test_classical_methods_and_the_outside_program_fill_rows(examples):
     assert imml.__version__ in find_method("nemo").revision
 
 
+def test_pimvc_does_not_apply_to_a_view_narrower_than_the_clusters():
+    pytest.importorskip("imml")
+    np.savez("d.npz", view_0=np.eye(40)[:, :3], view_1=np.eye(40), labels=np.arange(40) % 4)
+    assert "n/a (it needs as many" in bench(f"run --methods pimvc --datasets d.npz {ONE}").stderr
+
+
 def test_without_imml_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "imml.cluster", None)
     assert "pip install imml" in bench("run --methods nemo", code=2).stderr
