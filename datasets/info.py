@@ -1,5 +1,6 @@
 """What was understood of a dataset."""
 
+import logging
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.readers.names import is_label_name, some
 
+log = logging.getLogger("imvc")
 _PICTURE_WIDTH, _SHADES = 48, "·░▒▓█"
 
 
@@ -69,6 +71,12 @@ def account(dataset: Dataset) -> list[str]:
     if "datasets" not in dataset.origin:
         return []
     return [*_opening(dataset), *_overlap_lines(dataset), *(f"  {x}" for x in _notes(dataset))]
+
+
+def log_account(dataset: Dataset) -> list[str]:
+    for line in (lines := account(dataset)):
+        log.info(line)
+    return lines
 
 
 def view_names(dataset: Dataset) -> list[str]:

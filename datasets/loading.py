@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from imvc.datasets.cards import is_card
 from imvc.datasets.catalogue import RESERVED, Entry, find_entry
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, fold
@@ -55,7 +56,7 @@ def load_dataset(
     chosen = (
         dataset.view_indices if isinstance(views, str) else views or usual or dataset.view_indices
     )
-    if options.mask_file and not references[0].lower().endswith(".toml"):
+    if options.mask_file and not is_card(references[0]):
         from imvc.datasets.paths import with_mask_file
 
         try:  # a column per view of the file, or else per chosen view

@@ -59,7 +59,8 @@ def draft_card(card: Path, paths: Sequence[Path], given: ReadOptions) -> None:
     _check_exist(paths)
     if any(map(is_card, paths)):
         raise InputError("That is a card already. Give --card the data's own files or folder.")
-    files = [file for file in _files(paths) if not kinds.holds_arrays(file)]
+    listed = _files(paths)
+    files = [file for file in listed if not kinds.holds_arrays(file)]
     tables: dict[str, Any] = {
         name: {}
         for x, name in kinds.table_names(files).items()
@@ -67,7 +68,7 @@ def draft_card(card: Path, paths: Sequence[Path], given: ReadOptions) -> None:
     }
     with suppress(InputError):
         tables = _find(paths, Reading(**given.reading())).readings
-    if any(map(kinds.holds_arrays, _files(paths))):
+    if files != listed:
         tables = {name: {} for name in tables}
     write_card(card, paths, given.model_dump(mode="json", exclude_unset=True), tables)
 
@@ -96,11 +97,12 @@ def _find(paths: Sequence[Path], options: Reading) -> Found:
     files = [file for file in files if file.resolve() != mask_file] or files
     arrays = [file for file in files if kinds.holds_arrays(file)]
     tables = [file for file in files if file not in arrays]
+    found = None if arrays else read_tables(tables, options)
     if paths[0].is_dir() and arrays and tables:
         with suppress(InputError):  # the tables may be whole without them
-            read_tables(tables, options)
-            skipped, arrays = skipped + [file.name for file in arrays], []
-    found = _read_arrays(arrays, tables, options) if arrays else read_tables(tables, options)
+            found = read_tables(tables, options)
+            skipped += [file.name for file in arrays]
+    found = found or _read_arrays(arrays, tables, options)
     found.notes += [f"Files not read: {some(skipped)}."] * bool(skipped)
     return found
 

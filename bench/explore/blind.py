@@ -4,7 +4,6 @@ Both directions are a method that `fit` runs, so they meet just what an outside 
 """
 
 import json
-import logging
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -28,13 +27,12 @@ from imvc.bench.store.store import Store
 from imvc.datasets.checked import Checked
 from imvc.datasets.dataset import Dataset, hash_arrays
 from imvc.datasets.errors import InputError
-from imvc.datasets.info import account
+from imvc.datasets.info import log_account
 from imvc.datasets.loading import load_dataset
 from imvc.methods.adapters.estimator import Adapter, estimator_class
 from imvc.methods.adapters.outside import read_labels, write_input
 from imvc.methods.core.contract import Contract, ContractError, checked_answer
 
-log = logging.getLogger("imvc")
 MANIFEST = "manifest.json"
 _CAVEAT = "Imported: these labels were made elsewhere, from files without labels, by unseen code."
 _UNKNOWN = (
@@ -109,8 +107,7 @@ def export_blind(
     if folder.suffix in (".mat", ".npz") and not folder.is_dir():
         raise InputError("--blind writes a folder of files. Name one, and choose with --format.")
     data = load_dataset(reference, views=study.views, **study.loading())
-    for line in account(data):
-        log.info(line)
+    log_account(data)
     (protocol, rates), reading = masks_of(study, data), dict(data.origin)
     source = str(Path(reading.pop("datasets")).resolve()) if "datasets" in reading else data.name
     reading |= {"mask_file": str(study.mask_file.resolve())} if study.mask_file else {}
@@ -205,8 +202,7 @@ def _load(entry: _Exported, request: ScoreRequest) -> Dataset:
         raise InputError(f"{error} {advice}") from None
     if data.content_hash != entry.data_hash:
         raise InputError(f"{data.name} differs from what was exported. {advice}")
-    for line in account(data):
-        log.info(line)
+    log_account(data)
     return data
 
 

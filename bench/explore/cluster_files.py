@@ -26,7 +26,7 @@ from imvc.bench.render.table import Table, plain_table
 from imvc.bench.render.tuning_table import trials_table
 from imvc.bench.store.files import atomic, write_text
 from imvc.datasets.errors import InputError
-from imvc.datasets.info import account
+from imvc.datasets.info import log_account
 from imvc.datasets.loading import load_dataset
 from imvc.methods.core.devices import resolve_device
 
@@ -74,7 +74,8 @@ def cluster(request: ClusterRequest) -> list[Table]:
     report = Report(out, option="--out")
     remarks = preset_remark(trials[0].settings, dataset)
     remarks += shortfall(method, len(trials), request.tune)
-    for line in (*account(dataset), *remarks):
+    account = log_account(dataset)
+    for line in remarks:
         log.info(line)
 
     console, several = Console(stderr=True), len(counts) > 1
@@ -115,7 +116,7 @@ def cluster(request: ClusterRequest) -> list[Table]:
     if comparison is not None:
         tables.insert(-1, add_comparison(report, comparison, chosen, command))
     findings = [text[:1].upper() + text[1:] for text in findings]
-    write_cluster_page(report, tables[-1], findings, account(dataset), command)
+    write_cluster_page(report, tables[-1], findings, account, command)
     for text in findings:
         log.warning(text)
     return tables

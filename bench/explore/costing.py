@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import Field
 
 from imvc.bench.plan.commands import command_line
-from imvc.bench.plan.registry import BUILT_IN, find_method
+from imvc.bench.plan.registry import expand_all, find_method
 from imvc.bench.plan.settings import distribute, precision_change, resolve
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Changes, Count, Folder, Precision, integers
@@ -63,7 +63,7 @@ def measure_costs(request: CostRequest) -> Report:
         )
     widest = max(entry.widths[view] for view in entry.views)
     check_size(Path("The data"), 4 * samples[-1] * max(request.counts) * widest, np.inf, copies=2)
-    names = [x for name in request.methods for x in (BUILT_IN if name.lower() == "all" else [name])]
+    names = [x for name in request.methods for x in expand_all(name)]
     methods = list({method.name: method for method in map(find_method, names)}.values())
     if faults := [method.fault for method in methods if method.fault]:
         raise InputError("\n".join(faults))

@@ -1,6 +1,5 @@
 """A dataset with its masks, as a file that others can run the same benchmark from."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,9 @@ from imvc.bench.plan.planner import masks_of
 from imvc.bench.plan.study import Study
 from imvc.bench.store.files import atomic, ensure_writable
 from imvc.datasets.errors import InputError
-from imvc.datasets.info import account
+from imvc.datasets.info import log_account
 from imvc.datasets.loading import load_dataset
 from imvc.datasets.writers import write_views
-
-log = logging.getLogger("imvc")
 
 
 def export(reference: str, out: Path, study: Study) -> list[Path]:
@@ -22,8 +19,7 @@ def export(reference: str, out: Path, study: Study) -> list[Path]:
     if out.suffix not in (".mat", ".npz"):
         raise InputError(f"Cannot tell a format from the name {out}. End it in .mat or .npz.")
     dataset = load_dataset(reference, views=study.views, **study.loading())
-    for line in account(dataset):
-        log.info(line)
+    log_account(dataset)
     protocol, rates = masks_of(study, dataset)
     paths = {r: out.with_stem(f"{out.stem}_{r:g}") if len(rates) > 1 else out for r in rates}
     for path in paths.values():

@@ -15,7 +15,7 @@ from imvc.bench.plan.origins import Origin, origins
 from imvc.bench.plan.points import point_count, points
 from imvc.bench.plan.programs import watch_remark
 from imvc.bench.plan.registered import Registered
-from imvc.bench.plan.registry import BUILT_IN, find_method, named_row
+from imvc.bench.plan.registry import expand_all, find_method, named_row
 from imvc.bench.plan.settings import (
     checked_values,
     distribute,
@@ -188,11 +188,7 @@ def _rows(study: Study, name_of: Callable[[Registered], str]) -> dict[str, tuple
         method = find_method(reference)
         return replace(method, name=name_of(method))
 
-    rows = [
-        (row, find(reference))
-        for row in study.methods
-        for reference in (BUILT_IN if row.method.lower() == "all" else [row.method])
-    ]
+    rows = [(row, find(reference)) for row in study.methods for reference in expand_all(row.method)]
     if all(method.fault for _, method in rows):
         raise InputError("\n".join(str(method.fault) for _, method in rows))
     first: dict[str, Registered] = {}

@@ -23,6 +23,10 @@ def installed_plugins() -> dict[str, str]:
     return {point.name: point.value for point in points if fold(point.name) not in ours}
 
 
+def expand_all(reference: str) -> list[str]:
+    return list(BUILT_IN) if reference.lower() == "all" else [reference]
+
+
 def find_method(reference: str) -> Registered:
     if reference.lower().endswith(".toml"):
         return programs.from_toml(reference)

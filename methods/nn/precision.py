@@ -1,6 +1,6 @@
 """Linear layers whose products are rounded, for speed. All else, the losses too, stays float32."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -60,9 +60,8 @@ def _forward(layer: nn.Linear, precision: str, input: Tensor) -> Tensor:
 @contextmanager
 def rounded_products(network: nn.Module, precision: str) -> Iterator[None]:
     """While the network trains. Evaluation is exact."""
-    linear = (layer for layer in network.modules() if isinstance(layer, nn.Linear))
-    plain = [layer for layer in linear if type(layer) in (Linear, nn.Linear)]
-    layers = [] if precision == "float32" else plain
+    modules: Iterable[Any] = () if precision == "float32" else network.modules()
+    layers = [layer for layer in modules if type(layer) in (Linear, nn.Linear)]
     for layer in layers:
         vars(layer)["forward"] = partial(_forward, layer, precision)
     try:
