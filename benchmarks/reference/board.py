@@ -27,6 +27,12 @@ SHOWN: dict[str, Any] = {"select": "agreement", "rates": 0.5, "mask": "sample", 
 _HEADLINE = re.compile(r"(?<=<!-- board -->\n).*?(?=<!-- /board -->)", re.S)
 
 
+def _cell_text(cell: Any) -> str:
+    if not cell.seeds:
+        return "failed" if cell.failed else "n/a"
+    return f"{cell.acc:.1f}" + f" ± {cell.acc_sd:.1f}" * int(cell.seeds > 1)
+
+
 class Board:
     def __init__(self, store: Store) -> None:
         request = Request(results=store.root, select="agreement", datasets=["suite"])
@@ -61,9 +67,7 @@ class Board:
         won = self.ok[self.ok["search"].map(lambda x: isinstance(x, dict) and not x["winner"])]
         won = {*won.loc[won["preset"] == "authors", ["method", "dataset"]].itertuples(index=False)}
         cells["text"] = [
-            (f"{x.acc:.1f}" + f" ± {x.acc_sd:.1f}" * (x.seeds > 1) if x.seeds else "n/a")
-            + "†" * ((x.method, x.dataset) in won)
-            for x in cells.itertuples()
+            _cell_text(x) + "†" * ((x.method, x.dataset) in won) for x in cells.itertuples()
         ]
         table = cells.pivot(index=["method", "row"], columns="dataset", values="text")
         order = [*FREE, *CLASSICAL, *DEEP]
@@ -109,7 +113,7 @@ class Board:
         return pd.concat([100 * cells.mean(), pd.Series({"cells": len(cells)})])
 
     def other_gaps(self) -> pd.DataFrame:
-        """Mean ACC and rank, of the methods that have the whole suite under each kind of gaps."""
+        """Mean ACC of the methods that have the whole suite under each kind of gaps."""
         kinds = {f"rate {rate}": ("sample", rate) for rate in (0.3, 0.5, 0.7)}
         kinds |= {f"`{mask}`": (mask, 0.5) for mask in ("mar", "mnar")}
         found = {name: self._verdict(self._under(*kind)) for name, kind in kinds.items()}
