@@ -18,6 +18,8 @@ from pages import write_pages
 from publishing import publish_report, publish_store
 
 from imvc.bench import Study, list_runs, run_study
+from imvc.bench.api import study_record
+from imvc.bench.plan.planner import plan
 from imvc.bench.store.merging import merge
 from imvc.bench.store.store import Store
 from imvc.datasets import InputError
@@ -46,7 +48,7 @@ def main(training: bool, jobs: str, data_dir: str | None) -> None:
         for study in studies if training else []:
             if not has_points(study, work):
                 run_study(study)
-    publish_store(studies, work, reference)
+    publish_store([study_record(study, plan(study)) for study in studies], work, reference)
     publish_report(reference, CHECKOUT / "reports/reference")
     write_pages(reference, CHECKOUT)
 

@@ -13,11 +13,14 @@ from typing import Any
 import click
 import pandas as pd
 from board import publish_board
-from publishing import publish_store
+from publishing import listed_ids, publish_store
 
 from imvc.bench import Study, list_runs, run_study
+from imvc.bench.api import study_record
+from imvc.bench.plan.planner import plan
 from imvc.bench.store.merging import merge
 from imvc.bench.store.store import Store
+from imvc.bench.store.studies import StudyRecord
 from imvc.datasets.catalogue import CATALOGUE, SUITE, expand_names
 from imvc.methods.adapters.classical import CLASSICAL
 
@@ -26,6 +29,7 @@ TUNED = {"tune": 6, "tune_fraction": 0.25, "select": "agreement"}
 SMALL_FIRST = sorted(SUITE, key=lambda name: CATALOGUE[name].n_samples)
 QUICKER = "divide,proimp,gavim,camera,rpcic,mrl_cal,dsimvc,dcp,comp,hsacc,icmvc"
 SLOWER = "sure,mcac"
+LATER = {"suite": "0.3,0.7", "hdigit": "0.3,0.5,0.7", "noisy_mnist_10k": "0.3,0.5,0.7"}
 GAPS: list[dict[str, Any]] = [
     {"rates": 0.5},
     {"rates": "0.3,0.7"},
@@ -60,22 +64,21 @@ STEPS: dict[int, list[dict[str, Any]]] = {
         | TUNED,
         {"methods": "all", "datasets": "3sources_full", "mask": "given", "seeds": "0-2", **TUNED},
     ],
-    6: [
-        {"methods": "all", "datasets": datasets, "rates": "0.3,0.5,0.7", "seeds": "0-4", **TUNED}
-        for datasets in ("suite", "hdigit,noisy_mnist_10k")
+    6: _deep(f"{QUICKER},{SLOWER}", "0-4")
+    + [
+        {"methods": "all", "datasets": datasets, "rates": rates, "seeds": "0-4", **TUNED}
+        for datasets, rates in LATER.items()
     ],
 }
 ON_A_CPU = (1, 2, 3, 4, 5)
 
 
-def _has_begun(study: Study, runs: pd.DataFrame) -> bool:
-    """Roughly, so that a study's data and packages are needed only once it has."""
-    own = runs["method"].isin([row.method for row in study.methods])
-    own &= runs["dataset"].isin(expand_names(study.datasets)) & runs["rate"].isin(study.rates)
-    if study.mask == "given" or study.methods[0].method == "all":
-        own = runs["dataset"].isin(expand_names(study.datasets)) & runs["epochs"].notna()
-        own &= (runs["seed"] == study.seeds[-1]) | (runs["dataset"] == study.datasets[0])
-    return bool((own & (runs["mask_protocol"] == (study.mask or "sample"))).any())
+def _begun(studies: list[Study], runs: pd.DataFrame) -> list[StudyRecord]:
+    """Those with a stored run. Planning reads the data, so datasets without runs are passed by."""
+    used, stored = set(runs["dataset"]), set(runs["run_id"])
+    plannable = (study for study in studies if used.issuperset(expand_names(study.datasets)))
+    records = (study_record(study, plan(study)) for study in plannable)
+    return [record for record in records if stored & listed_ids(record)]
 
 
 @click.command(help=__doc__)
@@ -104,8 +107,7 @@ def main(
             logging.getLogger("imvc").setLevel(logging.INFO)
             for study in (study for step in chosen or ON_A_CPU for study in steps[step]):
                 run_study(study)
-    made = work.runs()
-    publish_store([study for study in every if _has_begun(study, made)], work, board)
+    publish_store(_begun(every, work.runs()), work, board)
     publish_board(board, RESULTS.parent)
 
 

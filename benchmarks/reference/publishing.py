@@ -9,31 +9,31 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from imvc.bench import Study, plot, report
+from imvc.bench import plot, report
 from imvc.bench.analysis.embedding import tsne_points
 from imvc.bench.analysis.tuning import searched_ids
-from imvc.bench.api import study_record
-from imvc.bench.plan.planner import plan
 from imvc.bench.store.files import write_text
 from imvc.bench.store.parquet import write_table
 from imvc.bench.store.schema import HISTORY, RUNS, TSNE
 from imvc.bench.store.store import SEAL, Store
-from imvc.bench.store.studies import write_study
+from imvc.bench.store.studies import StudyRecord, write_study
 
 _PACK = "reference.parquet"
 _SEAL_TEXT = "The reference runs of imvc-bench. While this file is here, bench adds no run.\n"
 
 
-def publish_store(studies: Sequence[Study], work: Store, reference: Store) -> None:
+def listed_ids(record: StudyRecord) -> set[str]:
+    return {slot["run_id"] for slot in record.slots} | searched_ids(record)
+
+
+def publish_store(records: Sequence[StudyRecord], work: Store, reference: Store) -> None:
     """The listed runs alone: one file of rows, one of curves and one of points, and no arrays."""
-    records = [study_record(study, plan(study)) for study in studies]
-    listed, runs = {slot["run_id"] for record in records for slot in record.slots}, work.runs()
-    listed = listed.union(*map(searched_ids, records))
+    listed, runs = set[str]().union(*map(listed_ids, records)), work.runs()
     runs = runs[runs["run_id"].isin(listed)].assign(reference=True)
     # A search needs its failed trials to have a winner. Their tracebacks hold local paths.
     runs["extra"] = runs["extra"].mask(runs["status"] == "failed", "{}")
     shared_a_core = (runs["device"] == "cpu") & (runs["cpu_seconds"] < 0.9 * runs["fit_seconds"])
-    runs["fit_seconds"] = runs["fit_seconds"].mask(shared_a_core)
+    runs.loc[shared_a_core, ["fit_seconds", "epoch_seconds"]] = None
     parts = {
         "runs": (runs, RUNS),
         "history": (work.history(runs["run_id"]), HISTORY),
