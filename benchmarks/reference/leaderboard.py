@@ -6,6 +6,7 @@ then publishes what has finished into results/leaderboard.
 
 import logging
 import os
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from imvc.bench.plan.planner import plan
 from imvc.bench.store.merging import merge
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord
+from imvc.datasets import InputError
 from imvc.datasets.catalogue import CATALOGUE, SUITE, expand_names
 from imvc.methods.adapters.classical import CLASSICAL
 
@@ -84,7 +86,7 @@ def _begun(studies: list[Study], runs: pd.DataFrame) -> list[StudyRecord]:
 @click.command(help=__doc__)
 @click.option("--training/--no-training", default=True)
 @click.option("--dry-run", is_flag=True, help="Count each step's runs, and stop.")
-@click.option("--step", "chosen", type=click.Choice(STEPS), multiple=True, help="Train only these.")
+@click.option("--step", "chosen", type=click.Choice(STEPS), multiple=True, help="Only these.")
 @click.option("--jobs", default="auto")
 @click.option("--data-dir")
 def main(
@@ -98,8 +100,8 @@ def main(
         where = {"results": work.root, "reports": drafts, "data_dir": data_dir, "jobs": jobs}
         steps = {step: [Study(**x, **where) for x in listed] for step, listed in STEPS.items()}
         if dry_run:
-            for step, studies in steps.items():
-                stored = [flag for study in studies for flag in list_runs(study)["stored"]]
+            for step in chosen or ON_A_CPU:
+                stored = [flag for study in steps[step] for flag in list_runs(study)["stored"]]
                 click.echo(f"Step {step}: {sum(stored)} of {len(stored)} runs are stored.")
             return
         every = [study for studies in steps.values() for study in studies]
@@ -112,4 +114,7 @@ def main(
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except InputError as error:
+        sys.exit(f"Error: {error}")
