@@ -67,7 +67,8 @@ class Board:
         won = self.ok[self.ok["search"].map(lambda x: isinstance(x, dict) and not x["winner"])]
         won = {*won.loc[won["preset"] == "authors", ["method", "dataset"]].itertuples(index=False)}
         cells["text"] = [
-            _cell_text(x) + "†" * ((x.method, x.dataset) in won) for x in cells.itertuples()
+            _cell_text(x) + "<sup>a</sup>" * ((x.method, x.dataset) in won)
+            for x in cells.itertuples()
         ]
         table = cells.pivot(index=["method", "row"], columns="dataset", values="text")
         order = [*FREE, *CLASSICAL, *DEEP]
