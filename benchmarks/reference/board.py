@@ -58,7 +58,8 @@ class Board:
         """Of the methods that have the whole suite."""
         verdict = self._verdict(self.main)
         assert verdict, "no two methods have the whole suite"
-        rows = verdict.rows.assign(record=verdict.rows.apply(record_of, axis=1))
+        seeds = self.ok.groupby(["row", "dataset"])["seed"].nunique().groupby("row").min()
+        rows = verdict.rows.assign(record=verdict.rows.apply(record_of, axis=1), seeds=seeds)
         return rows.rename_axis("row").reset_index(), test_sentence(verdict)
 
     def columns(self) -> pd.DataFrame:
