@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from stored import fill, over_seeds, said
@@ -11,6 +12,7 @@ from imvc.bench.analysis.pairs import pair_tests
 from imvc.bench.analysis.places import arrange
 from imvc.bench.analysis.summary import with_scores
 from imvc.bench.analysis.verdict import verdicts
+from imvc.bench.render.figures.standing import standing_figure
 from imvc.bench.render.verdict_text import test_sentence as sentence
 from imvc.datasets.catalogue import SUITE
 
@@ -75,6 +77,18 @@ def test_the_summary_ranks_counts_and_tests():
     # Demšar's Table 5 has q = 2.343 for three methods.
     assert summary["critical_difference"].iloc[0] == pytest.approx(2.343 * (12 / 36) ** 0.5, 1e-3)
     assert Path("reports/summary_ranks.pdf").exists()
+
+
+def test_a_mean_without_an_interval_is_drawn_hollow():
+    rows = pd.DataFrame(
+        {"mean": [60, 55], "low": [59, np.nan], "high": [61, np.nan], "rank": [1, 2], "record": ""},
+        index=["Five seeds", "One seed"],
+    )
+    figure = standing_figure(rows, "acc")
+    drawn = {x.get_fillstyle(): np.nansum(x.get_xdata()) for x in figure.axes[0].lines}
+    assert drawn == {"full": 60, "none": 55}
+    assert "too few seeds" in figure.legends[0].get_texts()[0].get_text()
+    assert not standing_figure(rows[:1], "acc").legends
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from imvc.bench.render.figures.style import COLOURS, new_figure, styled
+from imvc.bench.render.figures.style import COLOURS, add_legend, new_figure, styled
 
 
 def _short(name: str) -> str:
@@ -16,7 +16,12 @@ def standing_figure(rows: pd.DataFrame, metric: str) -> Figure:
     figure, y = new_figure(0.65 + 0.15 * len(rows)), range(len(rows))
     axes = figure.subplots()
     axes.hlines(y, rows["low"], rows["high"], color=COLOURS[1])
-    axes.plot(rows["mean"], y, "o", color=COLOURS[1], markersize=3)
+    # A narrow interval hides behind its dot, so a mean that has none must look different.
+    bare = rows["low"].isna()
+    axes.plot(rows["mean"].mask(bare), y, "o", color=COLOURS[1], markersize=3)
+    if bare.any():
+        hollow = axes.plot(rows["mean"].where(bare), y, "o", color=COLOURS[1], fillstyle="none")
+        add_legend(figure, hollow, ["too few seeds for an interval"])
     axes.set_yticks(y, map(_short, rows.index))
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"Mean {metric.upper()} (%)")
     axes.grid(axis="y", color="0.92")
