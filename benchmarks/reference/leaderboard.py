@@ -76,11 +76,17 @@ ON_A_CPU = (1, 2, 3, 4, 5)
 
 
 def _begun(studies: list[Study], runs: pd.DataFrame) -> list[StudyRecord]:
-    """Those with a stored run. Planning reads the data, so datasets without runs are passed by."""
-    used, stored = set(runs["dataset"]), set(runs["run_id"])
+    """Those with a stored run that no earlier study lists: one shared run is no ablation."""
+    used, unclaimed = set(runs["dataset"]), set(runs["run_id"])
+    # Planning reads the data, so datasets without runs are passed by.
     plannable = (study for study in studies if used.issuperset(expand_names(study.datasets)))
-    records = (study_record(study, plan(study)) for study in plannable)
-    return [record for record in records if stored & listed_ids(record)]
+    begun = []
+    for study in plannable:
+        record = study_record(study, plan(study))
+        if own := unclaimed & listed_ids(record):
+            begun.append(record)
+            unclaimed -= own
+    return begun
 
 
 @click.command(help=__doc__)
