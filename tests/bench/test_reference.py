@@ -8,12 +8,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from stored import fill, made_up, over_seeds, said
-from toys import bench, blobs
+from toys import bench, blobs, write_like
 
-from imvc.bench import load_runs, plot, report
+from imvc.bench import Study, load_runs, plot, report, run_study
 from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import resolve
 from imvc.bench.store.reference import reference_store, shipped_stores
+from imvc.bench.store.store import Store
+from imvc.datasets.catalogue import CATALOGUE
 from imvc.methods import COMP
 
 
@@ -58,6 +60,24 @@ def test_the_leaderboards_tables_and_page_are_those_of_its_store(checkout, monke
         not stale_reference_runs(store)
         and sum(map(len, contents(store.root, "**/*").values())) < 30e6
     )
+
+
+def test_a_study_joins_the_leaderboard_with_its_first_run_of_its_own(checkout, monkeypatch):
+    monkeypatch.syspath_prepend(checkout / "benchmarks/reference")
+    from leaderboard import _begun
+
+    def study(name, seeds, dataset="landuse_21"):
+        return Study(name=name, methods="random", datasets=dataset, rates=0.5, seeds=seeds)
+
+    def begun():
+        return [record.name for record in _begun(studies, Store("results").runs())]
+
+    write_like(CATALOGUE["landuse_21"], Path("data/LandUse-21.mat"))
+    studies = [study("absent", "0", "cub"), study("first", "0"), study("longer", "0-2")]
+    run_study(studies[1])
+    assert begun() == ["first"]
+    run_study(study("part", "1"))
+    assert begun() == ["first", "longer"]
 
 
 def test_the_reference_runs_are_of_todays_methods_and_need_no_code_of_ours():
