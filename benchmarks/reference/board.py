@@ -76,6 +76,18 @@ class Board:
         table = table.sort_index(level=0, key=lambda names: names.map(order.index))
         return table.reindex(columns=self.datasets).fillna("").droplevel(0)
 
+    def caveats(self) -> list[str]:
+        """Why a cell has no score, or had fewer trials to choose from than the others."""
+        found = []
+        for run in self.main.drop_duplicates(["method", "dataset"]).to_dict("records"):
+            cell = f"{run['row']} on {self.titles[run['dataset']]}"
+            trials = run["search"]["trials"] if isinstance(run["search"], dict) else []
+            if run["status"] == "unsupported":
+                found.append(f"{cell} is n/a: {run['error']}.")
+            elif failed := sum(trial["status"] != "ok" for trial in trials):
+                found.append(f"{cell}: {failed} of its {len(trials)} trials failed.")
+        return sorted(found)
+
     def _gap(self, runs: pd.DataFrame, first: str, second: str) -> dict[str, Any]:
         """On shared masks, with the test of Table 1."""
         (each,) = rivals_of(runs, ["acc"])

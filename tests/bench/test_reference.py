@@ -62,6 +62,17 @@ def test_the_leaderboards_tables_and_page_are_those_of_its_store(checkout, monke
     )
 
 
+def test_the_leaderboard_names_each_cell_with_a_refusal_or_a_failed_trial(checkout):
+    page = (checkout / "docs/leaderboard.md").read_text("utf-8")
+    runs = shipped_stores()[0].runs()
+    amiss = runs.query("status != 'ok' and mask_protocol == 'sample' and rate == 0.5")
+    assert set(amiss["status"]) == {"failed", "unsupported"}
+    for (method, dataset, status), own in amiss.groupby(["method_title", "dataset", "status"]):
+        failed, refused = f": {len(own)} of its 6 trials failed", f" is n/a: {own['error'].iloc[0]}"
+        reason = failed if status == "failed" else refused
+        assert f"{method} on {CATALOGUE[dataset].title}{reason}." in page
+
+
 def test_a_study_joins_the_leaderboard_with_its_first_run_of_its_own(checkout, monkeypatch):
     monkeypatch.syspath_prepend(checkout / "benchmarks/reference")
     from leaderboard import _begun
