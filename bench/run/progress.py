@@ -114,7 +114,13 @@ class RunProgress:
         self._console.print("; ".join(filter(None, parts)), soft_wrap=True)
 
 
+def _accuracy(row: dict[str, Any]) -> str:
+    """Both figures where they differ, since the table may show either."""
+    last, chosen = (f"{100 * row[key]:.2f}" for key in ("acc", "chosen_acc"))
+    return f"ACC {last}" + (f" (last epoch) or {chosen} (by agreement)" if chosen != last else "")
+
+
 def _outcome(row: dict[str, Any]) -> str:
     if row["status"] == "ok":
-        return f"ACC {100 * row['acc']:.2f} in {row['fit_seconds']:.1f} s"
+        return f"{_accuracy(row)} in {row['fit_seconds']:.1f} s"
     return f"{'n/a' if row['status'] == 'unsupported' else 'FAILED'} ({row['error']})"
