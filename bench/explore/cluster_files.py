@@ -7,8 +7,6 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from rich.console import Console
-from rich.progress import Progress
 
 from imvc.bench.explore.cluster_page import add_comparison, add_profile, structure_sentence
 from imvc.bench.explore.clustering import SUBSAMPLES, Clusterer, suggested_count
@@ -24,6 +22,7 @@ from imvc.bench.render.page import write_cluster_page
 from imvc.bench.render.safe_text import file_name, starts_like_formula
 from imvc.bench.render.table import Table, plain_table
 from imvc.bench.render.tuning_table import trials_table
+from imvc.bench.run.progress import counting_fits
 from imvc.bench.store.files import atomic, write_text
 from imvc.datasets.errors import InputError
 from imvc.datasets.info import log_account
@@ -78,12 +77,9 @@ def cluster(request: ClusterRequest) -> list[Table]:
     for line in remarks:
         log.info(line)
 
-    console, several = Console(stderr=True), len(counts) > 1
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        fits = bar.add_task("fits", total=len(counts) * (len(trials) + SUBSAMPLES * several))
-        clusterer = Clusterer(
-            dataset, trials, request.select, request.seed, device, lambda: bar.advance(fits)
-        )
+    several = len(counts) > 1
+    with counting_fits(len(counts) * (len(trials) + SUBSAMPLES * several)) as count_fit:
+        clusterer = Clusterer(dataset, trials, request.select, request.seed, device, count_fit)
         answers = {count: clusterer.clusters(count) for count in counts}
         comparison = clusterer.compare(answers) if several else None
     sample = Sample(dataset.views, clusterer.mask, counts[-1])

@@ -2,7 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from statistics import fmean
@@ -112,6 +113,23 @@ class RunProgress:
 
     def _say(self, *parts: str) -> None:
         self._console.print("; ".join(filter(None, parts)), soft_wrap=True)
+
+
+@contextmanager
+def counting_fits(total: int) -> Iterator[Callable[[], None]]:
+    """What to call after each fit: it moves a bar on a terminal, and writes to a log at times."""
+    console, logged = Console(stderr=True), time.monotonic()
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        fits = bar.add_task("fits", total=total)
+
+        def count() -> None:
+            nonlocal logged
+            bar.advance(fits)
+            if bar.disable and time.monotonic() - logged > _SECONDS_BETWEEN_LOG_LINES:
+                logged = time.monotonic()
+                console.print(f"[{bar.tasks[0].completed:.0f}/{total}] fits done")
+
+        yield count
 
 
 def _accuracy(row: dict[str, Any]) -> str:

@@ -111,9 +111,11 @@ def test_cluster_writes_the_ids_as_they_came():
 
 
 @pytest.mark.slow
-def test_comparing_counts_finds_the_true_one():
+def test_comparing_counts_finds_the_true_one(monkeypatch):
+    monkeypatch.setattr("imvc.bench.run.progress._SECONDS_BETWEEN_LOG_LINES", -1)
     write_tables()
-    assert "3 has the best silhouette" in bench("cluster mice --clusters 2-5").stdout
+    ended = bench("cluster mice --clusters 2-5")
+    assert "3 has the best silhouette" in ended.stdout and "[44/44] fits done" in ended.stderr
     counts = pd.read_csv("reports/clusters/mice/counts.csv").set_index("Clusters")
     assert counts.loc[3, "Stability"] == 1 > counts.loc[5, "Stability"]
     assert Path("reports/clusters/mice/counts.pdf").exists()
