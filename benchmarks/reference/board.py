@@ -135,12 +135,14 @@ class Board:
         return pd.DataFrame(means).sort_values("rate 0.5", ascending=False)
 
     def costs(self) -> tuple[str, str, pd.DataFrame]:
-        """On the dataset and the hardware with the most timed methods."""
-        timed = self.ok[self.ok["cpu_seconds"].notna()]
+        """On the dataset and the processor with the most timed methods. ACC is the whole cell's."""
+        timed = self.ok[self.ok["cpu_seconds"].notna() & (self.ok["device"] == "cpu")]
         dataset, hardware = timed.groupby(["dataset", "hardware"])["method"].nunique().idxmax()
         own = timed[(timed["dataset"] == dataset) & (timed["hardware"] == hardware)]
-        table = own.sort_values("seed").groupby("row")[["acc", "cpu_seconds"]].mean()
-        return self.titles[dataset], hardware, table.sort_values("cpu_seconds").reset_index()
+        seconds = own.groupby("row")["cpu_seconds"].mean().sort_values(kind="stable")
+        acc = self.ok[self.ok["dataset"] == dataset].groupby("row")["acc"].mean()
+        table = pd.concat([acc[seconds.index], seconds], axis=1).reset_index()
+        return self.titles[dataset], hardware, table
 
     def empty_cells(self) -> dict[str, list[str]]:
         """The methods that each dataset lacks."""

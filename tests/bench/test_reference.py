@@ -73,6 +73,26 @@ def test_the_leaderboard_names_each_cell_with_a_refusal_or_a_failed_trial(checko
         assert f"{method} on {CATALOGUE[dataset].title}{reason}." in page
 
 
+def test_a_cost_stands_beside_the_score_of_all_seeds_wherever_they_ran(checkout, monkeypatch):
+    monkeypatch.syspath_prepend(checkout / "benchmarks/reference")
+    from board import Board
+
+    board = Board.__new__(Board)
+    board.titles = {"cub": "CUB"}
+    board.ok = pd.DataFrame(
+        [
+            ("A", "EPYC", "cpu", 10.0, 1.0),
+            ("A", "Xeon", "cpu", 30.0, 9.0),
+            ("B", "EPYC", "cpu", 50.0, 2.0),
+            *[(name, "H100", "cuda:0", 80.0, 0.1) for name in "BCD"],
+        ],
+        columns=["row", "hardware", "device", "acc", "cpu_seconds"],
+    ).assign(dataset="cub", method=lambda runs: runs["row"])
+    dataset, hardware, costs = board.costs()
+    assert (dataset, hardware) == ("CUB", "EPYC")
+    assert costs.to_numpy().tolist() == [["A", 20.0, 1.0], ["B", 65.0, 2.0]]
+
+
 def test_a_study_joins_the_leaderboard_with_its_first_run_of_its_own(checkout, monkeypatch):
     monkeypatch.syspath_prepend(checkout / "benchmarks/reference")
     from leaderboard import _begun
