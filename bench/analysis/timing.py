@@ -19,16 +19,19 @@ def time_estimator(
     shipped = shipped[(shipped["device"] != "cpu") == on_card]
     runs = pd.concat([own, shipped]).query("status == 'ok'").reset_index(drop=True)
     seconds, epochs = runs["fit_seconds"].fillna(runs["cpu_seconds"]), runs["epochs"].fillna(1)
-    runs = runs.assign(pace=seconds / epochs / runs["n_samples"])
+    runs = runs.assign(pace=seconds / epochs / runs["n_samples"] / runs["n_views"])
     by_method = dict(list(runs.dropna(subset="pace").groupby("method")))
 
     @cache
-    def likest(method: str, data_hash: str, rate: float, n_samples: int) -> tuple[float, float]:
+    def likest(
+        method: str, data_hash: str, rate: float, n_samples: int, n_views: int
+    ) -> tuple[float, float]:
         if (like := by_method.get(method)) is None:
             return math.nan, 1
         unlikeness = (
             like["data_hash"] != data_hash,
             (like["n_samples"] - n_samples).abs(),
+            (like["n_views"] - n_views).abs(),
             like["reference"],
             like["rate"] != rate,
         )
@@ -37,9 +40,10 @@ def time_estimator(
         return like["pace"].mean(), like["epochs"].max()
 
     def estimate(spec: RunSpec, n_samples: int) -> float:
-        pace, epochs = likest(spec.settings.method.name, spec.data_hash, spec.rate, n_samples)
-        has_epochs = not math.isnan(epochs)
-        return float(pace * n_samples * ((spec.settings.epochs or epochs) if has_epochs else 1))
+        name, n_views = spec.settings.method.name, len(spec.views)
+        pace, epochs = likest(name, spec.data_hash, spec.rate, n_samples, n_views)
+        passes = 1 if math.isnan(epochs) else spec.settings.epochs or epochs
+        return float(pace * n_samples * n_views * passes)
 
     return estimate
 

@@ -212,3 +212,9 @@ def test_a_study_from_python():
     runs = run_study(Study(kind="sweep", methods="graph", grids=[{"n_neighbors": [5, 9]}], seeds=0))
     assert [cell["n_neighbors"] for cell in runs["cell"]] == [5, 9] and (runs["acc"] > 0.5).all()
     assert "Going by similar" in bench("run --methods graph --dry-run").stdout
+
+
+def test_a_dry_run_expects_more_views_to_take_longer():
+    write_like(CATALOGUE["mfeat"], Path("data/Mfeat.mat"), columns=True)
+    seconds = list_runs(load_study("table3", seeds=0))["seconds"].to_numpy()
+    assert seconds / seconds[0] == pytest.approx([1, 1.5, 2, 2.5])
