@@ -216,5 +216,6 @@ def test_a_study_from_python():
 
 def test_a_dry_run_expects_more_views_to_take_longer():
     write_like(CATALOGUE["mfeat"], Path("data/Mfeat.mat"), columns=True)
-    seconds = list_runs(load_study("table3", seeds=0))["seconds"].to_numpy()
+    # Graph ships with two-view runs alone, so every estimate comes from the same times.
+    seconds = list_runs(load_study("table3", methods="graph", seeds=0))["seconds"].to_numpy()
     assert seconds / seconds[0] == pytest.approx([1, 1.5, 2, 2.5])
