@@ -51,6 +51,12 @@ def standings(scores: np.ndarray, decimals: int = EXACT) -> np.ndarray:
     return np.sign(leads(scores, decimals)).sum(axis=1)
 
 
+def _places(scores: np.ndarray, decimals: int = EXACT) -> np.ndarray:
+    """From 1. The mean orders equal standings, as when unequal seeds make the leads a circle."""
+    keys = np.column_stack([standings(scores, decimals), np.nanmean(scores, 0).round(decimals)])
+    return np.unique(-keys, axis=0, return_inverse=True)[1].ravel() + 1
+
+
 def _t_test(
     mean: np.ndarray,
     variance: np.ndarray,
@@ -101,10 +107,7 @@ def against_best(runs: pd.DataFrame, metrics: Sequence[str], named: str | None) 
     for block, column, metric, rows, scores in rivals_of(runs, metrics):
         if named and named not in rows:  # it shares no mask with any
             rows, scores = [*rows, named], np.column_stack([scores, scores[:, 0] * np.nan])
-        if named:
-            best = rows.index(named)
-        else:
-            best = int(np.lexsort([-np.nanmean(scores, axis=0), -standings(scores)])[0])
+        best = rows.index(named) if named else int(_places(scores).argmin())
         found = pair_tests(scores, best if named else None)
         place = {"block": block, "column": column, "metric": metric, "best": rows[best]}
         tests += [
@@ -121,7 +124,5 @@ def ranks(runs: pd.DataFrame, decimals: int) -> dict[tuple[str, ...], int]:
         (block, row, column, metric): int(rank)
         for block, column, metric, rows, scores in rivals_of(runs)
         if len(rows) > 1
-        for row, rank in zip(
-            rows, scipy.stats.rankdata(-standings(scores, decimals), "dense"), strict=True
-        )
+        for row, rank in zip(rows, _places(scores, decimals), strict=True)
     }

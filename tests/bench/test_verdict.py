@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,13 @@ def test_the_best_is_found_on_the_shared_masks():
     tests = report()["table1_tests"]
     assert set(tests["Best"]) == {"B"} and tests["Below the best"][0] == pytest.approx(10)
     assert "**66.60" in said("table1")
+
+
+def test_of_rows_that_beat_each_other_in_a_circle_only_the_highest_mean_is_bold():
+    scores = {"a": [0.7, 0.8, 0.75], "b": [0.78], "c": [0.79, 0.6, 0.7], "d": [0.1, 0.1, 0.1]}
+    fill([run for name, accs in scores.items() for run in over_seeds(name, accs)])
+    report(metrics="acc")
+    assert re.findall(r"(\*\*|<u>)(\d+)", said("table1")) == [("<u>", "75"), ("**", "78")]
 
 
 def test_against_a_named_method():
