@@ -2,15 +2,17 @@
 
 import re
 import shutil
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from pages import render
+from steps import progress
 
 from imvc.bench import report
 from imvc.bench.analysis.contents import Contents, Request
-from imvc.bench.analysis.pairs import pair_tests, rivals_of
+from imvc.bench.analysis.pairs import against_best, pair_tests, rivals_of
 from imvc.bench.analysis.statistics import LEVEL
 from imvc.bench.analysis.summary import summarise
 from imvc.bench.analysis.verdict import Verdict, verdicts
@@ -54,13 +56,27 @@ class Board:
         found = next(verdicts(runs, "acc"), None)
         return found if found and found.scores.shape[1] == len(SUITE) else None
 
+    @cached_property
+    def verdict(self) -> Verdict:
+        found = self._verdict(self.main)
+        assert found, "no two methods have the whole suite"
+        return found
+
     def ranking(self) -> tuple[pd.DataFrame, str]:
         """Of the methods that have the whole suite."""
-        verdict = self._verdict(self.main)
-        assert verdict, "no two methods have the whole suite"
         seeds = self.ok.groupby(["row", "dataset"])["seed"].nunique().groupby("row").min()
-        rows = verdict.rows.assign(record=verdict.rows.apply(record_of, axis=1), seeds=seeds)
-        return rows.rename_axis("row").reset_index(), test_sentence(verdict)
+        rows, deep = self.verdict.rows, self.ok.loc[self.ok["method"].isin(DEEP), "row"]
+        rows = rows.assign(
+            record=rows.apply(record_of, axis=1), seeds=seeds, deep=rows.index.isin(deep)
+        )
+        return rows.rename_axis("row").reset_index(), test_sentence(self.verdict)
+
+    def winners(self) -> pd.Series:
+        """The datasets on which each method is Table 1's best, the most first."""
+        best = against_best(self.main.assign(column=self.main["dataset"]), ["acc"], None)
+        best = best.groupby("column")["best"].first()[self.datasets].rename(self.titles)
+        won = best.index.to_series().groupby(best, sort=False).agg(list)
+        return won.sort_values(key=lambda own: -own.map(len), kind="stable")
 
     def columns(self) -> pd.DataFrame:
         """Each cell as text."""
@@ -156,7 +172,8 @@ class Board:
 
 def board_pages(store: Store, checkout: Path) -> dict[Path, str]:
     board, readme = Board(store), checkout / "README.md"
-    page, headline = (render(x, board=board, store=store) for x in ("leaderboard", "standing"))
+    page = render("leaderboard", board=board, store=store, finished=progress(store))
+    headline = render("standing", board=board)
     return {
         checkout / "docs/leaderboard.md": page,
         readme: _HEADLINE.sub(lambda _: headline, readme.read_text("utf-8")),

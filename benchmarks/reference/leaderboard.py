@@ -9,84 +9,48 @@ import os
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import click
 import pandas as pd
 from board import publish_board
-from publishing import listed_ids, publish_store
+from publishing import publish_store
+from steps import STEPS
 
 from imvc.bench import Study, list_runs, run_study
+from imvc.bench.analysis.tuning import settled
 from imvc.bench.api import study_record
 from imvc.bench.plan.planner import plan
 from imvc.bench.store.merging import merge
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord
 from imvc.datasets import InputError
-from imvc.datasets.catalogue import CATALOGUE, SUITE, expand_names
-from imvc.methods.adapters.classical import CLASSICAL
+from imvc.datasets.catalogue import expand_names
 
 RESULTS = Path(__file__).resolve().parents[2] / "results"
-TUNED = {"tune": 6, "tune_fraction": 0.25, "select": "agreement"}
-SMALL_FIRST = sorted(SUITE, key=lambda name: CATALOGUE[name].n_samples)
-QUICKER = "divide,proimp,gavim,camera,rpcic,mrl_cal,dsimvc,dcp,comp,hsacc,icmvc"
-SLOWER = "sure,mcac"
-LATER = {"suite": "0.3,0.7", "hdigit": "0.3,0.5,0.7", "noisy_mnist_10k": "0.3,0.5,0.7"}
-GAPS: list[dict[str, Any]] = [
-    {"rates": 0.5},
-    {"rates": "0.3,0.7"},
-    {"rates": 0.5, "mask": "mar"},
-    {"rates": 0.5, "mask": "mnar"},
-]
-
-
-def _deep(methods: str, seeds: str) -> list[dict[str, Any]]:
-    options = {"methods": methods, "rates": 0.5, "seeds": seeds, **TUNED}
-    return [options | {"datasets": dataset} for dataset in SMALL_FIRST]
-
-
-STEPS: dict[int, list[dict[str, Any]]] = {
-    1: [
-        {"methods": "random,kmeans,graph", "datasets": "suite", "seeds": "0-4", **gaps, **TUNED}
-        for gaps in GAPS
-    ]
-    + [
-        {"methods": ",".join(CLASSICAL), "datasets": dataset, "seeds": "0-4", **gaps, **TUNED}
-        for gaps in GAPS
-        for dataset in SMALL_FIRST
-    ],
-    2: _deep(f"{QUICKER},{SLOWER}", "0"),
-    3: _deep(QUICKER, "0-2") + _deep(SLOWER, "0-2"),
-    4: [{"methods": "hsacc,comp", "datasets": "suite", "rates": "0.3,0.5,0.7", "seeds": 0}],
-    5: [
-        {"kind": "ablate", "methods": "hsacc", "datasets": "landuse_21", "seeds": "0-2"},
-        {"kind": "views", "methods": "hsacc", "datasets": "mfeat", "seeds": "0-2"},
-        {"methods": "hsacc,comp,dcp", "datasets": "cub,landuse_21", "seeds": "0-2"}
-        | GAPS[3]
-        | TUNED,
-        {"methods": "all", "datasets": "3sources_full", "mask": "given", "seeds": "0-2", **TUNED},
-    ],
-    6: _deep(f"{QUICKER},{SLOWER}", "0-4")
-    + [
-        {"methods": "all", "datasets": datasets, "rates": rates, "seeds": "0-4", **TUNED}
-        for datasets, rates in LATER.items()
-    ],
-}
 ON_A_CPU = (1, 2, 3, 4, 5)
 
 
+def _needed_ids(record: StudyRecord, runs: pd.DataFrame) -> set[str]:
+    """Its trials and its runs. Of a tuned cell, those are the winner's."""
+    trials = [trial for search in record.searches for trial in search["trials"]]
+    return {each["run_id"] for each in (*trials, *settled(record, runs).slots)}
+
+
 def _begun(studies: list[Study], runs: pd.DataFrame) -> list[StudyRecord]:
-    """Those with a stored run that no earlier study lists: one shared run is no ablation."""
+    """Those with a stored run of their own: one shared run is no ablation.
+
+    A shared run belongs to a finished study, or else to the first that needs it.
+    """
     used, unclaimed = set(runs["dataset"]), set(runs["run_id"])
     # Planning reads the data, so datasets without runs are passed by.
     plannable = (study for study in studies if used.issuperset(expand_names(study.datasets)))
-    begun = []
-    for study in plannable:
-        record = study_record(study, plan(study))
-        if own := unclaimed & listed_ids(record):
-            begun.append(record)
+    records = [study_record(study, plan(study)) for study in plannable]
+    needed, begun = [_needed_ids(record, runs) for record in records], set()
+    for index in sorted(range(len(records)), key=lambda i: not needed[i] <= unclaimed):
+        if own := unclaimed & needed[index]:
+            begun.add(index)
             unclaimed -= own
-    return begun
+    return [records[index] for index in sorted(begun)]
 
 
 @click.command(help=__doc__)

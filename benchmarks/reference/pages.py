@@ -6,6 +6,7 @@ from pathlib import Path
 from findings import Findings
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from imvc.bench.render.captions import listing
 from imvc.bench.store.files import write_text
 from imvc.bench.store.store import Store
 
@@ -26,6 +27,7 @@ def render(template: str, **values: object) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {
+        "listing": listing,
         "number": _number,
         "signed": lambda value: _number(value, "+z.1f"),
         "spread": _spread,

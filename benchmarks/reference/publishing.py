@@ -22,13 +22,13 @@ _PACK = "reference.parquet"
 _SEAL_TEXT = "The reference runs of imvc-bench. While this file is here, bench adds no run.\n"
 
 
-def listed_ids(record: StudyRecord) -> set[str]:
+def _listed_ids(record: StudyRecord) -> set[str]:
     return {slot["run_id"] for slot in record.slots} | searched_ids(record)
 
 
 def publish_store(records: Sequence[StudyRecord], work: Store, reference: Store) -> None:
     """The listed runs alone: one file of rows, one of curves and one of points, and no arrays."""
-    listed, runs = set[str]().union(*map(listed_ids, records)), work.runs()
+    listed, runs = set[str]().union(*map(_listed_ids, records)), work.runs()
     runs = runs[runs["run_id"].isin(listed)].assign(reference=True)
     # A search needs its failed trials to have a winner. Their tracebacks hold local paths.
     runs["extra"] = runs["extra"].mask(runs["status"] == "failed", "{}")

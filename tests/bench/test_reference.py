@@ -11,6 +11,7 @@ from stored import fill, made_up, over_seeds, said
 from toys import bench, blobs, write_like
 
 from imvc.bench import Study, load_runs, plot, report, run_study
+from imvc.bench.analysis.tuning import settled_studies
 from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import resolve
 from imvc.bench.store.reference import reference_store, shipped_stores
@@ -109,6 +110,30 @@ def test_a_study_joins_the_leaderboard_with_its_first_run_of_its_own(checkout, m
     assert begun() == ["first"]
     run_study(study("part", "1"))
     assert begun() == ["first", "longer"]
+    studies.append(study("part", "1"))
+    assert begun() == ["first", "part"]
+
+
+def test_a_step_counts_the_cells_that_have_all_its_seeds_under_its_own_tuning(
+    checkout, monkeypatch
+):
+    monkeypatch.syspath_prepend(checkout / "benchmarks/reference")
+    from leaderboard import _begun
+    from steps import progress
+
+    write_like(CATALOGUE["msrc"], Path("data/MSRC-v5.mat"))
+    plain = {"methods": "graph", "datasets": "msrc", "rates": 0.5, "seeds": 0}
+    tuned = plain | {"tune": 2}
+    steps = {1: [tuned | {"rates": "0.3,0.5"}], 2: [tuned | {"seeds": "0,1"}], 3: [plain]}
+    run_study(Study(**tuned))
+    assert progress(Store("results"), steps) == {1: "1 of 2", 2: "0 of 1", 3: "0 of 1"}
+
+    # A second seed of the settings that lost begins no longer study.
+    (study,) = settled_studies(Store("results"), runs := Store("results").runs())
+    (lost,) = runs.loc[runs["run_id"] != study.slots[0]["run_id"], "overrides"]
+    run_study(Study(**plain | {"seeds": 1, "set": json.loads(lost)}))
+    studies = [Study(**tuned), Study(**steps[2][0])]
+    assert [len(x.slots) for x in _begun(studies, Store("results").runs())] == [1]
 
 
 def test_the_reference_runs_are_of_todays_methods_and_need_no_code_of_ours():
