@@ -5,7 +5,9 @@ validation:
   anchors: warn
   unrecognized_links: warn
   omitted_files: warn
-not_in_nav: /methods/*.md
+not_in_nav: |
+  /methods/*.md
+  /reports/
 nav:
   - Start: index.md
   - tutorial.md

@@ -14,10 +14,9 @@ log = logging.getLogger("mkdocs.manual")
 
 
 def on_files(files: Any, config: Any) -> Any:
-    readme, figure = (CHECKOUT / "README.md").read_text("utf-8"), "reports/leaderboard/summary.png"
+    readme = (CHECKOUT / "README.md").read_text("utf-8").replace('src="docs/', 'src="')
     readme = re.sub(r"\]\((?!http)", "](../", readme).replace("](../docs/", "](")
     files.append(File.generated(config, "index.md", content=readme))
-    files.append(File.generated(config, figure, abs_src_path=str(CHECKOUT / figure)))
     return files
 
 

@@ -18,11 +18,11 @@ from imvc.bench.plan.config import load_study
 from imvc.bench.plan.looks import Metric
 from imvc.bench.plan.planner import Plan, plan
 from imvc.bench.plan.study import Epochs, Study
-from imvc.bench.render.drawing import add_study, draw_report, study_folder
+from imvc.bench.render.drawing import add_study, draw_report, reports_folder
 from imvc.bench.render.folder import Report
 from imvc.bench.render.notices import say_what_was_found
 from imvc.bench.render.page import write_page, write_references
-from imvc.bench.run.dry_run import listed_runs
+from imvc.bench.run.dry_run import likely_time, listed_runs
 from imvc.bench.run.runner import make_runs
 from imvc.bench.store.naming import stored_name
 from imvc.bench.store.provenance import source_record
@@ -63,16 +63,30 @@ def run_study(study: Study | str | Path) -> pd.DataFrame:
 
 
 def carry_out(study: Study, command: str | None = None) -> Outcome:
-    planned, store = _plan(study), Store(study.results, repairs=True)
-    report = Report(study_folder(study.reports, study.name), study)
+    planned = _plan(study)
+    store = Store(study.results, repairs=True)
+    inputs = [file for origin in planned.origins for file in origin.files]
+    report = Report(reports_folder(study.reports, study.name, inputs), study)
     record = study_record(study, planned, command)
     store.ensure_writable()
-    keep_record, failed, decided = partial(write_study, store, record), set[str](), record
+    save_study = partial(write_study, store, record)
+
+    has_said_time = False
+
+    def say_time(workers: int) -> None:
+        """Once, for the trials and the runs that follow them."""
+        nonlocal has_said_time
+        if not has_said_time:
+            log.info(likely_time(listed_runs(study, planned, record), workers))
+        has_said_time = True
+
+    failed: set[str] = set()
+    decided = record
     if planned.trials:
-        failed = make_runs(planned.trials, study, store, keep_record, are_trials=True)
+        failed = make_runs(planned.trials, study, store, save_study, say_time, are_trials=True)
         decided = settled(record, store.runs())
     if (second := planned.filling(decided.slots)) or not planned.trials:
-        failed |= make_runs(second, study, store, keep_record)
+        failed |= make_runs(second, study, store, save_study, say_time)
     runs = Currency(store, [record]).marked(store.runs())
     record = settled(record, runs)
     shown = study_runs(runs, record)
@@ -82,12 +96,13 @@ def carry_out(study: Study, command: str | None = None) -> Outcome:
         log.info("When all shards are done, bench report draws the tables.")
         return Outcome(own, report, failures)
     say_what_was_found(with_scores(arrange(shown), study.select))
-    add_study(report, runs, record)
-    if study.name:
-        report.include_earlier_figures(shown)
-        write_page(report, own, record.command, [])
-    elif study.cite:
-        write_references(report, own)
+    with report:
+        add_study(report, runs, record)
+        if study.name:
+            report.include_earlier_figures(shown)
+            write_page(report, own, record.command, [])
+        elif study.cite:
+            write_references(report, own)
     return Outcome(own, report, failures)
 
 
@@ -146,10 +161,10 @@ def plot(kind: str, **options: Any) -> dict[str, pd.DataFrame]:
     kind = match_name(kind, ("convergence", "tsne", "rates", "time"), "plot")
     request = _PlotRequest(**options)
     contents = Contents(request)
-    runs, folder = contents.plotted(), study_folder(contents.reports, contents.name)
+    runs = contents.plotted()
     command = command_line(f"plot {kind}", request.model_dump(exclude_defaults=True))
     plots = Plots(
-        Report(folder),
+        Report(reports_folder(contents.reports, contents.name, inputs=[])),
         contents.store,
         runs,
         command,
@@ -157,12 +172,13 @@ def plot(kind: str, **options: Any) -> dict[str, pd.DataFrame]:
         bool(request.rates),
         request.seeds,
     )
-    if kind == "convergence":
-        plots.convergence()
-    elif kind == "tsne":
-        plots.tsne(request.epochs)
-    elif kind == "rates":
-        plots.rates(request.metric, request.x)
-    else:
-        plots.time(request.metric)
+    with plots.report:
+        if kind == "convergence":
+            plots.convergence()
+        elif kind == "tsne":
+            plots.tsne(request.epochs)
+        elif kind == "rates":
+            plots.rates(request.metric, request.x)
+        else:
+            plots.time(request.metric)
     return plots.report.data

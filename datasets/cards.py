@@ -38,16 +38,15 @@ def is_card(path: str | Path) -> bool:
     return Path(path).suffix.lower() == ".toml"
 
 
-def write_card(
+def card_text(
     card: Path, paths: Sequence[Path], keys: dict[str, Any], tables: Mapping[str, Mapping[str, Any]]
-) -> None:
-    if card.exists() or not is_card(card):
-        raise InputError(f"Name a new file that ends in .toml for --card, and not {card}.")
+) -> str:
+    if not is_card(card):
+        raise InputError(f"Name a file that ends in .toml for --card, and not {card}.")
 
     def from_card(path: Path | str) -> str:
         return Path(os.path.relpath(path, card.parent)).as_posix()
 
     keys = {"path": list(map(from_card, paths))} | keys
     keys |= {"mask_file": from_card(keys["mask_file"])} if keys.get("mask_file") else {}
-    card.parent.mkdir(parents=True, exist_ok=True)
-    card.write_text(tomli_w.dumps(keys | {"tables": dict(tables)}) + _HELP, "utf-8")
+    return tomli_w.dumps(keys | {"tables": dict(tables)}) + _HELP

@@ -3,11 +3,12 @@
 import tomllib
 from dataclasses import dataclass, field
 from importlib.resources import files
-from pathlib import Path
 
-from imvc.datasets.errors import match_name
+from imvc.datasets.errors import fold, match_name
 
 EMBEDDED = "noisy_digits"
+FROM_CATALOGUE = "catalogue:"
+"""In front of a name, it means the catalogue's dataset whatever folders there are."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class Source:
     page: str | None = None
     sha256: str | None = None
     git_blob: str | None = None
+
+    def is_called(self, name: str) -> bool:
+        return fold(name) in map(fold, self.names)
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,6 @@ class Entry:
     files: list[Source] = field(default_factory=list)
     paper: bool = False
     suite: bool = False
-    yields: bool = False
     n_complete: int | None = None
 
 
@@ -48,18 +51,31 @@ def _read_catalogue() -> dict[str, Entry]:
 CATALOGUE = _read_catalogue()
 PAPER = [name for name, entry in CATALOGUE.items() if entry.paper]
 SUITE = [name for name, entry in CATALOGUE.items() if entry.suite]
-RESERVED = [name for name, entry in CATALOGUE.items() if not entry.yields]
-"""The names that no file or folder of the user's takes."""
+GROUPS = {"paper": PAPER, "suite": SUITE}
+
+
+def is_catalogue_name(name: str) -> bool:
+    return fold(name) in map(fold, CATALOGUE)
 
 
 def find_entry(name: str) -> Entry:
-    return CATALOGUE[match_name(name, CATALOGUE, "dataset")]
+    return CATALOGUE[match_name(name.removeprefix(FROM_CATALOGUE), CATALOGUE, "dataset")]
 
 
-def expand_names(names: list[str]) -> list[str]:
-    """The names, with `paper` and `suite` replaced by their datasets."""
-    groups = {"paper": PAPER} | ({} if Path("suite").exists() else {"suite": SUITE})
-    return [each for name in names for each in groups.get(name.lower(), [name])]
+def expand_groups(references: list[str]) -> list[str]:
+    """The references, with each group replaced by references to the catalogue's datasets."""
+    expanded = []
+    for reference in references:
+        if group := GROUPS.get(reference.lower()):
+            expanded += [FROM_CATALOGUE + name for name in group]
+        else:
+            expanded.append(reference)
+    return expanded
+
+
+def expand_names(references: list[str]) -> list[str]:
+    """As `expand_groups`, but by the names under which runs are stored."""
+    return [each.removeprefix(FROM_CATALOGUE) for each in expand_groups(references)]
 
 
 def dataset_title(name: str) -> str:

@@ -8,16 +8,33 @@ from typing import Any, Literal
 import numpy as np
 
 from imvc.datasets.cards import is_card
-from imvc.datasets.catalogue import RESERVED, Entry, find_entry
+from imvc.datasets.catalogue import FROM_CATALOGUE, Entry, find_entry, is_catalogue_name
 from imvc.datasets.dataset import Dataset
-from imvc.datasets.errors import InputError, fold
+from imvc.datasets.errors import InputError
 from imvc.datasets.locating import Locator
 from imvc.datasets.read_options import ReadOptions
+from imvc.datasets.readers.kinds import data_files
+
+
+def refuse_namesake(name: str, folder: Path) -> None:
+    """Refuse a name of the catalogue if `folder` holds other data under that name."""
+    path = folder / name
+    if not path.exists():
+        return
+    entry = find_entry(name)
+    files = data_files(path) if path.is_dir() else [path]
+    if any(not any(source.is_called(x.name) for source in entry.files) for x in files):
+        raise InputError(
+            f"{name} is a dataset of the catalogue, and {path.absolute()} holds other data. Write "
+            f"./{name} for your own, or {FROM_CATALOGUE}{entry.name} for the catalogue's."
+        )
 
 
 def _is_path(reference: str) -> bool:
-    """A reserved name wins over a folder of that name, which ./name then reaches."""
-    if fold(reference) in map(fold, RESERVED):
+    if reference.startswith(FROM_CATALOGUE):
+        return False
+    if is_catalogue_name(reference):
+        refuse_namesake(reference, Path())
         return False
     return bool(set(reference) & set("./\\~")) or Path(reference).exists()
 

@@ -1,17 +1,24 @@
 """Where a catalogue dataset's files are, downloading those that are absent."""
 
 import os
+import shutil
+import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
 from imvc.datasets.catalogue import EMBEDDED, Entry, Source
-from imvc.datasets.errors import AbsentError, InputError, fold
+from imvc.datasets.errors import AbsentError, InputError
 
 
 def cache_dir() -> Path:
     return Path(os.environ.get("BENCH_CACHE_DIR") or platformdirs.user_cache_dir("imvc-bench"))
+
+
+def _among(paths: Iterable[Path], source: Source) -> Path | None:
+    return next((x for x in sorted(paths) if source.is_called(x.name) and x.is_file()), None)
 
 
 @dataclass(frozen=True)
@@ -33,20 +40,36 @@ class Locator:
 
     def find(self, source: Source) -> Path | None:
         """The file under any of its spellings: in the data folder, one below it, or the cache."""
-        spellings = {fold(name) for name in source.names}
-        for folder, pattern in ((self.data_dir, "*"), (self.data_dir, "*/*"), (cache_dir(), "*")):
-            for path in sorted(folder.glob(pattern)):
-                if fold(path.name) in spellings and path.is_file():
-                    return path
-        return None
+        return self._in_data_folder(source) or _among(cache_dir().glob("*"), source)
+
+    def _in_data_folder(self, source: Source) -> Path | None:
+        folder = self.data_dir
+        return _among(folder.glob("*"), source) or _among(folder.glob("*/*"), source)
 
     def has(self, entry: Entry) -> bool:
         return all(self.find(source) for source in entry.files)
 
-    def obtain(self, entry: Entry) -> list[Path]:
-        return [self.find(source) or self._download(entry, source) for source in entry.files]
+    def is_in_data_folder(self, entry: Entry) -> bool:
+        """Whether the user put it there. The cache also holds what other commands downloaded."""
+        return all(self._in_data_folder(source) for source in entry.files)
 
-    def _download(self, entry: Entry, source: Source) -> Path:
+    def obtain(self, entry: Entry) -> list[Path]:
+        return [self.find(x) or self._download(entry, x, cache_dir()) for x in entry.files]
+
+    def fetch(self, entry: Entry) -> list[Path]:
+        """Its files in the data folder, copied from the cache or downloaded if they are absent."""
+        return [self._in_data_folder(x) or self._fetch(entry, x) for x in entry.files]
+
+    def _fetch(self, entry: Entry, source: Source) -> Path:
+        cached = self.find(source)
+        if cached is None:
+            return self._download(entry, source, self.data_dir)
+        self.data_dir.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.data_dir, prefix=".") as scratch:
+            whole = Path(shutil.copyfile(cached, Path(scratch, "copy")))
+            return whole.rename(self.data_dir / cached.name)
+
+    def _download(self, entry: Entry, source: Source, folder: Path) -> Path:
         from imvc.datasets.download import download
 
         if source.url is None:
@@ -55,7 +78,7 @@ class Locator:
             cause = "downloads are off (--offline or BENCH_OFFLINE)"
         else:
             try:
-                return download(source, cache_dir())
+                return download(source, folder)
             except (OSError, ValueError) as error:
                 cause = f"the download failed ({error})"
         raise AbsentError(

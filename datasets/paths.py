@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from imvc.datasets.assembly import assemble
-from imvc.datasets.cards import Card, is_card, write_card
-from imvc.datasets.catalogue import RESERVED
+from imvc.datasets.cards import Card, card_text, is_card
+from imvc.datasets.catalogue import is_catalogue_name
 from imvc.datasets.dataset import Dataset
-from imvc.datasets.errors import InputError, fold, match_name
+from imvc.datasets.errors import InputError, match_name
 from imvc.datasets.read_options import Reading, ReadOptions
 from imvc.datasets.readers import kinds
 from imvc.datasets.readers.arrays import read_variables
@@ -26,10 +26,10 @@ from imvc.datasets.readers.roles import read_tables
 
 
 def path_name(path: Path) -> str:
-    """Never a reserved name, so a user's file takes no other dataset's column."""
+    """Never a name of the catalogue, so a user's file takes no other dataset's column."""
     path = path.absolute() if path.name not in ("", "..") else path.resolve()
     name = (Card.from_toml(path).name or path.stem) if is_card(path) else path.name
-    return f"{name} (own)" if fold(name) in map(fold, RESERVED) else name
+    return f"{name} (own)" if is_catalogue_name(name) else name
 
 
 def read_paths(paths: Sequence[Path], given: ReadOptions) -> tuple[Dataset, list[int] | None]:
@@ -54,8 +54,8 @@ def read_paths(paths: Sequence[Path], given: ReadOptions) -> tuple[Dataset, list
     return dataset, [dataset.view_index(view) for view in card.views or []] or None
 
 
-def draft_card(card: Path, paths: Sequence[Path], given: ReadOptions) -> None:
-    """What was understood; or, of files that are refused, their names to fill in."""
+def draft_card(card: Path, paths: Sequence[Path], given: ReadOptions) -> str:
+    """A card of what was understood; or, of files that are refused, of their names to fill in."""
     _check_exist(paths)
     if any(map(is_card, paths)):
         raise InputError("That is a card already. Give --card the data's own files or folder.")
@@ -70,7 +70,7 @@ def draft_card(card: Path, paths: Sequence[Path], given: ReadOptions) -> None:
         tables = _find(paths, Reading(**given.reading())).readings
     if files != listed:
         tables = {name: {} for name in tables}
-    write_card(card, paths, given.model_dump(mode="json", exclude_unset=True), tables)
+    return card_text(card, paths, given.model_dump(mode="json", exclude_unset=True), tables)
 
 
 def _check_exist(paths: Sequence[Path]) -> None:

@@ -90,7 +90,6 @@ class CAMERA(DeepMethod):
     """The weight of each sample's attention entropy."""
 
     title = "CAMERA"
-    revision = 1
     presets = load_presets("camera")
     loss_terms = {
         "rec": "lambda_rec",

@@ -18,7 +18,6 @@ class COMP(CrossViewMethod):
     """CL is −I(P) − α(H(a) + H(b)), for the joint distribution P and its marginals a and b."""
 
     title = "COMP"
-    revision = 1
     presets = load_presets("comp")
     loss_terms = {"rec": "lambda_rec", "cl": "lambda_cl", "pre": "lambda_pre"}
     search_space = CrossViewMethod.search_space | {

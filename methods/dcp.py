@@ -38,7 +38,6 @@ class DCP(CrossViewMethod):
     """From three views up: pair view 0 with each other view, or every view with every other."""
 
     title = "DCP"
-    revision = 1
     presets = load_presets("dcp")
     loss_terms = {"rec": "lambda_rec", "cl": "lambda_cl", "pre": "lambda_pre"}
     search_space = CrossViewMethod.search_space | {

@@ -96,7 +96,6 @@ class DIVIDE(DeepMethod):
     lambda_inter: Weight = 1.0
 
     title = "DIVIDE"
-    revision = 1
     presets = load_presets("divide")
     loss_terms = {"intra": "lambda_intra", "inter": "lambda_inter"}
     search_space = DeepMethod.search_space | {

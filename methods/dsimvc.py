@@ -110,6 +110,7 @@ class DSIMVCNetwork(torch.nn.Module):
 
 
 class DSIMVC(SoftAssignmentMethod):
+    scaling = "auto"
     epochs = 600
     """Over the four phases. In the last, an epoch is one bi-level step."""
     learning_rate = 3e-4
@@ -128,7 +129,6 @@ class DSIMVC(SoftAssignmentMethod):
     lambda_clu: Weight = 1.0
 
     title = "DSIMVC"
-    revision = 1
     presets = load_presets("dsimvc")
     loss_terms = {"rec": "lambda_rec", "fea": "lambda_fea", "clu": "lambda_clu"}
     search_space = SoftAssignmentMethod.search_space | {

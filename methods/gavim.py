@@ -166,7 +166,6 @@ class GAVIM(DeepMethod):
     lambda_loc: Weight = 100.0
 
     title = "GAVIM"
-    revision = 1
     presets = load_presets("gavim")
     loss_terms = {term: f"lambda_{term}" for term in ("rec", "kl", "mmd", "vol", "loc")}
     search_space = DeepMethod.search_space | {

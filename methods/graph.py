@@ -69,7 +69,6 @@ class Graph(Method):
     n_neighbors: Count = 10
 
     title = "Graph"
-    revision = 1
     search_space = {
         "n_neighbors": [3, 5, 7, 10, 15, 20, 30, 50],
         "scaling": ["standard", "minmax", "none"],

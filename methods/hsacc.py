@@ -64,7 +64,6 @@ class HSACC(CrossViewMethod):
     The paper's are 256, 128, 256."""
 
     title = "HSACC"
-    revision = 1
     presets = load_presets("hsacc")
     loss_terms = {
         "rec": "lambda_rec",

@@ -134,6 +134,7 @@ class ICMVCNetwork(torch.nn.Module):
 
 
 class ICMVC(SoftAssignmentMethod):
+    scaling = "auto"
     epochs = 500
     """Each is one step on the whole graph. `batch_size` is the size of INS's blocks."""
     hidden: Widths = (1024, 1024, 1024)
@@ -146,7 +147,6 @@ class ICMVC(SoftAssignmentMethod):
     cluster_temperature: Positive = 0.5
 
     title = "ICMVC"
-    revision = 1
     presets = load_presets("icmvc")
     loss_terms = {"ins": "lambda_ins", "clu": "lambda_clu", "hc": "lambda_hc"}
     search_space = SoftAssignmentMethod.search_space | {

@@ -14,7 +14,6 @@ class ConcatKMeans(Method):
     """k-means on the scaled, mean-filled, concatenated views."""
 
     title = "k-means"
-    revision = 1
 
     def cluster(
         self, views: list[np.ndarray], mask: np.ndarray, callback: Callback | None

@@ -48,7 +48,6 @@ class MCAC(SURE):
     fusion_width: Count = 128
 
     title = "MCAC"
-    revision = 2
     presets = load_presets("mcac")
     loss_terms = {**SURE.loss_terms, "ent": "lambda_ent", "cat": "lambda_cat"}
     search_space = SURE.search_space | {

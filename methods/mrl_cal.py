@@ -42,6 +42,7 @@ class MRLCALNetwork(nn.Autoencoders):
 
 
 class MRLCAL(SoftAssignmentMethod):
+    scaling = "auto"
     epochs = 300
     batch_size = 1000
     learning_rate = 3e-4
@@ -57,7 +58,6 @@ class MRLCAL(SoftAssignmentMethod):
     cluster_temperature: Positive = 1.0
 
     title = "MRL_CAL"
-    revision = 1
     presets = load_presets("mrl_cal")
     loss_terms = {"rec": "lambda_rec", "fea": "lambda_fea", "clu": "lambda_clu"}
     search_space = SoftAssignmentMethod.search_space | {

@@ -73,6 +73,7 @@ class ProImpNetwork(torch.nn.Module):
 
 
 class ProImp(DeepMethod):
+    scaling = "auto"
     epochs = 150
     batch_size = 1024
     hidden: Widths = (1024, 1024, 1024)
@@ -92,7 +93,6 @@ class ProImp(DeepMethod):
     """The weight of each sample's attention entropy."""
 
     title = "ProImp"
-    revision = 2
     presets = load_presets("proimp")
     loss_terms = {"ins": "lambda_ins", "reg": "lambda_reg", "pro": "lambda_pro"}
     search_space = DeepMethod.search_space | {

@@ -11,7 +11,6 @@ class RandomLabels(Method):
     scaling = "none"
 
     title = "Random"
-    revision = 1
 
     def cluster(
         self, views: list[np.ndarray], mask: np.ndarray, callback: Callback | None

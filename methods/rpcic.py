@@ -71,6 +71,7 @@ class Kept:
 
 
 class RPCIC(DeepMethod):
+    scaling = "auto"
     epochs = 300
     learning_rate = 1e-4
     hidden: Widths = (1024, 512, 512)
@@ -85,7 +86,6 @@ class RPCIC(DeepMethod):
     lambda_rob: Weight = 1e-2
 
     title = "RPCIC"
-    revision = 1
     presets = load_presets("rpcic")
     loss_terms = {"rec": "lambda_rec", "ins": "lambda_ins", "rob": "lambda_rob"}
     search_space = DeepMethod.search_space | {

@@ -79,6 +79,7 @@ class SURENetwork(torch.nn.Module):
 
 
 class SURE(DeepMethod):
+    scaling = "auto"
     epochs = 80
     batch_size = 1024
     hidden: Widths = (1024, 1024, 1024)
@@ -92,7 +93,6 @@ class SURE(DeepMethod):
     lambda_rec: Weight = 0.5
 
     title = "SURE"
-    revision = 2
     presets = load_presets("sure")
     loss_terms = {"ncl": "lambda_ncl", "rec": "lambda_rec"}
     search_space = DeepMethod.search_space | {

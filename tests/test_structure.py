@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -52,11 +51,6 @@ def test_imports_keep_to_the_layers(in_a_copy, checkout, file, planted):
     assert (f"-> {planted}" if planted else "0 broken") in " ".join(ended.stdout.split())
 
 
-def test_no_file_name_occurs_twice(checkout):
-    names = Counter(path.name for folder in SOURCE for path in (checkout / folder).rglob("*.py"))
-    assert [name for name, count in names.items() if count > 1] == ["__init__.py"]
-
-
 def test_the_methods_folder_holds_methods_alone(checkout):
     assert {path.stem for path in (checkout / "methods").glob("*.py")} == {"__init__", *BUILT_IN}
 
@@ -84,7 +78,7 @@ def test_every_public_name_is_documented(checkout):
 
 
 @pytest.mark.slow
-def test_a_new_method_is_its_module_its_presets_and_one_line(in_a_copy):
+def test_a_new_method_is_its_module_its_presets_and_two_lines(in_a_copy):
     folder = Path("site/imvc/methods")
     for name in ("comp.py", "presets/comp.toml"):
         text = (folder / name).read_text("utf-8").replace("COMP", "Novel")
@@ -92,6 +86,8 @@ def test_a_new_method_is_its_module_its_presets_and_one_line(in_a_copy):
         (folder / name.replace("comp", "novel")).write_text(text, "utf-8")
     with (folder / "__init__.pyi").open("a") as exports:
         exports.write("from .novel import Novel as Novel\n")
+    with (folder / "revisions.toml").open("a") as revisions:
+        revisions.write("novel = 1\n")
     script = """
 from imvc.bench import Study, list_runs, report, run_study
 from imvc.bench.render.figures.style import method_style

@@ -4,7 +4,6 @@ import pandas as pd
 
 from imvc.bench.analysis.filters import EXPERIMENT
 from imvc.bench.analysis.places import arrange, ordered
-from imvc.bench.plan.selection import RULES
 from imvc.datasets.errors import InputError
 
 
@@ -16,15 +15,15 @@ def _keys(runs: pd.DataFrame, columns: list[str]) -> pd.MultiIndex:
     return pd.MultiIndex.from_frame(runs.assign(tuned=is_tuned(runs))[columns])
 
 
-def comparable(offered: pd.DataFrame, wants_tuned: pd.Series | bool, select: str) -> pd.DataFrame:
-    """Those that have the rule's checkpoint: each method tuned where that is wanted and stored."""
-    usable, cell = ~RULES[select].lacks(offered), [*EXPERIMENT, "method"]
-    tuned = is_tuned(offered) & usable
+def comparable(offered: pd.DataFrame, wants_tuned: pd.Series | bool) -> pd.DataFrame:
+    """Each method's tuned runs where those are wanted and stored, and else its untuned ones."""
+    cell = [*EXPERIMENT, "method"]
+    tuned = is_tuned(offered)
     gives_way = _keys(offered, cell).isin(_keys(offered[tuned], cell)) & wants_tuned
-    return offered[usable & (tuned == gives_way)]
+    return offered[tuned == gives_way]
 
 
-def beside(own: pd.DataFrame, offered: pd.DataFrame, select: str) -> pd.DataFrame:
+def beside(own: pd.DataFrame, offered: pd.DataFrame) -> pd.DataFrame:
     """The offered runs that have the data, mask and rate of one of `own`, and are not among them.
 
     They are the tuned ones wherever one of `own` is tuned.
@@ -38,7 +37,7 @@ def beside(own: pd.DataFrame, offered: pd.DataFrame, select: str) -> pd.DataFram
             "bench run --methods YOURS --datasets landuse_21 --rates 0.5"
         )
     wants_tuned = _keys(offered, EXPERIMENT).isin(_keys(own[is_tuned(own)], EXPERIMENT))
-    offered, run = comparable(offered, wants_tuned, select), ["run_id", "tuned"]
+    offered, run = comparable(offered, wants_tuned), ["run_id", "tuned"]
     return offered[~_keys(offered, run).isin(_keys(own, run))]
 
 

@@ -9,6 +9,8 @@ from imvc.bench.plan.spec import digest
 
 _CELL = ["settings_id", "dataset", "data_hash", "mask_protocol", "rate"]
 Basis = dict[str, Any]
+NO_RUNS: Basis = {"cells": [], "seeds": None, "content": digest([])}
+"""Of a figure that shows no stored run, and so always holds."""
 
 
 def _cells(runs: pd.DataFrame) -> pd.Series:
@@ -17,7 +19,8 @@ def _cells(runs: pd.DataFrame) -> pd.Series:
 
 
 def _content(runs: pd.DataFrame) -> str:
-    runs = runs[runs["status"] == "ok"]
+    # Shipped runs do not change, and only a report with --reference has them.
+    runs = runs[(runs["status"] == "ok") & ~runs["reference"]]
     rows = zip(
         runs["run_id"], runs["finished_at"].astype(str), runs["doubt"].fillna(""), strict=True
     )

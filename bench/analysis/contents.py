@@ -10,12 +10,13 @@ from imvc.bench.analysis.currency import Currency, current, out_of_date
 from imvc.bench.analysis.filters import Filter, study_runs, table_runs
 from imvc.bench.analysis.places import arrange
 from imvc.bench.analysis.published import beside_published
-from imvc.bench.analysis.summary import lacking_note, with_scores
+from imvc.bench.analysis.summary import with_scores
 from imvc.bench.analysis.tuning import settled_studies
 from imvc.bench.plan.config import load_study
 from imvc.bench.plan.looks import Looks
 from imvc.bench.plan.selection import DEFAULT_RULE, PEAK, RULES
 from imvc.bench.plan.study import EpochRule, Folder
+from imvc.bench.store.provenance import recorded_files
 from imvc.bench.store.reference import Stack, shipped_stores
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord
@@ -46,6 +47,7 @@ class Contents:
         self.store = Store(results := results or Path("results"))
         self.runs, shipped = self.store.runs(), shipped_stores() if request.reference else []
         self.studies = settled_studies(self.store, self.runs)
+        self.inputs = recorded_files(self.studies, self.store)
         self._stand_alone = bool(shipped) and self.runs.empty and not name
         theirs = [study for store in shipped for study in settled_studies(store, store.runs())]
         self._every_study, self._currency = (
@@ -94,11 +96,11 @@ class Contents:
         else:
             own = table_runs(self.runs, self.studies, _VARYING if self._names_variants else ())
         if self._stand_alone:
-            return comparable(own, RULES[self.select] is PEAK, self.select)
+            return comparable(own, RULES[self.select] is PEAK)
         if self._offered is None or own.empty:
             return own
         offered = table_runs(self._offered, self._every_study)
-        others = beside(own, offered[offered["reference"]], self.select)
+        others = beside(own, offered[offered["reference"]])
         return (
             below_study(own, others) if self.study else pd.concat([own, others], ignore_index=True)
         )
@@ -136,10 +138,7 @@ class Contents:
         runs = main if len(main := self._main()) else self.runs
         if not (succeeded := runs["status"] == "ok").any():
             raise InputError("None of these runs succeeded. bench report lists their errors.")
-        runs = self._scored(runs[succeeded])
-        if (runs["status"] == "lacking").all():
-            raise InputError(" ".join(lacking_note(runs, self.select)))
-        return runs
+        return self._scored(runs[succeeded])
 
     def _with_runs(self, studies: list[StudyRecord]) -> list[StudyRecord]:
         ids = set(self.runs["run_id"])

@@ -47,12 +47,10 @@ def run_points(store: Store, own: pd.DataFrame, epochs: list[int]) -> tuple[Any,
 def peak_points(store: Store, own: pd.DataFrame) -> tuple[Any, pd.DataFrame]:
     """The first seed's run, and its points at the checkpoint of highest agreement."""
     run = own.sort_values("seed").iloc[0]
-    if not run["chosen_epoch"] < run["epochs"]:
-        return run_points(
-            store,
-            own[own["seed"] == run["seed"]],
-            [] if pd.isna(run["epochs"]) else [int(run["epochs"])],
-        )
+    if pd.isna(run["chosen_epoch"]) or store.snapshot_epochs(run["run_id"]):
+        return run_points(store, own, [])
+    if run["chosen_epoch"] == run["epochs"]:
+        return run_points(store, own[own["seed"] == run["seed"]], [int(run["epochs"])])
     arrays = store.arrays(run["run_id"], ["chosen_embedding", "labels"])
     if len(arrays) < 2:
         raise InputError(f"{place_in_words(own)} has no embedding of that checkpoint.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from imvc.bench.analysis.troubles import follows_gaps, has_decayed
-from imvc.bench.plan.selection import METRICS, RULES
+from imvc.bench.plan.selection import LAST, METRICS, RULES
 
 PLACE = ["block", "row", "column"]
 _AUTHORS_WON = "The authors' own preset won the tuning; they chose it by the labels."
@@ -15,20 +15,20 @@ _AUTHORS_WON = "The authors' own preset won the tuning; they chose it by the lab
 def with_scores(runs: pd.DataFrame, select: str) -> pd.DataFrame:
     """The runs with the measures of one rule's checkpoint, and each metric in percent.
 
-    A run that was stored without that checkpoint gets the status `lacking`.
+    A run that was stored without that checkpoint shows its last epoch, and has `last_epoch_only`.
     """
-    rule, has_one_answer = RULES[select], runs["epochs"].isna()
+    rule = RULES[select]
+    last_epoch_only = rule.lacks(runs)
+    has_one_answer = runs["epochs"].isna() | last_epoch_only
     shown = {
-        measure: runs[column].fillna(runs[measure].where(has_one_answer))
+        measure: runs[column].fillna(runs[LAST.columns[measure]].where(has_one_answer))
         for measure, column in rule.columns.items()
-        if measure != "epoch"
     }
     shown |= {metric: 100 * shown[metric] for metric in METRICS}
     shown["clusters_found"] = shown["clusters_found"].fillna(runs["clusters_found"])
     if rule.reads_labels:  # the labels have judged this checkpoint already
         shown["agreement"] = runs["chosen_agreement"]
-    status = runs["status"].mask(rule.lacks(runs), "lacking")
-    return runs.assign(**shown, epoch=runs[rule.columns["epoch"]], status=status)
+    return runs.assign(**shown, last_epoch_only=last_epoch_only)
 
 
 def summarise(runs: pd.DataFrame, by: Sequence[str] = PLACE) -> pd.DataFrame:
@@ -38,7 +38,6 @@ def summarise(runs: pd.DataFrame, by: Sequence[str] = PLACE) -> pd.DataFrame:
         ok=status == "ok",
         failed=status == "failed",
         unsupported=status == "unsupported",
-        lacking=status == "lacking",
         collapsed=(status == "ok") & (runs["clusters_found"] < runs["n_classes"]),
         scattered=(status == "ok") & (runs["clusters_found"] > runs["n_classes"]),
         decayed=has_decayed(runs),
@@ -49,7 +48,7 @@ def summarise(runs: pd.DataFrame, by: Sequence[str] = PLACE) -> pd.DataFrame:
     counts = (
         "failed",
         "unsupported",
-        "lacking",
+        "last_epoch_only",
         "collapsed",
         "scattered",
         "decayed",
@@ -79,20 +78,6 @@ def remarks(runs: pd.DataFrame) -> dict[tuple[str, ...], list[str]]:
         known = found.setdefault((run.block, run.row, run.column), [])
         known += [text for text in texts if text not in known]
     return found
-
-
-def lacking_note(runs: pd.DataFrame, select: str) -> list[str]:
-    """Names the runs that the rule cannot show."""
-    lacking = runs[runs["status"] == "lacking"].sort_values("seed")
-    cells = [
-        f"{row} on {column} at rate {block} (seed {', '.join(map(str, own['seed']))})"
-        for (block, row, column), own in lacking.groupby(PLACE, observed=True)
-    ]
-    note = (
-        f"Left out, since they were stored without checkpoints: {'; '.join(cells)}. Their "
-        f"training command with --select {select} makes them again."
-    )
-    return [note] if cells else []
 
 
 def is_unpaired(runs: pd.DataFrame) -> bool:

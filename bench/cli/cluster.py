@@ -15,7 +15,7 @@ from imvc.bench.cli import options
 @click.option("--set", multiple=True, metavar="KEY=VALUE", help="Change a parameter; repeatable.")
 @options.scaling
 @options.views
-@click.option("--select", metavar="RULE", help="The checkpoint: last or agreement [last].")
+@click.option("--select", metavar="RULE", help="The checkpoint: agreement or last [agreement].")
 @options.tuning
 @click.option("--seed", metavar="N", help="[0]")
 @click.option("--device", metavar="NAME", help="auto, cpu, cuda or cuda:N [auto].")

@@ -17,20 +17,23 @@ def data() -> None:
 @click.argument("names", nargs=-1)
 @options.finding_data
 def fetch(names: tuple[str, ...], data_dir: str | None, offline: bool | None) -> None:
-    """Download and check the named datasets [paper: the five of Table 1]."""
+    """Download the named datasets into the data folder [paper: the five of Table 1]."""
     from imvc.datasets.catalogue import expand_names, find_entry
     from imvc.datasets.checked import split_list
     from imvc.datasets.errors import InputError
     from imvc.datasets.loading import read_entry
     from imvc.datasets.locating import Locator
 
+    if data_dir:
+        Path(data_dir).expanduser().mkdir(parents=True, exist_ok=True)
     locator = Locator.create(data_dir, bool(offline))
     entries = [find_entry(name) for name in expand_names(split_list(",".join(names)) or ["paper"])]
     faults = []
     for entry in entries:
         try:
+            paths = locator.fetch(entry)
             read_entry(entry, locator)
-            click.echo(f"{entry.name}: {', '.join(map(str, locator.obtain(entry))) or 'embedded'}")
+            click.echo(f"{entry.name}: {', '.join(map(str, paths)) or 'embedded'}")
         except InputError as error:  # one that cannot be had must not keep the others away
             faults.append(str(error))
     if faults:
@@ -50,11 +53,15 @@ def info(paths: tuple[str, ...], views: str | None, card: str | None, **flags: A
     from imvc.datasets.info import describe
 
     if card:
+        from imvc.bench.render.output import OutputFolder
         from imvc.datasets.paths import draft_card
         from imvc.datasets.read_options import ReadOptions
 
         given = {k: v for k, v in options.given(flags).items() if k in ReadOptions.model_fields}
-        draft_card(Path(card), [Path(path).expanduser() for path in paths], ReadOptions(**given))
+        file = Path(card).expanduser()
+        text = draft_card(file, [Path(path).expanduser() for path in paths], ReadOptions(**given))
+        with OutputFolder(file.parent, "--card") as output:
+            output.write_text(file.name, text)
         click.echo(f"Wrote {card}. Edit it, and use it wherever a path goes.", err=True)
     chosen = parse_integers(views, "views") if views else None
     click.echo("\n".join(describe(load_dataset(paths, views=chosen, **options.given(flags)))))
@@ -70,7 +77,7 @@ def info(paths: tuple[str, ...], views: str | None, card: str | None, **flags: A
 @options.flag("--blind", "A file per rate and seed, shuffled, masked and without labels.")
 @click.option("--format", "kind", type=click.Choice(["mat", "npz"]), help="With --blind [mat].")
 @click.option("--scaling", metavar="NAME", help="With --blind [standard].")
-@options.flag("--force", "Replace the file if it exists.")
+@options.flag("--force", "Write although the file exists. If it is not ours, it is moved aside.")
 @options.finding_data
 @options.reading
 def export(dataset: str, out: Path, blind: bool | None, kind: Any, **flags: Any) -> None:

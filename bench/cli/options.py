@@ -107,7 +107,7 @@ training = together(
     list_option(
         "--datasets",
         "--dataset",
-        help="Names, paths, `suite`, or `paper` [those of `paper` on disk, or noisy_digits].",
+        help="Names, paths, `suite`, or `paper` [`paper`'s in the data folder, or noisy_digits].",
     ),
     list_option("--rates", "--rate", help="Missing rates [0.3,0.5,0.7 for run, otherwise 0.5]."),
     list_option("--seeds", "--seed", help="Seeds, as in 0,1,2 [0-4]."),
@@ -129,6 +129,7 @@ training = together(
         envvar="BENCH_JOBS",
         help="Runs at a time, in worker processes [auto: what the cores and memory can feed].",
     ),
+    click.option("--threads", metavar="N", help="Of each run; more can move its score [1]."),
     click.option("--timeout", metavar="SECONDS", help="Fail a run that takes longer."),
     precision,
     flag("--compile", "Pass the training steps through torch.compile."),
@@ -157,7 +158,7 @@ filters = together(
     click.option(
         "--set", multiple=True, metavar="[METHOD.]KEY=VALUE", help="Only runs with this value."
     ),
-    click.option("--config", "--study", metavar="FILE", help="Only this study, in its own folder."),
+    click.option("--config", metavar="FILE", help="Only this study, in its own folder."),
     flag("--reference", "Add the shipped runs of the same data, masks and rates."),
     select,
     folders,

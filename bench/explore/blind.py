@@ -11,19 +11,24 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, StringConstraints
 
+from imvc.bench.plan.commands import command_line
+from imvc.bench.plan.origins import data_origins
 from imvc.bench.plan.planner import masks_of
 from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.selection import METRICS
 from imvc.bench.plan.settings import resolve
 from imvc.bench.plan.spec import RunSpec, Settings
 from imvc.bench.plan.study import Folder, Study
+from imvc.bench.render.output import OutputFolder
 from imvc.bench.render.safe_text import file_name
 from imvc.bench.run.execute import execute
 from imvc.bench.run.fit import fit
 from imvc.bench.run.task import Conditions, Task
-from imvc.bench.store.files import atomic, ensure_writable, write_text
+from imvc.bench.store.provenance import source_record
 from imvc.bench.store.schema import RunRecord
 from imvc.bench.store.store import Store
+from imvc.bench.store.studies import StudyRecord, write_study
+from imvc.datasets.catalogue import CATALOGUE, FROM_CATALOGUE
 from imvc.datasets.checked import Checked
 from imvc.datasets.dataset import Dataset, hash_arrays
 from imvc.datasets.errors import InputError
@@ -130,10 +135,21 @@ def export_blind(
         )
         for rate, seed in product(rates, study.seeds)
     }
-    ensure_writable(folder, "the folder's name")
-    known = _read_manifest(folder)
+    output = OutputFolder(folder, "folder", [f"{stem}.{kind}" for stem in entries], data.files)
+    output.refuse_data_folders(data.files)
+    with output:
+        known = _read_manifest(folder)
+        _check_room(folder, entries, known, kind, study.force)
+        listed = {stem: entry.model_dump() for stem, entry in (known | entries).items()}
+        output.write_text(MANIFEST, json.dumps(listed, indent=1) + "\n")
+        return [_write(output, f"{stem}.{kind}", entry, data) for stem, entry in entries.items()]
+
+
+def _check_room(
+    folder: Path, entries: dict[str, _Exported], known: dict[str, _Exported], kind: str, force: bool
+) -> None:
     for stem, entry in entries.items():
-        if (path := folder / f"{stem}.{kind}").exists() and not study.force:
+        if (path := folder / f"{stem}.{kind}").exists() and not force:
             raise InputError(f"{path} exists. Choose another folder, or replace it with --force.")
         has_files = _answers(folder, stem) or len({*folder.glob(f"{stem}.*")} - {path})
         if known.get(stem, entry) != entry and has_files:
@@ -141,14 +157,13 @@ def export_blind(
                 f"{folder} holds files for {stem} that belong to other data, views or scaling. "
                 "Choose another folder."
             )
-    listed = {stem: entry.model_dump() for stem, entry in (known | entries).items()}
-    write_text(folder / MANIFEST, json.dumps(listed, indent=1) + "\n")
-    return [_write(folder / f"{stem}.{kind}", entry, data) for stem, entry in entries.items()]
 
 
-def _write(path: Path, entry: _Exported, data: Dataset) -> Path:
+def _write(output: OutputFolder, name: str, entry: _Exported, data: Dataset) -> Path:
+    path = output.path / name
+
     def write(self: Adapter, views: list[np.ndarray]) -> np.ndarray:
-        with atomic(path) as temporary:
+        with output.writing(name) as temporary:
             write_input(temporary, path.suffix, views, self.n_clusters, self.random_state)
         return np.zeros(data.n_samples)
 
@@ -168,7 +183,7 @@ def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
     store = Store(request.results)
     store.ensure_writable()
     stored, loaded = store.runs().set_index("run_id"), dict[str, Dataset]()
-    lines, faults = [], []
+    lines, faults, slots = [], [], []
     for stem, entry in entries.items():
         try:
             if entry.data_hash not in loaded:
@@ -188,16 +203,20 @@ def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
         else:
             store.write(record)
         lines.append(f"{stem}: ACC {100 * row['acc']:.2f}")
+        slots.append({"run_id": row["run_id"], "label": row["method"], "base": True, "varied": []})
+    if slots:  # the record holds the data's fingerprint, by which a report sees an edit
+        command = command_line("score", {"name": request.name}, str(request.folder))
+        sources = [source_record(origin, store) for origin in data_origins(loaded.values())]
+        write_study(store, StudyRecord("run", None, command, slots, sources=sources))
     return lines, faults
 
 
 def _load(entry: _Exported, request: ScoreRequest) -> Dataset:
     where: dict[str, Any] = {"data_dir": request.data_dir, "offline": request.offline}
     advice = "Name the data that was exported with --dataset or --data-dir."
+    exported = FROM_CATALOGUE + entry.dataset if entry.dataset in CATALOGUE else entry.dataset
     try:
-        data = load_dataset(
-            request.dataset or entry.dataset, views=entry.views, **entry.reading | where
-        )
+        data = load_dataset(request.dataset or exported, views=entry.views, **entry.reading | where)
     except InputError as error:
         raise InputError(f"{error} {advice}") from None
     if data.content_hash != entry.data_hash:

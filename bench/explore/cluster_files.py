@@ -13,23 +13,25 @@ from imvc.bench.explore.clustering import SUBSAMPLES, Clusterer, suggested_count
 from imvc.bench.explore.structure import Sample
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.registry import find_method
-from imvc.bench.plan.selection import DEFAULT_RULE, RULES
+from imvc.bench.plan.selection import RULES
 from imvc.bench.plan.settings import distribute, preset_remark
 from imvc.bench.plan.study import Changes, Choosing, Count, Folder, Index, Views, integers
 from imvc.bench.plan.trials import list_trials, shortfall
 from imvc.bench.render.folder import Report
+from imvc.bench.render.output import OutputFolder
 from imvc.bench.render.page import write_cluster_page
 from imvc.bench.render.safe_text import file_name, starts_like_formula
 from imvc.bench.render.table import Table, plain_table
 from imvc.bench.render.tuning_table import trials_table
 from imvc.bench.run.progress import counting_fits
-from imvc.bench.store.files import atomic, write_text
+from imvc.datasets.dataset import hash_arrays
 from imvc.datasets.errors import InputError
 from imvc.datasets.info import log_account
 from imvc.datasets.loading import load_dataset
 from imvc.methods.core.devices import resolve_device
 
 log = logging.getLogger("imvc")
+_TABLES = ("clusters", "embedding", "counts", "tuning", "views", "markers", "descriptions")
 
 
 class ClusterRequest(Choosing):
@@ -66,11 +68,11 @@ def cluster(request: ClusterRequest) -> list[Table]:
     trials = list_trials(method, dataset, changes[method.name], request.tune, request.tune_fraction)
     device = resolve_device(request.device) if method.contract.takes("device") else "cpu"
     out = request.out or Path("reports", "clusters", file_name(dataset.name))
-    if out.resolve() in [Path(path).resolve() for path in request.paths]:
-        raise InputError(
-            f"The results would be read as views of {out} next time. Choose another --out."
-        )
-    report = Report(out, option="--out")
+    names = ["clusters.xlsx", *(f"{table}.csv" for table in _TABLES)]
+    # No store holds these results, so those of other data must not be replaced.
+    subject = hash_arrays([*dataset.views, np.array(dataset.ids or ())])
+    output = OutputFolder(out, "--out", names, dataset.files, subject)
+    output.refuse_data_folders(dataset.files)
     remarks = preset_remark(trials[0].settings, dataset)
     remarks += shortfall(method, len(trials), request.tune)
     account = log_account(dataset)
@@ -89,39 +91,44 @@ def cluster(request: ClusterRequest) -> list[Table]:
     labels, embedding = answers[chosen]
     ids = pd.DataFrame({"id": dataset.ids or np.arange(1, dataset.n_samples + 1)})
     others = {f"cluster_of_{count}": answers[count].labels for count in counts if several}
-    _write_samples(ids.assign(cluster=labels, **others), out / "clusters.csv", with_workbook=True)
-    (out / "embedding.csv").unlink(missing_ok=True)
-    if embedding is not None:
-        _write_samples(ids.join(pd.DataFrame(embedding).add_prefix("z")), out / "embedding.csv")
-
     sizes = pd.DataFrame({"Cluster": range(labels.max() + 1), "Samples": np.bincount(labels)})
     caption = f"{len(sizes)} clusters of {dataset.name}, by {method.name}"
-    caption += f", {RULES[request.select].place}" * (request.select != DEFAULT_RULE)
+    if clusterer.has_checkpoints:
+        caption += f", {RULES[request.select].place}"
     tables = [plain_table(f"{caption}.", sizes, 1)]
     options = request.model_dump(exclude_unset=True, exclude={"paths", "out"})
     command = command_line("cluster", options, *request.paths)
-    report.remove_table("tuning")
-    if clusterer.tried:
-        tables.insert(0, trials_table(pd.DataFrame(clusterer.tried), {RULES[request.select]}))
-        report.add_table("tuning", tables[0], command)
-    report.remove_table("counts")
-    report.remove_figures("counts")
     findings = [structure_sentence(structure, chosen), *clusterer.notes]
     findings += [f"Warning: {text}" for text in clusterer.troubles[chosen]]
-    findings += add_profile(report, dataset, clusterer.mask, sample, answers[chosen], command)
-    if comparison is not None:
-        tables.insert(-1, add_comparison(report, comparison, chosen, command))
-    findings = [text[:1].upper() + text[1:] for text in findings]
-    write_cluster_page(report, tables[-1], findings, account, command)
+
+    with Report(output) as report:
+        if output.has_written("embedding.csv") or (out / "clusters.csv").exists():
+            output.retire(["embedding.csv", "clusters.xlsx"])
+        report.retire_table("tuning")
+        report.retire_table("counts")
+        report.retire_figures("counts")
+        _write_samples(ids.assign(cluster=labels, **others), output, "clusters", with_workbook=True)
+        if embedding is not None:
+            _write_samples(ids.join(pd.DataFrame(embedding).add_prefix("z")), output, "embedding")
+        if clusterer.tried:
+            tables.insert(0, trials_table(pd.DataFrame(clusterer.tried), {RULES[request.select]}))
+            report.add_table("tuning", tables[0], command)
+        findings += add_profile(report, dataset, clusterer.mask, sample, answers[chosen], command)
+        if comparison is not None:
+            tables.insert(-1, add_comparison(report, comparison, chosen, command))
+        findings = [text[:1].upper() + text[1:] for text in findings]
+        write_cluster_page(report, tables[-1], findings, account, command)
     for text in findings:
         log.warning(text)
     return tables
 
 
-def _write_samples(table: pd.DataFrame, path: Path, with_workbook: bool = False) -> None:
+def _write_samples(
+    table: pd.DataFrame, output: OutputFolder, name: str, with_workbook: bool = False
+) -> None:
     """The ids exactly as they came. A spreadsheet would reinterpret them, so it gets a workbook."""
-    write_text(path, table.to_csv(index=False, lineterminator="\n"))
-    log.info("Wrote %s", path)
+    output.write_text(f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
+    log.info("Wrote %s.csv", output.path / name)
     if not with_workbook or len(table) >= 2**20:  # a sheet's most rows
         return
     import openpyxl
@@ -135,9 +142,9 @@ def _write_samples(table: pd.DataFrame, path: Path, with_workbook: bool = False)
         cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", str(sample)))
         cell.data_type = "s"
         sheet.append([cell, *clusters])
-    with atomic(path.with_suffix(".xlsx")) as temporary:
+    with output.writing(f"{name}.xlsx") as temporary:
         workbook.save(temporary)
-    log.info("Wrote %s", path.with_suffix(".xlsx"))
+    log.info("Wrote %s.xlsx", output.path / name)
     if any(map(starts_like_formula, table["id"])):
         log.warning(
             "Some ids start like formulas: in a spreadsheet, open the .xlsx and not the .csv."

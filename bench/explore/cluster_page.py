@@ -95,7 +95,7 @@ def add_profile(
     }
     tables["markers"].in_blocks = True
     for name, table in tables.items():
-        report.remove_table(name)
+        report.retire_table(name)
         if table.rows:
             report.add_table(name, table, command)
     _add_map(report, sample, answer, command)

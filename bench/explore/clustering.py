@@ -16,7 +16,7 @@ from imvc.bench.plan.selection import PEAK, RULES
 from imvc.bench.plan.spec import Settings
 from imvc.bench.plan.trials import Trial
 from imvc.bench.run.fit import DeclinedError, fit
-from imvc.bench.run.machine import thread_count
+from imvc.bench.run.machine import all_threads
 from imvc.bench.run.recorder import Fitted
 from imvc.bench.run.task import Conditions
 from imvc.datasets.dataset import Dataset
@@ -49,10 +49,11 @@ class Clusterer:
         self.notes: dict[str, None] = {}
         self.tried: list[dict[str, Any]] = []
         self.troubles: dict[int, list[str]] = {}
+        self.has_checkpoints = False
         self._settings: dict[int, Settings] = {}
 
     def _fit(self, settings: Settings, count: int, rows: np.ndarray | None = None) -> Fitted:
-        method, conditions = settings.method, Conditions(self.device, thread_count(1))
+        method, conditions = settings.method, Conditions(self.device, all_threads())
         views, mask = list(self.dataset.views), self.mask  # the same arrays share their links
         if rows is not None:
             views, mask = [view[rows] for view in views], mask[rows]
@@ -91,6 +92,7 @@ class Clusterer:
         """Numbered from 0, the largest first."""
         fitted = self._tuned(count)
         self.notes |= dict.fromkeys(fitted.notes)
+        self.has_checkpoints = len(fitted.checkpoints) > 1
         shown = fitted.chosen(RULES[self.select])
         peak = {PEAK.columns[name]: value for name, value in fitted.chosen(PEAK).items()}
         self.troubles[count] = troubles({**shown, **peak})

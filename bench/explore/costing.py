@@ -4,32 +4,38 @@ import re
 from contextlib import closing
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from imvc.bench.plan.commands import command_line
+from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.registry import expand_all, find_method
 from imvc.bench.plan.settings import distribute, precision_change, resolve
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Changes, Count, Folder, Precision, integers
 from imvc.bench.render.cost_report import add_cost
 from imvc.bench.render.folder import Report
-from imvc.bench.run.engines.pool import run_in_workers
-from imvc.bench.run.machine import hardware, thread_count
+from imvc.bench.render.output import OutputFolder
+from imvc.bench.run.engines.parcel import Parcel
+from imvc.bench.run.engines.worker import Scratch, Worker
+from imvc.bench.run.machine import all_threads, hardware
 from imvc.bench.run.progress import RunProgress
+from imvc.bench.run.records import failure
 from imvc.bench.run.task import Conditions, Task
 from imvc.datasets.catalogue import find_entry
 from imvc.datasets.checked import Checked, listed, split_list
-from imvc.datasets.dataset import hash_arrays
+from imvc.datasets.dataset import Dataset, hash_arrays
 from imvc.datasets.errors import InputError
 from imvc.datasets.generated import shaped_like
 from imvc.datasets.limits import check_size
 from imvc.methods.core.devices import resolve_device
 
 _RATE = 0.5
+_WARM_UP_SAMPLES = 1000
+_SECONDS_BETWEEN_LOOKS = 0.5
 _OUTCOMES = {
     "timed out": "passed the time limit|passed its time limit",
     "out of memory": "MemoryError|memory runs out|out of memory|allocate memory",
@@ -67,39 +73,78 @@ def measure_costs(request: CostRequest) -> Report:
     methods = list({method.name: method for method in map(find_method, names)}.values())
     if faults := [method.fault for method in methods if method.fault]:
         raise InputError("\n".join(faults))
-    changes, report = distribute(request.set, methods), Report(request.reports)
+    changes = distribute(request.set, methods)
+    output = OutputFolder(request.reports, "--reports")
     takes_device = request.device != "auto" or any(x.contract.takes("device") for x in methods)
     device = resolve_device(request.device) if takes_device else "cpu"
-    conditions = Conditions(device, thread_count(1), hides_cards=takes_device and device == "cpu")
-    tasks, whole_epochs = [], {}
+    conditions = Conditions(device, all_threads(), hides_cards=takes_device and device == "cpu")
+
+    def task(method: Registered, data: Dataset, most_epochs: int | None) -> Task:
+        own = precision_change(method, request.precision) | changes[method.name]
+        settings = resolve(method, data, own)
+        if settings.epochs and most_epochs:
+            settings = resolve(method, data, own | {"epochs": min(settings.epochs, most_epochs)})
+        mask = "sample", _RATE, hash_arrays([data.masked("sample", _RATE, 0)])
+        name = f"{data.n_samples:,} generated samples in {len(data.views)} views"
+        spec = RunSpec(settings, name, data.view_indices, data.content_hash, *mask, 0)
+        return Task(spec, data, conditions)
+
+    measurements = []
     for count, size in product(sorted({*request.counts}), samples):
         data = shaped_like(entry.name, size, count)
-        mask = "sample", _RATE, hash_arrays([data.masked("sample", _RATE, 0)])
-        name = f"{size:,} generated samples in {count} views"
-        for method in methods:
-            own = precision_change(method, request.precision) | changes[method.name]
-            whole = resolve(method, data, own).epochs
-            settings = resolve(
-                method, data, own | ({"epochs": min(whole, request.epochs)} if whole else {})
-            )
-            spec = RunSpec(settings, name, data.view_indices, data.content_hash, *mask, 0)
-            tasks.append(Task(spec, data, conditions))
-            whole_epochs[spec] = whole
-    rows = []
-    with (
-        RunProgress(whole_epochs, 1, bars=True) as progress,
-        closing(run_in_workers(tasks, progress, [device], request.timeout)) as outcomes,
-    ):
-        for task, record in outcomes:
-            progress.finish(task.spec, record.row)
-            rows.append(_cost(task, record.row, whole_epochs[task.spec]))
+        small = shaped_like(entry.name, min(samples[0], _WARM_UP_SAMPLES), count)
+        measurements += [
+            _Measurement(task(x, small, 2), task(x, data, request.epochs), task(x, data, None))
+            for x in methods
+        ]
+    rows = _measured(measurements, request.timeout)
     where = f"{hardware(device)} with {conditions.threads} thread{'s' * (conditions.threads > 1)}"
     where += f" and {request.precision} products" * (request.precision != "float32")
     command = command_line("cost", request.model_dump(exclude_unset=True))
-    add_cost(
-        report, with_exponents(pd.DataFrame(rows)), entry.name, where, request.timeout, command
-    )
+    costs = with_exponents(pd.DataFrame(rows))
+    with Report(output) as report:
+        add_cost(report, costs, entry.name, where, request.timeout, command)
     return report
+
+
+class _Measurement(NamedTuple):
+    warm_up: Task
+    """A first run loads libraries, starts CUDA and fills caches, and none of that is its cost."""
+    short: Task
+    whole: Task
+
+
+def _measured(measurements: list[_Measurement], timeout: float) -> list[dict[str, Any]]:
+    costs = []
+    warm: set[Registered] = set()
+    with (
+        RunProgress([each.short.spec for each in measurements], 1, bars=True) as progress,
+        closing(Scratch()) as scratch,
+        closing(Worker(scratch, timeout)) as worker,
+    ):
+
+        def make(task: Task, shown_as: RunSpec) -> dict[str, Any]:
+            worker.start(Parcel.of(task.spec), task.dataset, task.conditions)
+            while (outcome := worker.outcome(_SECONDS_BETWEEN_LOOKS)) is None:
+                progress.epoch(shown_as, worker.epoch)
+            row = (failure(task, outcome) if isinstance(outcome, str) else outcome).row
+            if row["status"] == "failed":  # the next run may be in a new process
+                warm.clear()
+            return row
+
+        for warm_up, short, whole in measurements:
+            progress.start(short.spec)
+            if (method := short.spec.settings.method) not in warm:
+                make(warm_up, short.spec)
+                warm.add(method)
+            task, row = short, make(short, short.spec)
+            is_shortened = short.spec.run_id != whole.spec.run_id
+            # Where no epoch is reported, nothing tells the set-up from the training.
+            if is_shortened and row["status"] == "ok" and "epoch_seconds" not in row:
+                task, row = whole, make(whole, short.spec)
+            progress.finish(short.spec, row)
+            costs.append(_cost(task, row, whole.spec.settings.epochs))
+    return costs
 
 
 def _cost(task: Task, row: dict[str, Any], whole_epochs: int | None) -> dict[str, Any]:
@@ -107,9 +152,8 @@ def _cost(task: Task, row: dict[str, Any], whole_epochs: int | None) -> dict[str
     measured = ("fit_seconds", "cpu_seconds", "epoch_seconds", "run_memory_mb", "card_memory_mb")
     cost: dict[str, Any] = {name: row.get(name, np.nan) for name in (*measured, "n_parameters")}
     cost["seconds"] = cost["fit_seconds"]
-    if whole_epochs and trained:
-        each = row.get("epoch_seconds") or cost["fit_seconds"] / trained
-        cost["seconds"] += each * (whole_epochs - trained)
+    if whole_epochs and trained and trained < whole_epochs:
+        cost["seconds"] += cost["epoch_seconds"] * (whole_epochs - trained)
     outcome, error = {"ok": "", "unsupported": "n/a"}.get(row["status"], "failed"), row.get("error")
     outcome = next((name for name, x in _OUTCOMES.items() if re.search(x, error or "")), outcome)
     return {

@@ -1,5 +1,6 @@
 """A dataset with its masks, as a file that others can run the same benchmark from."""
 
+from glob import escape
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from imvc.bench.plan.planner import masks_of
 from imvc.bench.plan.study import Study
-from imvc.bench.store.files import atomic, ensure_writable
+from imvc.bench.render.output import OutputFolder
+from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 from imvc.datasets.info import log_account
 from imvc.datasets.loading import load_dataset
@@ -22,23 +24,27 @@ def export(reference: str, out: Path, study: Study) -> list[Path]:
     log_account(dataset)
     protocol, rates = masks_of(study, dataset)
     paths = {r: out.with_stem(f"{out.stem}_{r:g}") if len(rates) > 1 else out for r in rates}
+    names = [escape(path.name) for path in paths.values()]
+    output = OutputFolder(out.parent, "name", names, dataset.files)
     for path in paths.values():
         if path.exists() and not study.force:
             raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
-    ensure_writable(out.parent, "the file's name")
     masks = {r: [dataset.masked(protocol, r, seed) for seed in study.seeds] for r in rates}
-    for rate, path in paths.items():
-        more: dict[str, Any] = {
-            "masks": np.array(masks[rate], np.uint8),
-            "seeds": study.seeds,
-            "rate": rate,
-        }
-        if dataset.labels is not None:
-            more["labels"] = dataset.labels + (out.suffix == ".mat")  # MATLAB counts from 1
-            if (dataset.labels < 0).any():
-                more["labels"] = np.where(dataset.labels < 0, np.nan, more["labels"])
-        if dataset.ids:
-            more["ids"] = np.array(dataset.ids)
-        with atomic(path) as temporary:
-            write_views(temporary, out.suffix, dataset.views, **more)
+    known = _known_of_samples(dataset, out.suffix)
+    with output:
+        for rate, path in paths.items():
+            gaps = {"masks": np.array(masks[rate], np.uint8), "seeds": study.seeds, "rate": rate}
+            with output.writing(path.name) as temporary:
+                write_views(temporary, out.suffix, dataset.views, **gaps, **known)
     return list(paths.values())
+
+
+def _known_of_samples(dataset: Dataset, suffix: str) -> dict[str, Any]:
+    known: dict[str, Any] = {}
+    if dataset.labels is not None:
+        known["labels"] = dataset.labels + (suffix == ".mat")  # MATLAB counts from 1
+        if (dataset.labels < 0).any():
+            known["labels"] = np.where(dataset.labels < 0, np.nan, known["labels"])
+    if dataset.ids:
+        known["ids"] = np.array(dataset.ids)
+    return known

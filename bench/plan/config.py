@@ -6,8 +6,9 @@ from typing import Any
 from imvc.bench.plan.plugins import without_class
 from imvc.bench.plan.registry import BUILT_IN
 from imvc.bench.plan.study import Row, Study
-from imvc.datasets.catalogue import RESERVED
+from imvc.datasets.catalogue import GROUPS, is_catalogue_name
 from imvc.datasets.errors import InputError, fold, match_name
+from imvc.datasets.loading import refuse_namesake
 from imvc.methods.adapters.classical import CLASSICAL
 
 _SHIPPED = Path(__file__).parents[1] / "studies"
@@ -17,7 +18,12 @@ def load_study(config: str | Path, **changes: Any) -> Study:
     """The study in a file, or a shipped one by name. `changes` win over the file, as flags do."""
     path = Path(config).expanduser()
     if path.is_file():
-        study = _anchored(Study.from_toml(path, name=path.stem), path.parent)
+        study = Study.from_toml(path, name=path.stem)
+        if study.model_fields_set == {"name"}:
+            raise InputError(
+                f'{path} is empty. Say what to run, as in methods = ["graph", "kmeans"].'
+            )
+        study = _anchored(study, path.parent)
         return _changed(study, changes).read_from(path)
     shipped = {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
     try:
@@ -32,18 +38,27 @@ def _anchored(study: Study, folder: Path) -> Study:
 
     def beside(reference: str) -> str:
         file = without_class(reference)
-        is_path = fold(file) not in map(fold, [*RESERVED, *BUILT_IN, *CLASSICAL, "paper", "all"])
+        is_path = fold(file) not in map(fold, [*BUILT_IN, *CLASSICAL, "all"])
         return str(folder / reference) if is_path and (folder / file).exists() else reference
 
+    def data_beside(reference: str) -> str:
+        if is_catalogue_name(reference):
+            refuse_namesake(reference, folder)
+            return reference
+        if reference.lower() in GROUPS or not (folder / reference).exists():
+            return reference
+        # A Path would drop the ./ that tells a folder from a name of the catalogue.
+        return reference if folder == Path() else str(folder / reference)
+
     def row_beside(row: Row) -> Row:
-        per_dataset = {beside(name): values for name, values in row.per_dataset.items()}
+        per_dataset = {data_beside(name): values for name, values in row.per_dataset.items()}
         return row.model_copy(update={"method": beside(row.method), "per_dataset": per_dataset})
 
     folders = {"data_dir", "results", "reports", "mask_file"} & study.model_fields_set
     return study.model_copy(
         update={name: folder / getattr(study, name) for name in folders}
         | {"methods": list(map(row_beside, study.methods))}
-        | {"datasets": list(map(beside, study.datasets))}
+        | {"datasets": list(map(data_beside, study.datasets))}
     )
 
 

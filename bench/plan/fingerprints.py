@@ -4,6 +4,7 @@ import ast
 import hashlib
 import tomllib
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from imvc.bench.plan.looks import Looks
@@ -19,9 +20,10 @@ def fingerprint(path: Path) -> str | None:
 
             parts = [(file.name, fingerprint(file)) for file in data_files(path)]
             return _hash(repr(parts).encode())
-        if path.stat().st_size > _LARGEST_TEXT:
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        if (status := path.stat()).st_size > _LARGEST_TEXT:
+            return _large_hash(
+                path.resolve(), status.st_size, status.st_ctime_ns, status.st_mtime_ns
+            )
         content = path.read_bytes()
     except OSError:
         return None
@@ -30,6 +32,13 @@ def fingerprint(path: Path) -> str | None:
             keys = tomllib.loads(content.decode("utf-8-sig"))
             content = repr({k: v for k, v in keys.items() if k not in Looks.model_fields}).encode()
     return _hash(content.replace(b"\r\n", b"\n"))
+
+
+@cache
+def _large_hash(path: Path, *_size_and_times: int) -> str:
+    """Every stored run of a plugin asks for that of its weights."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def stamp(path: Path) -> list[int] | None:

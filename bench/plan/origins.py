@@ -27,5 +27,9 @@ def origins(study: Study, methods: Iterable[Registered], data: Iterable[Dataset]
             files = [method.file, *sorted(method.sources - {method.file})]
             declaring = method.contract.factory.__name__ if method.declares_revision else None
             found.append(Origin("method", method.name, method.revision, files, declaring))
+    return found + data_origins(data)
+
+
+def data_origins(data: Iterable[Dataset]) -> list[Origin]:
     versions = {(each.name, each.content_hash): each.files for each in data if each.files}
-    return found + [Origin("dataset", *key, list(files)) for key, files in versions.items()]
+    return [Origin("dataset", *key, list(files)) for key, files in versions.items()]

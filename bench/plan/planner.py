@@ -27,7 +27,7 @@ from imvc.bench.plan.spec import RunSpec, Settings
 from imvc.bench.plan.study import Row, Study
 from imvc.bench.plan.trials import Trial, list_trials, search_record, shortfall
 from imvc.bench.plan.values import format_settings
-from imvc.datasets.catalogue import CATALOGUE, EMBEDDED, PAPER, expand_names
+from imvc.datasets.catalogue import CATALOGUE, EMBEDDED, FROM_CATALOGUE, PAPER, expand_groups
 from imvc.datasets.dataset import Dataset, hash_arrays
 from imvc.datasets.errors import InputError
 from imvc.datasets.info import account
@@ -113,7 +113,7 @@ def _overriding(study: Study, methods: list[Registered]) -> dict[str, dict[str, 
 def _check_count(study: Study, methods: list[Registered]) -> None:
     factors = {
         "settings of methods": sum(point_count(study, method) for method in methods),
-        "datasets": len(expand_names(study.datasets)) or 1,
+        "datasets": len(expand_groups(study.datasets)) or 1,
         "rates": len(study.rates),
         "seeds": len(study.seeds),
         "trials": study.tune,
@@ -226,18 +226,23 @@ def _less(row: Row, method: Registered, overriding: dict[str, Any]) -> Row:
     return row.model_copy(update={"set": rest(row.set), "per_dataset": per_dataset})
 
 
+def _default_datasets(study: Study) -> tuple[list[str], str]:
+    """Their names, and the remark that says why."""
+    locator = Locator.create(study.data_dir, study.offline)
+    if names := [name for name in PAPER if locator.is_in_data_folder(CATALOGUE[name])]:
+        return names, f"Using the Table 1 datasets in {locator.data_dir}: {', '.join(names)}."
+    return [EMBEDDED], (
+        f"No Table 1 dataset is in the data folder, so using the embedded {EMBEDDED}. "
+        "Add --datasets paper for the real ones."
+    )
+
+
 def _datasets(study: Study) -> tuple[list[Dataset], list[str]]:
-    references, remarks = expand_names(study.datasets), []
+    references, remarks = expand_groups(study.datasets), []
     if not references:
-        locator = Locator.create(study.data_dir, study.offline)
-        references = [name for name in PAPER if locator.has(CATALOGUE[name])]
-        remarks = [f"Using the Table 1 datasets found on disk: {', '.join(references)}."]
-    if not references:
-        references = [EMBEDDED]
-        remarks = [
-            f"No Table 1 dataset is on disk, so using the embedded {EMBEDDED}. "
-            "Add --datasets paper for the real ones."
-        ]
+        names, remark = _default_datasets(study)
+        references = [FROM_CATALOGUE + name for name in names]
+        remarks.append(remark)
     views: Any = study.views or ("all" if study.kind == "views" else None)
     datasets = {}
     for reference in references:

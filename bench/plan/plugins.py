@@ -13,13 +13,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from imvc.bench.plan.mentions import mentioned_files
 from imvc.bench.plan.output import stdout_to_stderr
 from imvc.bench.plan.registered import Registered, describe_error
 from imvc.bench.plan.sources import Neighbourhood, local_sources, source_hash
 from imvc.bench.plan.torch_settings import own_settings, torch_settings
-from imvc.bench.plan.watching import Loaded, watching
+from imvc.bench.plan.watching import Loaded, is_local, watching
 from imvc.datasets.errors import InputError, match_name
 from imvc.methods.core.contract import Contract
+from imvc.methods.core.shipped import revision_of
 
 
 def without_class(reference: str) -> str:
@@ -46,8 +48,8 @@ def from_file(reference: str) -> Registered:
         return module
 
     sources = local_sources(path, path.parent)
-    method = _register(f"{path.stem}:{attribute}", reference, load, attribute, sources, place)
-    return replace(method, entry=(path.parent, f"{path.name}:{attribute}"), file=path)
+    method = _register(f"{path.stem}:{attribute}", reference, load, attribute, sources, place, path)
+    return replace(method, entry=(path.parent, f"{path.name}:{attribute}"))
 
 
 def from_module(reference: str, name: str | None = None) -> Registered:
@@ -71,8 +73,9 @@ def from_module(reference: str, name: str | None = None) -> Registered:
                 sources |= local_sources(file, home.parent, home if installed else None)
     load = partial(import_module, module)
     typed = "" if name else reference
-    method = _register(name or f"{module}:{attribute}", typed, load, attribute, sources, place)
-    return replace(method, entry=(place.folder, reference) if place.folder else None, file=file)
+    name = name or f"{module}:{attribute}"
+    method = _register(name, typed, load, attribute, sources, place, file)
+    return replace(method, entry=(place.folder, reference) if place.folder else None)
 
 
 def _register(
@@ -82,9 +85,12 @@ def _register(
     attribute: str,
     files: set[Path],
     place: Neighbourhood,
+    file: Path | None,
 ) -> Registered:
     sources, loaded = frozenset(files), Loaded()
-    with place.entered(), stdout_to_stderr(), torch_settings({}), watching(loaded):
+    home = file.parent if file else None
+    mentioned = mentioned_files(sources, home) if home and is_local(home) else frozenset()
+    with place.entered(), stdout_to_stderr(), torch_settings({}), watching(loaded, home):
         try:
             module = load()
         except (Exception, SystemExit) as error:
@@ -97,20 +103,30 @@ def _register(
                 reference,
                 sources,
                 fault=fault,
-                loaded={},
+                file=file,
+                loaded=loaded,
             )
         contract = Contract(_class_in(module, attribute))
         contract.resolve_annotations()
         settings = own_settings()
-    if any(re.search(rb"(import|from) torch\b", file.read_bytes()) for file in sources):
+    if any(re.search(rb"(import|from) torch\b", each.read_bytes()) for each in sources):
         import_module("torch")  # imported inside fit_predict, it would miss its first seeding
     # A plugin built on one of our methods changes when that method does.
-    inherited = [str(vars(base).get("revision", "")) for base in contract.factory.__mro__[1:]]
+    inherited = [str(revision_of(base) or "") for base in contract.factory.__mro__[1:]]
     revision = contract.revision or source_hash(sources, *filter(None, inherited))
-    method = Registered(
-        name, contract, revision, reference, sources, place, torch_settings=settings
+    return Registered(
+        name,
+        contract,
+        revision,
+        reference,
+        sources,
+        place,
+        torch_settings=settings,
+        file=file,
+        declares_revision=file is not None and contract.revision is not None,
+        loaded=loaded,
+        mentioned=mentioned,
     )
-    return method if contract.revision else replace(method, loaded=loaded)
 
 
 def _class_in(module: ModuleType, attribute: str) -> Any:

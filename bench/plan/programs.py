@@ -2,13 +2,13 @@
 
 import keyword
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from imvc.bench.plan.fingerprints import fingerprint
+from imvc.bench.plan.mentions import mentioned_files
 from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.sources import local_sources, source_hash
 from imvc.bench.plan.watching import is_local
@@ -70,18 +70,26 @@ def from_toml(reference: str) -> Registered:
     sources, elsewhere = _sources(declared, path)
     revision = source_hash(sources) if declared.revision is None else str(declared.revision)
     name, entry = f"{path.stem}:program", (path.parent, path.name)
-    method = Registered(
-        name, Contract(factory), revision, reference, sources, entry=entry, file=path
+    return Registered(
+        name,
+        Contract(factory),
+        revision,
+        reference,
+        sources,
+        entry=entry,
+        file=path,
+        declares_revision=declared.revision is not None,
+        loaded={file.resolve(): fingerprint(file) for file in elsewhere},
+        mentioned=mentioned_files(sources | elsewhere, path.parent),
     )
-    loaded = {file.resolve(): fingerprint(file) or "" for file in elsewhere}
-    return method if declared.revision is not None else replace(method, loaded=loaded)
 
 
 def watch_remark(method: Registered) -> list[str]:
     """What an outside program reads cannot be seen, so the user is told what is watched."""
-    if not issubclass(method.contract.factory, Outside) or method.loaded is None:
+    if not issubclass(method.contract.factory, Outside) or method.declares_revision:
         return []
-    names = ", ".join(sorted({file.name for file in (*method.sources, *method.loaded)}))
+    files = (*method.sources, *method.loaded, *method.mentioned)
+    names = ", ".join(sorted({file.name for file in files}))
     return [f"{method.name} runs again after an edit to {names}. List other files under sources."]
 
 

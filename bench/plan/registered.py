@@ -1,13 +1,15 @@
 """A method, found and ready to run."""
 
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from imvc.bench.plan.mentions import files_among
 from imvc.bench.plan.sources import Neighbourhood
-from imvc.bench.plan.watching import Loaded, as_stored
+from imvc.bench.plan.watching import Loaded, as_stored, watching
 from imvc.methods.core.contract import Contract
 
 
@@ -28,18 +30,23 @@ class Registered:
     """As its import left them."""
     file: Path | None = None
     """The one of its sources that the user named."""
-    loaded: Loaded | None = None
-    """The local files that it has run so far. None where its revision alone counts."""
+    declares_revision: bool = False
+    """Then that revision is all that makes its runs stale."""
+    loaded: Loaded = field(default_factory=dict)
+    """The local files that it has run or read so far."""
+    mentioned: frozenset[Path] = frozenset()
+    """Further files that its sources name."""
 
-    @property
-    def declares_revision(self) -> bool:
-        return self.file is not None and self.loaded is None
+    def watching(self, values: Iterable[object]) -> AbstractContextManager[None]:
+        """Note the files that a run uses. `values` are its parameters'."""
+        if self.file is None:
+            return nullcontext()
+        named = files_among(values, [Path.cwd(), self.file.parent])
+        return watching(self.loaded, self.file.parent, [*self.mentioned, *named])
 
-    def unhashed_files(self) -> dict[str, str]:
-        """Those that it has run, and that its revision does not cover."""
-        others = {
-            path: was for path, was in (self.loaded or {}).items() if path not in self.sources
-        }
+    def unhashed_files(self) -> dict[str, str | None]:
+        """Those that it has used, and that its revision does not cover."""
+        others = {path: was for path, was in self.loaded.items() if path not in self.sources}
         return as_stored(others, self.file.parent) if self.file else {}
 
 

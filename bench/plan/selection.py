@@ -53,7 +53,7 @@ PEAK = Rule(
     "at the checkpoint of highest agreement, which reads no labels",
 )
 RULES = {rule.name: rule for rule in (LAST, BEST, PEAK)}
-DEFAULT_RULE = LAST.name
+DEFAULT_RULE = PEAK.name
 
 
 def tuning_rule(select: str) -> Rule:

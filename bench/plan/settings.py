@@ -11,7 +11,7 @@ from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.scaling import SCALINGS
-from imvc.methods.core.contract import FILLED_BY_HARNESS, Preset
+from imvc.methods.core.contract import FILLED_BY_HARNESS
 from imvc.methods.core.parameters import check_parameter
 
 
@@ -58,9 +58,6 @@ def resolve(method: Registered, dataset: Dataset, changes: Mapping[str, Any]) ->
     contract, views = method.contract, dataset.view_indices
     usual_views = CATALOGUE[dataset.name].views if dataset.name in CATALOGUE else views
     preset = contract.preset(dataset.name, views, usual_views)
-    is_namesake = "datasets" in dataset.origin and fold(dataset.name) in map(fold, CATALOGUE)
-    if is_namesake and preset.source != "own":  # a user's file, which is not the catalogue's data
-        preset = Preset({}, "default")
     defaults = contract.defaults | checked_values(method, preset.params)
     params = defaults | checked_values(method, changes)
     for name, value in params.items():

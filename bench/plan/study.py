@@ -144,6 +144,8 @@ class Study(Choosing, Looks):
     jobs: Count | Literal["auto"] = 1
     """The command's default is `auto`. Workers import the main script again, so a script that
     asks for them needs `if __name__ == "__main__":`."""
+    threads: Count = 1
+    """Of each run. Another number rounds sums differently, and so can move a score."""
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
     compile: bool = False
     scheduler: Annotated[str, _NOT_EMPTY] | None = None

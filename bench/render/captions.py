@@ -77,6 +77,9 @@ def caveats(runs: pd.DataFrame) -> list[str]:
     for doubt, own in runs.groupby("doubt"):
         datasets = listing(map(dataset_title, sorted(own["dataset"])))
         texts.add(f"{listing(sorted(own['method_title']))} on {datasets}. {doubt}")
+    if "last_epoch_only" in runs and len(early := runs[runs["last_epoch_only"].eq(True)]):
+        titles = listing(sorted(early["method_title"]))
+        texts.add(f"Runs of {titles} that were stored without checkpoints show their last epoch.")
     return sorted(texts - {""}) + reference_note(runs)
 
 

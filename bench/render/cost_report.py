@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from imvc.bench.analysis.basis import NO_RUNS
 from imvc.bench.render.folder import Report
 from imvc.bench.render.footnotes import Footnotes
 from imvc.bench.render.table import Cell, Row, Table
@@ -39,10 +40,12 @@ def add_cost(
         f"{dataset_title(like)}, and half its samples incomplete. Seconds are of a whole run on "
         f"{where}. MB is the peak memory that the run added to its process."
     )
-    if costs["epochs"].notna().any():
+    trained = costs["epochs_trained"].astype(float)
+    shortened = trained[trained < costs["epochs"].astype(float)]
+    if len(shortened):
         caption += (
-            f" A method with epochs trained for {costs['epochs_trained'].max():.0f}; each further "
-            "one is counted at the mean time of those after the first."
+            f" A method that reports epochs trained for {shortened.max():.0f}; each further one is "
+            "counted at the mean time of those after the first."
         )
     caption += f" The time limit was {timeout:g} s." * bool(costs["outcome"].eq("timed out").any())
     slopes = " An exponent of 1 is linear in the samples, and 2 is quadratic."
@@ -56,7 +59,7 @@ def add_cost(
         footnotes=footnotes,
     )
     report.add_table("cost", table, command)
-    report.remove_figures("cost")
+    report.retire_figures("cost")
     if len(done := costs[costs["outcome"] == ""]):
         missing = " A run that did not finish has no point." * (len(done) < len(costs))
-        report.add_figure("cost", cost_figure(done), caption + missing, command, costs)
+        report.add_figure("cost", cost_figure(done), caption + missing, command, costs, NO_RUNS)

@@ -4,8 +4,9 @@ import json
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
+from glob import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import pandas as pd
 
@@ -16,15 +17,16 @@ from imvc.bench.render.footnotes import for_print
 from imvc.bench.render.latex import figure_to_latex, notes_to_latex, to_latex
 from imvc.bench.render.latex_text import UNPRINTABLE, unprintable
 from imvc.bench.render.markdown import notes_to_markdown, to_markdown
+from imvc.bench.render.output import OutputFolder
 from imvc.bench.render.safe_text import to_csv
 from imvc.bench.render.styling import styled_table
 from imvc.bench.render.table import Table
-from imvc.bench.store.files import ensure_writable, write_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 log = logging.getLogger("imvc")
+PAGE = "index.html"
 
 
 class TableItem(NamedTuple):
@@ -50,10 +52,10 @@ class FigureItem(NamedTuple):
 
 @dataclass
 class Report:
-    folder: Path
+    """Add to it within a `with` block."""
+
+    output: OutputFolder
     looks: Looks = field(default_factory=Looks)
-    option: str = "--reports"
-    """The flag that chooses the folder."""
     tables: dict[str, TableItem] = field(default_factory=dict)
     figures: dict[str, FigureItem] = field(default_factory=dict)
     data: dict[str, pd.DataFrame] = field(default_factory=dict)
@@ -62,64 +64,81 @@ class Report:
     """What the page opens with."""
     _said: set[str] = field(default_factory=set)
 
-    def __post_init__(self) -> None:
-        ensure_writable(self.folder, self.option)
+    @property
+    def folder(self) -> Path:
+        return self.output.path
+
+    def __enter__(self) -> Self:
+        self.output.__enter__()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        # The page shows the other files as they were when it was written.
+        if (self.output.replaced or self.output.retired()) and self.output.has_written(PAGE):
+            self.output.retire([PAGE])
+        self.output.__exit__(*error)
 
     def add_table(self, name: str, table: Table, command: str, is_detail: bool = False) -> None:
         table = styled_table(table, self.looks)
         printed, notes = for_print(table)
         layout = lay_out(printed)
+        self.retire_table(name)
         if table.run_ids:
             self._replace_record(name, table.run_ids, command)
-        write_text(self.folder / f"{name}.md", to_markdown(printed, layout.parts))
-        self._write_latex(self.folder / f"{name}.tex", to_latex(printed, name, layout))
-        write_text(self.folder / f"{name}.csv", to_csv(table.data))
-        self._remove(f"{name}_notes", "md", "tex")
+        self.output.write_text(f"{name}.md", to_markdown(printed, layout.parts))
+        self._write_latex(f"{name}.tex", to_latex(printed, name, layout))
+        self.output.write_text(f"{name}.csv", to_csv(table.data))
         if notes:
-            write_text(self.folder / f"{name}_notes.md", notes_to_markdown(notes, name))
-            self._write_latex(self.folder / f"{name}_notes.tex", notes_to_latex(notes, name))
-        self.tables[name], self.data[name] = TableItem(table, command, is_detail), table.data
-        also = f" and {name}_notes.{{md,tex}}" * bool(notes)
+            self.output.write_text(f"{name}_notes.md", notes_to_markdown(notes, name))
+            self._write_latex(f"{name}_notes.tex", notes_to_latex(notes, name))
+        self.tables[name] = TableItem(table, command, is_detail)
+        self.data[name] = table.data
+        also = f" and {name}_notes.{{md,tex}}" if notes else ""
         log.info("Wrote %s.{md,tex,csv}%s", self.folder / name, also)
 
-    def remove_table(self, name: str) -> None:
-        """So that what an earlier report wrote does not pass for part of this one."""
-        self._remove(name, "md", "tex", "csv")
-        self._remove(f"{name}_notes", "md", "tex")
+    def retire_table(self, name: str) -> None:
+        """Move an earlier table aside unless it is added again, so that it passes for no new one.
 
-    def remove_figures(self, pattern: str) -> None:
+        One that an earlier release wrote is in no manifest, and is known by its three formats.
+        """
+        formats = [f"{name}.{suffix}" for suffix in ("md", "tex", "csv")]
+        files = [*formats, f"{name}_notes.md", f"{name}_notes.tex"]
+        is_unlisted_table = all(
+            (self.folder / file).is_file() and not self.output.has_written(file) for file in formats
+        )
+        self.output.retire(x for x in files if is_unlisted_table or self.output.has_written(x))
+
+    def retire_figures(self, pattern: str) -> None:
+        """As `retire_table`, for the figures whose names match. They are known by their records."""
         for record in self.folder.glob(f"captions/{pattern}.json"):
-            self._remove(record.stem, "pdf", "png")
-            self._remove(f"captions/{record.stem}", "json", "tex")
-
-    def _remove(self, name: str, *suffixes: str) -> None:
-        for suffix in suffixes:
-            (self.folder / f"{name}.{suffix}").unlink(missing_ok=True)
+            name = record.stem
+            captions = [f"captions/{name}.json", f"captions/{name}.tex"]
+            self.output.retire([f"{name}.pdf", f"{name}.png", *captions])
 
     def _say_once(self, subject: str, message: str) -> None:
         if subject not in self._said:
             log.warning(message)
         self._said.add(subject)
 
-    def _write_latex(self, path: Path, latex: str) -> None:
+    def _write_latex(self, name: str, latex: str) -> None:
         if letters := unprintable(latex):
             advice = UNPRINTABLE.format(letters)
-            self._say_once("latex", f"{path}: {advice}")
+            self._say_once("latex", f"{self.folder / name}: {advice}")
             latex = f"% {advice}\n{latex}"
-        write_text(path, latex)
+        self.output.write_text(name, latex)
 
     def _replace_record(self, name: str, run_ids: frozenset[str], command: str) -> None:
         """Says how to get back a table whose runs the new one does not all show."""
-        path = self.folder / "captions" / "tables" / f"{name}.json"
+        record = f"captions/tables/{name}.json"
         with suppress(OSError, ValueError, KeyError, TypeError):
-            old = json.loads(path.read_bytes())
+            old = json.loads((self.folder / record).read_bytes())
             if old["command"] != command and set(old["runs"]) - run_ids:
                 log.warning(
                     "This replaces a %s of other runs, which stay in the store. To get it back: %s",
                     name,
                     old["command"],
                 )
-        write_text(path, json.dumps({"command": command, "runs": sorted(run_ids)}))
+        self.output.write_text(record, json.dumps({"command": command, "runs": sorted(run_ids)}))
 
     def add_figure(
         self,
@@ -132,38 +151,35 @@ class Report:
     ) -> None:
         from imvc.bench.render.figures.style import NO_GLYPHS, save
 
-        if letters := save(figure, self.folder, name):
+        if letters := save(figure, self.output, name):
             self._say_once("fonts", NO_GLYPHS.format(letters))
         latex = figure_to_latex(name, caption, figure.get_figwidth())
-        self._write_latex(self.folder / "captions" / f"{name}.tex", latex)
+        self._write_latex(f"captions/{name}.tex", latex)
         self.figures[name] = FigureItem(caption, command, basis)
         self.data.setdefault(name, data)
-        write_text(
-            self.folder / "captions" / f"{name}.json", json.dumps(self.figures[name]._asdict())
-        )
+        self.output.write_text(f"captions/{name}.json", json.dumps(self.figures[name]._asdict()))
         log.info("Wrote %s.{pdf,png}", self.folder / name)
 
     def include_earlier_figures(self, runs: pd.DataFrame) -> None:
-        """Those that other commands left in the folder, marked unless `runs` still give them."""
+        """Add those that other commands left here, and retire those that `runs` no longer give."""
+        retired = self.output.retired()
         for path in sorted(self.folder.glob("*.png")):
             record = self.folder / "captions" / f"{path.stem}.json"
-            if path.stem in self.figures or not record.exists():
+            if path.stem in self.figures or path.name in retired or not record.exists():
                 continue
             try:
                 item = FigureItem(**json.loads(record.read_bytes()))
                 holds = item.basis is not None and still_holds(item.basis, runs)
             except (ValueError, TypeError, KeyError):
                 item, holds = FigureItem("", "bench plot"), False
-            if not holds:
-                cause = (
-                    "its runs have changed" if item.basis else "nothing says which runs it shows"
-                )
-                log.warning("%s is out of date: %s. Draw it again: %s", path, cause, item.command)
-                warning = f"OUT OF DATE ({cause}; the command below draws it again):"
-                item = item._replace(caption=f"{warning} {item.caption}")
-            self.figures[path.stem] = item
+            if holds:
+                self.figures[path.stem] = item
+            else:
+                log.warning("%s may be out of date. To draw it again: %s", path, item.command)
+                self.retire_figures(escape(path.stem))
 
     def name_earlier_tables(self) -> None:
         for path in sorted(self.folder.glob("*.tex")):
-            if path.stem not in self.tables and path.with_suffix(".csv").exists():
+            is_earlier = path.stem not in self.tables and path.name not in self.output.retired()
+            if is_earlier and path.with_suffix(".csv").exists():
                 log.warning("%s is not part of this report, and may be out of date.", path)

@@ -7,7 +7,7 @@ from imvc.bench.render.table import Table
 
 _LONGEST, _MOST_LETTERS = 110, 4
 # Without these, a reader would take a number for more than it is.
-_DOUBT = re.compile("Out of date|In doubt|chosen by the labels|Left out, since they were")
+_DOUBT = re.compile("Out of date|In doubt|chosen by the labels|without checkpoints")
 _ELSEWHERE = "See the notes to this table."
 
 

@@ -11,10 +11,9 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from imvc.bench.analysis.citations import bibliography
 from imvc.bench.plan.commands import rerun_command
-from imvc.bench.render.folder import Report
+from imvc.bench.render.folder import PAGE, Report
 from imvc.bench.render.splitting import by_group
 from imvc.bench.render.table import Table
-from imvc.bench.store.files import write_text
 
 log = logging.getLogger("imvc")
 _TEMPLATES = files("imvc.bench.render.templates")
@@ -26,7 +25,7 @@ def _heading(caption: str) -> str:
 
 
 def write_references(report: Report, runs: pd.DataFrame) -> str:
-    write_text(report.folder / "references.bib", references := bibliography(runs))
+    report.output.write_text("references.bib", references := bibliography(runs))
     return references
 
 
@@ -46,7 +45,7 @@ def _write(template: str, report: Report, **values: Any) -> None:
     page = environment.get_template(template).render(
         report=report, images=images, heading=_heading, by_group=by_group, **values
     )
-    write_text(report.folder / "index.html", page + "\n")
+    report.output.write_text(PAGE, page + "\n")
 
 
 def write_page(report: Report, runs: pd.DataFrame, command: str, studies: list[str]) -> None:

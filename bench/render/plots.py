@@ -10,7 +10,7 @@ import pandas as pd
 from imvc.bench.analysis.basis import basis_of
 from imvc.bench.analysis.embedding import MOST_POINTS, peak_points, run_points
 from imvc.bench.analysis.places import near_half_rate, place_in_words
-from imvc.bench.analysis.summary import lacking_note, mean_curves, mean_points
+from imvc.bench.analysis.summary import mean_curves, mean_points
 from imvc.bench.analysis.timing import timed_alike
 from imvc.bench.plan.selection import PEAK, RULES
 from imvc.bench.render.captions import (
@@ -43,21 +43,15 @@ class Plots:
     report: Report
     store: Store
     runs: pd.DataFrame
-    """Successful and arranged, with scores in percent. Those `lacking` are named, and left out."""
+    """Successful and arranged, with scores in percent."""
     command: str
     select: str
     every_rate: bool
     """A figure for each rate, and not only for the one nearest to 0.5."""
     seeds: list[int] | None
 
-    def __post_init__(self) -> None:
-        self._lacking = lacking_note(self.runs, self.select)
-        self.runs = self.runs[self.runs["status"] == "ok"]
-        for note in self._lacking:
-            log.warning(note)
-
     def _add(self, name: str, figure: Any, caption: str, own: pd.DataFrame, data: Any) -> None:
-        notes = [protocol_sentence(own), *settings_notes(own), *caveats(own), *self._lacking]
+        notes = [protocol_sentence(own), *settings_notes(own), *caveats(own)]
         caption = " ".join([caption, *notes])
         self.report.add_figure(name, figure, caption, self.command, data, basis_of(own, self.seeds))
 
@@ -104,7 +98,8 @@ class Plots:
                 faults.append(str(error))
                 continue
             subject = f"{place_in_words(own)}, seed {run['seed']}"
-            subject += f", {PEAK.caption}" * is_peak
+            if is_peak and pd.notna(run["chosen_epoch"]):
+                subject += f", {PEAK.caption}"
             caption = f"t-SNE of the embedding of {subject}. True classes are numbered from 0"
             is_part = run["n_samples"] > MOST_POINTS
             caption += f" ({MOST_POINTS} samples, drawn at random)." if is_part else "."

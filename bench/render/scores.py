@@ -7,7 +7,7 @@ import pandas as pd
 
 from imvc.bench.analysis.citations import row_keys
 from imvc.bench.analysis.pairs import ranks
-from imvc.bench.analysis.summary import PLACE, is_unpaired, lacking_note, remarks, summarise
+from imvc.bench.analysis.summary import PLACE, is_unpaired, remarks, summarise
 from imvc.bench.plan.looks import Looks
 from imvc.bench.plan.selection import METRICS, RULES
 from imvc.bench.render.captions import protocol_sentence, reference_note, scores_sentence
@@ -21,7 +21,7 @@ _FLAGS = {
     "scattered": ("§", "Some run found too many clusters."),
     "decayed": ("↓", "In some run, agreement ended far below its peak."),
     "follows_gaps": ("¶", "In some run, the clusters follow which views are missing."),
-    "lacking": ("°", "Seeds stored without checkpoints are left out."),
+    "last_epoch_only": ("°", "Some run is at its last epoch: it was stored without checkpoints."),
     "failed": ("‡", "Some seeds failed, and are left out of the mean."),
 }
 _UNPAIRED = "Not all rows have the same seeds; each two are compared on those that they share."
@@ -30,7 +30,7 @@ _CSV_FIELDS = [*(m.upper() + suffix for m in METRICS for suffix in ("", " sd")),
 
 def _score(cell: dict[str, Any], metric: str) -> Cell:
     if not cell["seeds"]:
-        return Cell(None if cell["lacking"] else "failed" if cell["failed"] else "n/a")
+        return Cell("failed" if cell["failed"] else "n/a")
     return Cell(cell[metric], cell[f"{metric}_sd"] if cell["seeds"] > 1 else None)
 
 
@@ -110,7 +110,7 @@ def score_table(
         [(column, metric.upper()) for column in columns for metric in METRICS],
         rows,
         pd.DataFrame(records),
-        [*[_UNPAIRED] * is_unpaired(runs), *lacking_note(runs, select), *reference_note(runs)],
+        [*[_UNPAIRED] * is_unpaired(runs), *reference_note(runs)],
         in_blocks=True,
         footnotes=footnotes,
         run_ids=frozenset(runs["run_id"]),

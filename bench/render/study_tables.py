@@ -106,8 +106,9 @@ def add_ablation(report: Report, runs: pd.DataFrame, study: StudyRecord, suffix:
     report.add_table(f"table2{suffix}", table, study.command)
 
     name, effects = f"table2{suffix}_effects", term_effects(runs)
+    report.retire_figures(f"{name}*")
     if effects.empty or not effects["seeds"].any():
-        report.remove_table(name)
+        report.retire_table(name)
         return
     subject = f"What each of {title}'s loss terms adds"
     meaning = (
@@ -141,6 +142,8 @@ def add_sweep(report: Report, runs: pd.DataFrame, study: StudyRecord, suffix: st
         table = _points_table(report.looks, own, study, subject, places, names)
         table.notes.append("The best cell is chosen by the labels: it is no unsupervised result.")
         report.add_table(name, table, study.command)
+        for ending in ("", "_heatmap", "_bars"):
+            report.retire_figures(name + ending)
         for figure_name, where, part in _parts(own, name):
             summary = summarise(part, ["row"])
             if not summary["seeds"].any():

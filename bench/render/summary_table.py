@@ -29,9 +29,9 @@ def add_summary(
     found = list(verdicts(runs, report.looks.metrics[0], named))
     summary = _Summary(report, runs, select, named)
     report.standings += map(summary.standing, summary.main_first(found))
-    report.remove_figures("summary*")
+    report.retire_figures("summary*")
     if not (found := [verdict for verdict in found if verdict.scores.shape[1] > 1]):
-        report.remove_table("summary")
+        report.retire_table("summary")
         return
     report.add_table("summary", summary.table(found), command)
     for index, verdict in enumerate(summary.main_first(found)):

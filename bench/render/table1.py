@@ -47,7 +47,7 @@ def add_table1(
         ("tuning", tuning_table(runs)),
     ):
         if part is None:
-            report.remove_table(name)
+            report.retire_table(name)
         else:
             part.notes += caveats(runs)
             report.add_table(name, part, command, is_detail=True)

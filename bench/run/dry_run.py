@@ -1,5 +1,6 @@
 """A study's runs, listed and not made."""
 
+from datetime import timedelta
 from typing import Any
 
 import pandas as pd
@@ -11,13 +12,14 @@ from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Study
 from imvc.bench.plan.values import format_settings
 from imvc.bench.run.runner import pending, standing_in
-from imvc.bench.store.reference import Stack, shipped_stores
+from imvc.bench.store.reference import shipped_runs
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord
 
 
 def listed_runs(study: Study, planned: Plan, record: StudyRecord) -> pd.DataFrame:
-    store, shipped = Store(study.results), Stack(shipped_stores()).runs()
+    store = Store(study.results)
+    shipped = shipped_runs().runs()
     stored, to_do = store.runs(), set[str]()
 
     def note_pending(runs: Runs, are_trials: bool) -> pd.DataFrame:
@@ -54,3 +56,15 @@ def listed_runs(study: Study, planned: Plan, record: StudyRecord) -> pd.DataFram
     listed += [described(spec) | unknown for spec in planned.candidates if spec.run_id in waiting]
     table = pd.DataFrame([*listed, *map(described, runs)])
     return table.assign(trial=table["trial"].notna()) if planned.trials else table
+
+
+def likely_time(runs: pd.DataFrame, workers: int) -> str:
+    """How long the listed runs that are not stored will take, in a sentence."""
+    seconds = runs.loc[~runs["stored"], "seconds"]
+    if not seconds.count():
+        return "No similar run is stored, so the time that this takes is not known yet."
+    wall = timedelta(seconds=round(max(seconds.sum() / workers, seconds.max())))
+    sentence = f"Going by similar runs, training takes about {wall} with {workers} at a time"
+    if unknown := seconds.isna().sum():
+        return f"{sentence}, without the {unknown} runs that are like no stored one."
+    return f"{sentence}."

@@ -10,7 +10,6 @@ import numpy as np
 
 from imvc.bench.plan.spec import Settings
 from imvc.bench.plan.torch_settings import allows_tf32
-from imvc.bench.plan.watching import watching
 from imvc.bench.run.isolation import isolated, warm_up
 from imvc.bench.run.judge import shared_judge
 from imvc.bench.run.meter import PeakMemory, clocks, parameter_count
@@ -19,6 +18,7 @@ from imvc.bench.run.task import Conditions
 from imvc.datasets.masks import hide
 from imvc.datasets.streams import Stream, random_stream
 from imvc.methods.core.base import Snapshot
+from imvc.methods.core.checkpoints import keeping_last_epochs
 from imvc.methods.core.compiling import compiling
 from imvc.methods.core.contract import checked_answer, fit_predict, unsupported_reason
 
@@ -55,7 +55,8 @@ def fit(
         compiling(conditions.compile) as compiler,
         PeakMemory(conditions.device if contract.takes("device") else "cpu") as memory,
         settings.method.neighbourhood.entered(),
-        watching(settings.method.loaded),
+        settings.method.watching(settings.params.values()),
+        keeping_last_epochs(),
         isolated(random_state, conditions.threads, settings.method.torch_settings) as notes,
     ):
         started = clocks()

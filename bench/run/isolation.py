@@ -54,6 +54,21 @@ def _notes_collected() -> Iterator[list[str]]:
 
 
 @contextmanager
+def _threads_limited(threads: int) -> Iterator[None]:
+    """Also for child processes, and for libraries that are first loaded within the block."""
+    names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+    before = {name: os.environ[name] for name in names if name in os.environ}
+    os.environ.update(dict.fromkeys(names, str(threads)))
+    try:
+        with threadpool_limits(threads):
+            yield
+    finally:
+        for name in names:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+@contextmanager
 def isolated(seed: int, threads: int, own_settings: Mapping[str, Any]) -> Iterator[list[str]]:
     """Seeds the global generators, fixes threads and settings, and yields the method's notes."""
     with ExitStack() as stack:
@@ -68,5 +83,5 @@ def isolated(seed: int, threads: int, own_settings: Mapping[str, Any]) -> Iterat
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(threads)
             torch.manual_seed(seed)
-        stack.enter_context(threadpool_limits(threads))
+        stack.enter_context(_threads_limited(threads))
         yield stack.enter_context(_notes_collected())

@@ -21,17 +21,17 @@ def core_count() -> int:
     return int(cpu_count(only_physical_cores=True))
 
 
-def thread_count(workers: int) -> int:
-    """Each worker's share of the cores, capped by OMP_NUM_THREADS."""
-    share = max(1, core_count() // workers)
+def all_threads() -> int:
+    """For a fit that has the machine to itself: every core, capped by OMP_NUM_THREADS."""
     cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(share, int(cap)) if cap.isdecimal() and int(cap) > 0 else share
+    return min(core_count(), int(cap)) if cap.isdecimal() and int(cap) > 0 else core_count()
 
 
-def workers_fed(data_bytes: int, cards: int) -> int:
+def workers_fed(data_bytes: int, cards: int, threads: int) -> int:
     """How many workers the cores and the memory can feed."""
+    by_cores = core_count() // threads
     by_memory = int(total_memory() // (_WORKER_BYTES + 4 * data_bytes))
-    return max(1, min(core_count(), by_memory, cards * _WORKERS_PER_CARD or core_count()))
+    return max(1, min(by_cores, by_memory, cards * _WORKERS_PER_CARD or by_cores))
 
 
 @cache

@@ -85,6 +85,11 @@ class RunProgress:
             run.logged = now
             self._say(f"  {run_name(spec)}: epoch {epoch}/{total or '?'}", self._time_left())
 
+    def put_back(self, spec: RunSpec) -> None:
+        """The run is to start again."""
+        self._bars.remove_task(self._running.pop(spec).bar)
+        self._waiting[_kind(spec)] += 1
+
     def finish(self, spec: RunSpec, row: dict[str, Any]) -> None:
         run = self._running.pop(spec)
         self._bars.remove_task(run.bar)

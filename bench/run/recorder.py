@@ -12,16 +12,8 @@ from imvc.bench.run.isolation import generators_restored
 from imvc.bench.run.judge import Judge
 from imvc.bench.run.meter import clocks
 from imvc.methods.core.base import Callback, Snapshot
+from imvc.methods.core.checkpoints import is_checkpoint
 from imvc.methods.core.contract import ContractError
-
-_CHECKPOINTS = 10
-
-
-def is_checkpoint(epoch: int, total: int | None) -> bool:
-    """Each tenth of the training; with no known total, epochs 1, 2 … 10, 20 … 100, 200 …"""
-    if total is None:
-        return len(str(epoch).rstrip("0")) <= 1
-    return epoch * _CHECKPOINTS // total > (epoch - 1) * _CHECKPOINTS // total
 
 
 @dataclass

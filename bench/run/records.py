@@ -65,7 +65,8 @@ def _extra(spec: RunSpec, dataset: Dataset) -> dict[str, Any]:
         "method_reference": method.reference,
         "dataset_reference": origin.pop("datasets", None),
         "reading": origin,
-        "loaded": method.unhashed_files(),
+        # Only those under `loaded` make a run stale.
+        "opened" if method.declares_revision else "loaded": method.unhashed_files(),
         "citation": method.contract.citation,
         "caveat": method.contract.caveat,
     }

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from imvc.bench.plan.planner import Runs
-from imvc.bench.plan.selection import METRICS, RULES
+from imvc.bench.plan.selection import METRICS
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Study
 from imvc.bench.plan.watching import changed_files
@@ -19,7 +19,7 @@ from imvc.bench.run import machine
 from imvc.bench.run.engines import dask, local, pool
 from imvc.bench.run.progress import RunProgress
 from imvc.bench.run.task import Conditions, Outcomes, Task
-from imvc.bench.store.reference import Stack, copy_runs, shipped_stores
+from imvc.bench.store.reference import copy_runs, shipped_runs
 from imvc.bench.store.reserve import Reserve
 from imvc.bench.store.schema import RunRecord
 from imvc.bench.store.store import Store
@@ -31,7 +31,6 @@ log = logging.getLogger("imvc")
 class _Engine(NamedTuple):
     run: Callable[[Iterable[Task], RunProgress], Outcomes]
     workers: int
-    threads: int
     device: str
     hides_cards: bool
 
@@ -51,7 +50,7 @@ def pending(
     runs = store.runs().set_index("run_id")
     done = runs[(runs["status"] != "failed") & runs.index.isin([s.run_id for s in planned])]
     done = done.drop(index=list(store.damaged(done)))
-    lacks = _lack_columns(done, study, are_trials)
+    lacks = _unjudged(done) & are_trials
     to_do: dict[RunSpec, Stored | None] = {}
     for spec in planned:
         if study.force or spec.run_id not in done.index or _ran_other_code(spec, done):
@@ -66,9 +65,9 @@ def pending(
     return to_do
 
 
-def _lack_columns(runs: pd.DataFrame, study: Study, are_trials: bool) -> pd.Series:
-    unjudged = (runs["status"] == "ok") & runs["agreement"].isna()
-    return RULES[study.select].lacks(runs) | (unjudged & are_trials)
+def _unjudged(runs: pd.DataFrame) -> pd.Series:
+    """Those that were stored without their agreement, which a trial cannot do without."""
+    return (runs["status"] == "ok") & runs["agreement"].isna()
 
 
 def standing_in(
@@ -77,7 +76,7 @@ def standing_in(
     """The shipped runs that spare training these. None has snapshots."""
     may = study.reference and not study.force
     ids = [spec.run_id for spec in to_do if may and not (study.snapshots and spec.settings.epochs)]
-    return shipped[shipped["run_id"].isin(ids) & ~_lack_columns(shipped, study, are_trials)]
+    return shipped[shipped["run_id"].isin(ids) & ~(_unjudged(shipped) & are_trials)]
 
 
 def _ran_other_code(spec: RunSpec, done: pd.DataFrame) -> bool:
@@ -92,15 +91,17 @@ def make_runs(
     study: Study,
     store: Store,
     on_start: Callable[[], None],
+    before_training: Callable[[int], None],
     are_trials: bool = False,
 ) -> set[str]:
     """Make and store the pending runs, and return the ids of those that failed.
 
-    `on_start` is called once nothing is left to refuse.
+    `on_start` is called once nothing is left to refuse. `before_training` is called if there is
+    anything to train, with the number of runs that are made at a time.
     """
     to_do = pending(planned, study, store, are_trials)
     if study.reference and to_do:
-        shipped = Stack(shipped_stores())
+        shipped = shipped_runs()
         copy_runs(taken := standing_in(to_do, shipped.runs(), study, are_trials), shipped, store)
         log.info("%d reference runs are copied into the store.", len(ids := set(taken["run_id"])))
         to_do = {spec: stored for spec, stored in to_do.items() if spec.run_id not in ids}
@@ -110,12 +111,15 @@ def make_runs(
         total, noun = len(planned), "trials" if are_trials else "runs"
         log.info("%d %s: %d stored, %d to do.", total, noun, total - len(to_do), len(to_do))
         if old := sum(stored.is_replaced for stored in to_do.values() if stored):
-            log.warning("%d were stored without checkpoints or agreement, and train again.", old)
+            log.warning(
+                "%d were stored without the agreement that a trial needs, and train again.", old
+            )
         if not to_do:
             return failed
+        before_training(engine.workers)
 
         def task(spec: RunSpec, stored: Stored | None) -> Task:
-            threads, compiled = engine.threads, study.compile
+            threads, compiled = study.threads, study.compile
             if stored is not None:  # labels repeat under the same conditions only
                 threads, compiled = int(stored.row["threads"]), bool(stored.row["compiled"])
             kept = frozenset([*study.snapshots, *store.snapshot_epochs(spec.run_id)])
@@ -148,18 +152,16 @@ def _engine(planned: Runs, study: Study, specs: list[RunSpec]) -> Iterator[_Engi
             run = partial(
                 dask.run_on_cluster, methods=methods, client=client, timeout=study.timeout
             )
-            yield _Engine(run, dask.slot_count(client), 1, device, device == "cpu")
+            yield _Engine(run, dask.slot_count(client), device, device == "cpu")
         return
     devices = ["cpu"]
     is_named = study.device != "auto" and not study.scheduler
     # Otherwise no method takes a device, and one may be using a card by itself.
     if is_chosen := is_named or any(method.contract.takes("device") for method in methods):
         devices = [resolve_device(name) for name in study.device.split(",")]
-    # By the whole plan and not by what is left, so that a resumed study keeps its thread count.
     cards = sum(device != "cpu" for device in devices)
     workers = worker_count(planned, study, cards) if specs else 1
-    threads = machine.thread_count(workers)
-    engine = _Engine(local.run_here, workers, threads, devices[0], is_chosen and not cards)
+    engine = _Engine(local.run_here, workers, devices[0], is_chosen and not cards)
     if specs and not study.debug and (study.jobs != 1 or study.timeout is not None):
         slots = list(islice(cycle(devices), min(workers, len(specs))))
         run = partial(pool.run_in_workers, devices=slots, timeout=study.timeout)
@@ -171,7 +173,7 @@ def worker_count(planned: Runs, study: Study, cards: int = 0) -> int:
     jobs = study.jobs
     if isinstance(jobs, str):
         largest = max(sum(view.nbytes for view in data.views) for data in planned.values())
-        jobs = machine.workers_fed(largest, cards)
+        jobs = machine.workers_fed(largest, cards, study.threads)
     return 1 if study.debug else min(jobs, len(planned))
 
 

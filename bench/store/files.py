@@ -17,7 +17,7 @@ def ensure_writable(folder: Path, option: str) -> None:
             probe.write(b"probe")
     except OSError as error:
         raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another folder with {option}."
+            f"Cannot write to {folder}: {error.strerror}. Choose another {option}."
         ) from None
 
 

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from imvc.bench.plan.fingerprints import fingerprint
 from imvc.bench.store.files import atomic
 from imvc.bench.store.parquet import parquet_files
 from imvc.bench.store.provenance import moved
@@ -35,7 +36,8 @@ def merge(source: Store, target: Store) -> int:
             _copy(arrays, target.arrays_path(run_id))
     copy_runs(wanted, source, target)
     for points in parquet_files(source.root / "tsne"):
-        _copy(points, target.root / "tsne" / points.name)
+        # By content, since two stores give other points the same name.
+        _copy(points, target.root / "tsne" / f"{fingerprint(points)}.parquet")
     # Oldest first, so that of two records of one study the newer one stays.
     studies = [
         replace(study, sources=[moved(each, source, target) for each in study.sources])

@@ -1,6 +1,7 @@
 """A study's files as it found them, kept so that a report can tell whether they have changed."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from imvc.bench.plan.fingerprints import fingerprint, stamp
 from imvc.bench.plan.origins import Origin
 from imvc.bench.store.store import Store
+from imvc.bench.store.studies import StudyRecord
 
 Source = dict[str, Any]
 
@@ -23,6 +25,12 @@ def located(file: dict[str, Any], store: Store) -> Path:
     """By its way from the store first, so that a project can be copied or moved whole."""
     near = (store.root.resolve() / file.get("near", file["path"])).resolve()
     return near if near.exists() else Path(file["path"])
+
+
+def recorded_files(studies: Iterable[StudyRecord], store: Store) -> list[Path]:
+    """The user's files and folders that these studies read."""
+    sources = (source for study in studies for source in study.sources)
+    return sorted({located(file, store) for source in sources for file in source["files"]})
 
 
 def source_record(origin: Origin, store: Store) -> Source:

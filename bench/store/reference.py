@@ -1,6 +1,7 @@
 """The runs that ship with the package."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 from importlib.resources import files
 
 import pandas as pd
@@ -40,6 +41,11 @@ class Stack(Store):
         shipped = self._runs[self._runs["reference"] & self._runs["run_id"].isin(list(run_ids))]
         points = pd.concat([store.tsne(shipped["run_id"]) for store in self._stores])
         return points.drop_duplicates(["run_id", "panel", "sample"])
+
+
+@cache
+def shipped_runs() -> Stack:
+    return Stack(shipped_stores())
 
 
 def copy_runs(runs: pd.DataFrame, source: Store, target: Store) -> None:

@@ -60,8 +60,11 @@ class Store:
         if getattr(error, "errno", None):
             raise error
         if self._repairs:
+            aside = path
+            while aside.exists():  # an earlier damaged copy stays too
+                aside = aside.with_name(_DAMAGED + aside.name)
             with suppress(OSError):
-                path.replace(path.with_name(_DAMAGED + path.name))
+                path.rename(aside)
             log.warning("%s is damaged, and is set aside. Its runs count as not done.", path)
         elif path not in self._unreadable:
             log.warning(
@@ -145,7 +148,8 @@ class Store:
     def tsne(self, run_ids: Collection[str]) -> pd.DataFrame:
         paths = parquet.parquet_files(self.root / "tsne")
         points = parquet.read_files(paths, TSNE, self._on_damage).to_pandas()
-        return points[points["run_id"].isin(run_ids)]
+        points = points[points["run_id"].isin(run_ids)]
+        return points.drop_duplicates(["run_id", "panel", "sample"])
 
     def arrays(self, run_id: str, names: Collection[str]) -> dict[str, np.ndarray]:
         """Those of the named arrays that the run has."""

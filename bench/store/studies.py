@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any
 
-from imvc.bench.plan.selection import DEFAULT_RULE
+from imvc.bench.plan.selection import LAST
 from imvc.bench.plan.spec import digest
 from imvc.bench.store.files import write_text
 from imvc.bench.store.store import Store
@@ -21,7 +21,7 @@ class StudyRecord:
     command: str
     slots: list[dict[str, Any]]
     names_its_rows: bool = False
-    select: str = DEFAULT_RULE
+    select: str = LAST.name
     metric: str = "acc"
     searches: list[dict[str, Any]] = field(default_factory=list)
     sources: list[dict[str, Any]] = field(default_factory=list)

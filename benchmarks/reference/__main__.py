@@ -7,7 +7,6 @@ then publishes what has finished.
 """
 
 import logging
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -37,19 +36,18 @@ def has_points(study: Study, store: Store) -> bool:
 @click.option("--jobs", default="auto")
 @click.option("--data-dir")
 def main(training: bool, jobs: str, data_dir: str | None) -> None:
-    os.environ["OMP_NUM_THREADS"] = "1"  # so that any one run can be repeated alone
     logging.basicConfig(format="%(message)s")
     logging.getLogger("imvc").setLevel(logging.INFO)
     reference, work = (Store(CHECKOUT / "results" / x) for x in ("reference", "reference-work"))
     merge(reference, work)
     with tempfile.TemporaryDirectory() as drafts:
         where = {"results": work.root, "reports": drafts, "data_dir": data_dir, "jobs": jobs}
-        studies = [Study(**study, **where) for study in STUDIES]
+        studies = [Study(**study, **where, select="last") for study in STUDIES]
         for study in studies if training else []:
             if not has_points(study, work):
                 run_study(study)
     publish_store([study_record(study, plan(study)) for study in studies], work, reference)
-    publish_report(reference, CHECKOUT / "reports/reference")
+    publish_report(reference, CHECKOUT / "docs/reports/reference")
     write_pages(reference, CHECKOUT)
 
 

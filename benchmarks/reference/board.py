@@ -1,4 +1,4 @@
-"""docs/leaderboard.md and reports/leaderboard. Every figure in them comes from the store."""
+"""docs/leaderboard.md and docs/reports/leaderboard. Every figure in them comes from the store."""
 
 import re
 import shutil
@@ -181,7 +181,7 @@ def board_pages(store: Store, checkout: Path) -> dict[Path, str]:
 
 
 def publish_board(store: Store, checkout: Path) -> None:
-    shutil.rmtree(folder := checkout / "reports/leaderboard", ignore_errors=True)
+    shutil.rmtree(folder := checkout / "docs/reports/leaderboard", ignore_errors=True)
     report(results=store.root, reports=folder, **SHOWN)
     for path, text in board_pages(store, checkout).items():
         write_text(path, text)

@@ -5,7 +5,6 @@ then publishes what has finished into results/leaderboard.
 """
 
 import logging
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -62,7 +61,6 @@ def _begun(studies: list[Study], runs: pd.DataFrame) -> list[StudyRecord]:
 def main(
     training: bool, dry_run: bool, chosen: tuple[int, ...], jobs: str, data_dir: str | None
 ) -> None:
-    os.environ["OMP_NUM_THREADS"] = "1"  # so that any one run can be repeated alone
     logging.basicConfig(format="%(message)s")
     board, work = Store(RESULTS / "leaderboard"), Store(RESULTS / "leaderboard-work")
     merge(board, work)

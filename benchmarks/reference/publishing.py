@@ -67,7 +67,7 @@ def _points(work: Store, runs: pd.DataFrame) -> pd.DataFrame:
 
 def publish_report(reference: Store, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
-    where = {"results": reference.root, "reports": folder}
+    where = {"results": reference.root, "reports": folder, "select": "last"}
     landuse = {"datasets": "landuse_21", "mask": "sample", **where}
     plot("rates", methods="random,kmeans,graph,nemo,comp,hsacc", **landuse)
     plot("convergence", methods="hsacc", **landuse)

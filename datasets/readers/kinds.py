@@ -8,6 +8,8 @@ from imvc.datasets.readers.names import describes_samples, is_document, natural_
 TABLES = (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".parquet")
 ANNOTATED = (".h5ad", ".h5mu")
 MATRICES = (".npy", ".npz")
+MOVED_ASIDE = "moved-aside"
+"""The folder in which commands keep the files that were in their way."""
 _CONTAINERS = (".mat", ".h5", ".hdf5")
 
 
@@ -45,6 +47,7 @@ def holds_arrays(path: Path) -> bool:
 def listed_files(folder: Path, depth: int = 1) -> list[Path]:
     """And its subfolders'; but those are opened only where it holds nothing else."""
     visible = [path for path in folder.iterdir() if not path.name.startswith((".", "~"))]
+    visible = [path for path in visible if path.name != MOVED_ASIDE]
     visible.sort(key=lambda path: natural_order(path.name))
     if depth and all(x.is_dir() or is_document(x.stem) or x.suffix == ".toml" for x in visible):
         return [file for x in visible for file in (listed_files(x, 0) if x.is_dir() else [x])]

@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple, Self, dataclass_transform
+from typing import Any, ClassVar, Literal, NamedTuple, Self, dataclass_transform, get_args
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -12,6 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from imvc.datasets.errors import InputError, match_name
 from imvc.datasets.scaling import Scaler, Scaling
+from imvc.methods.core.checkpoints import Peak, Select, default_select
+from imvc.methods.core.criterion import Neighbours
 from imvc.methods.core.parameters import (
     Count,
     annotation_of,
@@ -74,13 +76,15 @@ class Method(_Declared, ClusterMixin, BaseEstimator):
 
     title: ClassVar[str]
     revision: ClassVar[int]
-    """Raised whenever the method's results change, which makes its stored runs stale."""
+    """If a plugin declares it, its stored runs go stale when it is raised, and not on each edit."""
     caveat: ClassVar[str]
     """Why its scores are not comparable with published ones. Every table shows it."""
     presets: ClassVar[Mapping[str, Mapping[str, Any]]]
     loss_terms: ClassVar[Mapping[str, str]]
     search_space: ClassVar[dict[str, Any]]
     """Parameter → the list, or the scipy distribution, that tuning draws it from."""
+
+    _has_checkpoints: ClassVar[bool] = False
 
     def cluster(
         self, views: list[np.ndarray], mask: np.ndarray, callback: Callback | None
@@ -99,7 +103,14 @@ class Method(_Declared, ClusterMixin, BaseEstimator):
         *,
         callback: Callback | None = None,
         overwrite: bool = False,
+        select: Select | None = None,
     ) -> Self:
+        """Cluster the views, and set `labels_` and `embedding_`.
+
+        A deep method ends at its checkpoint of highest agreement, and `epoch_` says which that is.
+        With `select="last"` it ends at its last epoch.
+        """
+        rule = match_name(select or default_select.get(), get_args(Select), "rule for select")
         for name, value in self.get_params().items():
             setattr(self, name, check_parameter(type(self), name, value))
         arrays, mask = check_views(views)
@@ -114,20 +125,33 @@ class Method(_Declared, ClusterMixin, BaseEstimator):
             note = f"no scaling was chosen, so each feature is scaled to [0, 1] ({SAFE_SCALING})"
             warnings.warn(note, MethodNote, stacklevel=2)
         self.scalers_ = [Scaler.fit(array, self.scaling_) for array in arrays]
-        scaled = self._scale(arrays, mask, overwrite)
-        self.labels_, self.embedding_ = self.cluster(scaled, mask, callback)
+        if self._has_checkpoints and rule == "agreement":
+            peak = Peak(self, Neighbours(arrays, mask, self.n_clusters), callback)
+            scaled = self._scale(arrays, mask, overwrite)
+            answer = peak.choose(self.cluster(scaled, mask, peak.after_epoch))
+        else:
+            self.__dict__.pop("epoch_", None)
+            answer = self.cluster(self._scale(arrays, mask, overwrite), mask, callback)
+        self.labels_, self.embedding_ = answer
         return self
 
     def fit_predict(
-        self, views: Sequence[Any], callback: Callback | None = None, *, overwrite: bool = False
+        self,
+        views: Sequence[Any],
+        callback: Callback | None = None,
+        *,
+        overwrite: bool = False,
+        select: Select | None = None,
     ) -> np.ndarray:
         """One cluster per sample. A missing view is a row of NaN.
 
         With `overwrite` the arrays may be scaled in place, which saves a copy of the data.
         """
-        if overwrite and type(self).fit is Method.fit:  # a subclass's `fit` need not know of it
-            return self.fit(views, callback=callback, overwrite=True).labels_
-        return self.fit(views, callback=callback).labels_
+        # A subclass's own `fit` need not know of these.
+        options: dict[str, Any] = {"select": select} if select else {}
+        if overwrite and type(self).fit is Method.fit:
+            options["overwrite"] = True
+        return self.fit(views, callback=callback, **options).labels_
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in constructor_parameters(type(self))}

@@ -15,6 +15,7 @@ from imvc.datasets.errors import InputError, fold
 from imvc.datasets.scaling import Scaler
 from imvc.methods.core.base import SAFE_SCALING, Callback, Snapshot
 from imvc.methods.core.parameters import constructor_parameters, validator
+from imvc.methods.core.shipped import revision_of
 
 FILLED_BY_HARNESS = {
     "n_clusters": "the number of classes",
@@ -96,7 +97,8 @@ class Contract:
 
     @property
     def revision(self) -> str | None:
-        return self._own_text("revision")
+        revision = revision_of(self.factory)
+        return str(revision) if isinstance(revision, str | int | float) else None
 
     @property
     def loss_terms(self) -> dict[str, str]:

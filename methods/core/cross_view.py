@@ -68,6 +68,7 @@ def complete_through_core(latents: list[Tensor], mask: Tensor, predict: Predict)
 class CrossViewMethod(DeepMethod):
     """Subclasses write `losses`. Their `loss_terms` hold `rec` and their `prediction_term`."""
 
+    scaling = "auto"  # the decoders end in ReLU, and cannot rebuild negative features
     epochs: Count = 500
     learning_rate = 1e-4
     hidden: Widths = (1024, 1024, 1024)

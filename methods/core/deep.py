@@ -11,7 +11,6 @@ from scipy.stats import loguniform
 from torch import Tensor
 
 from imvc.datasets.errors import InputError
-from imvc.datasets.scaling import Scaling
 from imvc.methods import nn
 from imvc.methods.core.base import Callback, Method, MethodNote, Snapshot, fit_kmeans
 from imvc.methods.core.devices import resolve_device
@@ -29,7 +28,6 @@ class DeepMethod(Method):
     The last two get the scaled views on the device, missing rows as zeros, and the N×V mask.
     """
 
-    scaling: Literal[Scaling, "auto"] = "auto"
     epochs: Count = 100
     batch_size: BatchSize = 256
     learning_rate: Positive = 1e-3
@@ -43,6 +41,8 @@ class DeepMethod(Method):
         "learning_rate": loguniform(1e-4, 3e-3),
         "scaling": ["minmax", "minmax_view", "standard"],
     }
+
+    _has_checkpoints = True
 
     inductive: ClassVar[bool] = True
     """`embed` treats each row alone, so it can run in chunks and on new samples."""

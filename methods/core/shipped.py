@@ -9,6 +9,7 @@ _PACKAGE = files("imvc.methods")
 _EXPORTS = _PACKAGE.joinpath("__init__.pyi").read_text("utf-8")
 BUILT_IN: dict[str, str] = dict(re.findall(r"^from \.(?!core )(\w+) import (\w+)", _EXPORTS, re.M))
 """Name → class name, in the order of a table's rows."""
+_REVISIONS: dict[str, int] = tomllib.loads((_PACKAGE / "revisions.toml").read_text("utf-8"))
 
 
 def _presets_file(method: str) -> dict[str, Any]:
@@ -27,5 +28,12 @@ def citation(method: str) -> str:
 
 
 def shipped_revision(method: str) -> int:
-    source = (_PACKAGE / f"{method}.py").read_text("utf-8")
-    return int(re.findall(r"^    revision = (\d+)", source, re.M)[-1])
+    return _REVISIONS[method]
+
+
+def revision_of(factory: type) -> Any:
+    """The revision of a built-in class, or the one that a class itself declares, or None."""
+    package, _, name = factory.__module__.rpartition(".")
+    if package == "imvc.methods" and BUILT_IN.get(name) == factory.__name__:
+        return shipped_revision(name)
+    return vars(factory).get("revision")

@@ -4,9 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from stored import fill, made_up
 from toys import bench, blobs
 
@@ -138,27 +140,108 @@ def test_edited_data_is_marked_and_then_gives_way():
     assert shown() == {"Random": (False, False)} and "earlier contents" in bench("report").stdout
 
 
-def test_a_figure_is_marked_once_its_runs_change():
-    def is_marked():
+def test_a_figure_is_moved_aside_once_its_runs_change():
+    def is_moved():
         said = bench("report").stderr
-        on_page = "OUT OF DATE" in Path("reports/index.html").read_text("utf-8")
-        assert on_page == ("is out of date" in said)
-        return on_page
+        is_there = bool(list(Path("reports").glob("rates*.pdf")))
+        assert is_there == ("bench plot" in Path("reports/index.html").read_text("utf-8"))
+        assert is_there == ("To draw it again: bench plot" not in said)
+        bench("plot rates")
+        return not is_there
 
     bench(RUN, plugin(2))
     bench("plot rates")
     bench(f"{RUN} random --rates 0.5")
-    assert not is_marked()
+    assert not is_moved()
     bench(RUN, plugin(3))
-    assert is_marked()
-    plugin(2)
-    assert not is_marked()
+    assert is_moved() and not is_moved()
     bench(f"{RUN} my.py:Mine --seeds 1")
-    assert is_marked()
-    bench("plot rates")
-    assert not is_marked()
+    assert is_moved()
     next(Path("reports/captions").glob("*.json")).write_text("")
-    assert is_marked()
+    assert is_moved() and len(list(Path("reports/moved-aside").rglob("rates*.pdf"))) == 3
+
+
+def test_a_copy_of_a_built_in_file_is_watched_like_any_plugin(checkout):
+    copy = Path(shutil.copy(checkout / "methods/graph.py", "mine.py"))
+    bench(RUN, "mine.py:Graph")
+    copy.write_text(copy.read_text().replace("Snapshot(labels,", "Snapshot(labels % 2,"))
+    assert shown() == {"Graph": (False, True)}
+    assert "1 to do" in bench(RUN, "mine.py:Graph").stderr and shown() == {"Graph": (True, False)}
+
+
+def write_count(path, count):
+    Path(path).parent.mkdir(exist_ok=True)
+    if path.endswith(".h5"):
+        with h5py.File(path, "w") as file:
+            file["count"] = count
+    elif path.endswith(".pt"):
+        torch.save(count, path)
+    else:
+        Path(path).write_text(str(count))
+
+
+@pytest.mark.parametrize(
+    ("file", "head", "count"),
+    [
+        ("k.json", "", "int(open('k' + '.' + 'json').read())"),
+        ("lab/k.txt", "K = int(open(os.path.dirname(__file__) + '/k.txt').read())", "K"),
+        ("settings/k.txt", "", "int(np.loadtxt('settings/k.txt'))"),
+        ("lab/weights.pt", "import torch", "torch.load('lab/weights.pt')"),
+        ("lab/weights.h5", "import h5py", "h5py.File('lab/weights.h5')['count'][()]"),
+    ],
+)
+def test_an_edit_to_settings_or_weights_is_seen(file, head, count):
+    write_count(file, 2)
+    bench(RUN, method := plugin(count, "lab/my.py", head))
+    assert "0 to do" in bench(RUN, method).stderr and shown() == {"Mine": (True, False)}
+    write_count(file, 3)
+    assert shown() == {"Mine": (True, True)}
+    assert "1 to do" in bench(RUN, method).stderr and shown() == {"Mine": (False, False)}
+
+
+def test_what_a_run_writes_and_reads_back_leaves_it_current():
+    saves = "torch.save(np.random.rand(), 'best.pt'), torch.load('best.pt')"
+    count = f"({saves}, open('log', 'a').write('x'), open('log').read(), 3)[-1]"
+    line = f"{RUN} {plugin(count, head='import torch')} --seeds 1"
+    bench(line)
+    bench(f"{line} --seeds 2")
+    assert "0 to do" in bench(line).stderr and shown() == {"Mine": (False, False)}
+
+
+def test_under_a_declared_revision_an_edit_to_settings_marks_nothing():
+    write_count("k.txt", 2)
+    bench(RUN, plugin("int(open('k.txt').read())", body="revision = 1"))
+    write_count("k.txt", 3)
+    assert "0 to do" in bench(RUN, "my.py:Mine").stderr and shown() == {"Mine": (True, False)}
+
+
+def test_the_files_that_a_programs_scripts_name_are_watched():
+    Path("main.py").write_text("import sys\nopen(sys.argv[2], 'w').write(open('k.json').read())")
+    Path("k.json").write_text("0 1 " * 60)
+    Path("p.toml").write_text('command = ["{python}", "main.py", "{input}", "{output}"]')
+    assert "edit to k.json, main.py, p.toml" in bench(RUN, "p.toml").stderr
+    Path("k.json").write_text("0 1 2 " * 40)
+    assert shown() == {"p": (True, True)} and "1 to do" in bench(RUN, "p.toml").stderr
+
+
+def test_a_matlab_function_that_a_script_calls_is_watched():
+    Path("lib").mkdir()
+    texts = {"main.m": "y = solve(X);", "lib/solve.m": "step(1)", "lib/step.m": "", "lib/x2.m": ""}
+    for name, text in texts.items():
+        Path(name).write_text(text)
+    Path("p.toml").write_text('command = ["octave", "main.m", "{input}", "{output}"]')
+    assert {file.name for file in find_method("p.toml").mentioned} == {"solve.m", "step.m"}
+
+
+def test_imported_answers_go_stale_with_their_data():
+    bench("data export d.npz out --blind --seeds 0")
+    next(Path("out").glob("*.mat")).with_suffix(".txt").write_text("0 1 2 " * 40)
+    bench("score out --name Theirs")
+    assert shown() == {"Theirs": (False, False)}
+    save(seed=1)
+    assert shown() == {"Theirs": (False, True)}
+    bench(RUN, "random")
+    assert shown() == {"Random": (False, False)}
 
 
 def test_an_edited_study_is_marked_and_its_old_sweep_stays_out_of_table_1():

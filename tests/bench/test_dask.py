@@ -163,6 +163,35 @@ def test_a_run_that_crashes_or_overruns_fails_alone_and_nothing_stays_behind(clu
     ]
 
 
+CONFIGURED = """
+import os, pathlib
+import numpy as np
+
+class Configured:
+    {revision}
+    def __init__(self, n_clusters, name="k"):
+        self.name = name
+
+    def fit_predict(self, views):
+        settings = pathlib.Path(__file__).with_name(self.name + ".txt")
+        count = int(settings.read_text() or 1) if settings.exists() else 1
+        assert "secret" in os.listdir() and not os.path.getsize("secret")
+        return np.arange(len(views[0])) % (count + int(np.loadtxt("more.txt")))
+"""
+
+
+@pytest.mark.parametrize("revision", ["", "revision = 1"])
+def test_the_files_that_a_run_opens_travel_and_no_others(study, revision):
+    Path("mine/configured.py").write_text(CONFIGURED.format(revision=revision))
+    for name, text in {"mine/k.txt": "4", "more.txt": "3", "secret": "stays here"}.items():
+        Path(name).write_text(text)
+    line = f"run --methods mine/configured.py:Configured --seeds 0 {study}"
+    bench(line)
+    assert load_runs()["clusters_found"].tolist() == [7] and "0 to do" in bench(line).stderr
+    Path("more.txt").write_text("1")
+    assert ("Out of date" in bench("report").stdout) == (not revision)
+
+
 def test_killing_the_command_stops_its_runs(cluster, study):
     line = f"run --methods mine/watched.py:Watched --set mood=hangs --seeds 0 {study}"
     with subprocess.Popen([sys.executable, "-m", "imvc.bench", *line.split()]) as command:

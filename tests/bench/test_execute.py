@@ -5,8 +5,8 @@ import pytest
 from toys import blobs, run_once
 
 from imvc.bench.run.metrics import accuracy, measure
-from imvc.bench.run.recorder import is_checkpoint
 from imvc.methods import ConcatKMeans
+from imvc.methods.core.checkpoints import is_checkpoint
 
 
 def method(fit_predict, **attributes):

@@ -10,10 +10,8 @@ from scipy.io import loadmat, savemat
 from toys import TINY, bench, blobs, cell
 
 from imvc.bench import load_runs
-from imvc.bench.plan.registry import find_method
-from imvc.bench.plan.settings import resolve
 from imvc.bench.run.metrics import accuracy
-from imvc.datasets import InputError, hide, load_dataset, make_mask
+from imvc.datasets import InputError, hide, make_mask
 from imvc.methods import HSACC, MethodNote
 
 DATA, MASK = blobs(90, (12, 10)), make_mask(90, 2, rate=0.4)
@@ -60,13 +58,6 @@ def test_exported_masks_go_back_to_their_own_seeds(seeds, data):
     bench(f"run --methods random --datasets {data} --seeds {seeds}")
     masks = load_runs().groupby("seed")["mask_hash"].agg(["size", "nunique"])
     assert masks.drop_duplicates().to_numpy().tolist() == [[2, 1]]
-
-
-def test_a_folder_keeps_its_name_and_settings_beside_a_newer_catalogue_entry():
-    write_tables()
-    Path("mice").rename("msrc")
-    assert load_dataset("msrc").n_samples == 90
-    assert resolve(find_method("hsacc"), load_dataset("msrc"), {}).preset == "default"
 
 
 def test_an_export_keeps_ids_and_gaps():

@@ -28,11 +28,14 @@ def contents(folder, *patterns):
 @pytest.mark.slow
 def test_the_store_rebuilds_the_committed_tables_byte_for_byte(checkout):
     store, tables = checkout / "results/reference", ("*.md", "*.tex", "*.csv", "*.bib")
-    before, committed = contents(store, "**/*"), contents(checkout / "reports/reference", *tables)
-    bench("report --results", store)
+    before, committed = (
+        contents(store, "**/*"),
+        contents(checkout / "docs/reports/reference", *tables),
+    )
+    bench("report --select last --results", store)
     plain = {path: text for path, text in committed.items() if "published" not in path.stem}
     assert Path("table1.tex") in plain and contents("reports", *tables) == plain
-    bench("report --published --results", store)
+    bench("report --select last --published --results", store)
     assert contents("reports", *tables) == committed
     assert contents(store, "**/*") == before
 
@@ -54,7 +57,7 @@ def test_the_leaderboards_tables_and_page_are_those_of_its_store(checkout, monke
     report(results=store.root, **SHOWN)
     drawn = contents("reports", *tables)
     assert Path("summary.tex") in drawn
-    assert drawn == contents(checkout / "reports/leaderboard", *tables)
+    assert drawn == contents(checkout / "docs/reports/leaderboard", *tables)
     for path, text in board_pages(store, checkout).items():
         assert path.read_text("utf-8") == text
     assert (

@@ -79,7 +79,7 @@ def table1(**options):
 
 @pytest.mark.slow
 def test_the_chosen_checkpoint_is_stored_and_shown():
-    ended = bench(f"{RUN} --seeds 0 --methods kmeans")
+    ended = bench(f"{RUN} --seeds 0 --methods kmeans --select last")
     assert "Warning: in Fading on d.npz at rate 0.3 (seed 0), agreement fell" in ended.stderr
     assert "--select agreement" in ended.stderr and "[↓]" in ended.stdout
     runs = load_runs().set_index("method_title")
@@ -93,7 +93,7 @@ def test_the_chosen_checkpoint_is_stored_and_shown():
     both = f"{100 * run['acc']:.2f} (last epoch) or {100 * run['chosen_acc']:.2f} (by agreement)"
     assert both in ended.stderr and f"ACC {100 * one_answer['acc']:.2f} in" in ended.stderr
 
-    ended = bench(f"{RUN} --seeds 0 --methods kmeans --select agreement")
+    ended = bench(f"{RUN} --seeds 0 --methods kmeans")
     assert "0 to do" in ended.stderr and "Warning" not in ended.stderr and "↓" not in ended.stdout
     assert "highest agreement" in ended.stdout and f"{100 * run['chosen_nmi']:.2f}" in ended.stdout
 
@@ -103,9 +103,9 @@ def test_figures_show_the_chosen_checkpoint():
     bench(f"{RUN} --seeds 0")
     (curves,) = plot("convergence").values()
     assert curves.query("kind == 'agreement'").set_index("epoch")["mean"].idxmax() == 2
-    (points,) = plot("tsne", select="agreement").values()
+    (points,) = plot("tsne").values()
     assert set(points["panel"]) == {"Epoch 2"}
-    (rates,) = plot("rates", select="agreement").values()
+    (rates,) = plot("rates").values()
     assert rates["acc"].item() == 100 * load_runs()["chosen_acc"].item()
     captions = [json.loads(path.read_text())["caption"] for path in Path().rglob("captions/*.json")]
     assert len(captions) == 3 and all("highest agreement" in caption for caption in captions)
@@ -124,13 +124,13 @@ def test_the_winner_has_the_highest_agreement_and_runs_every_seed():
     runs = load_runs().query("method_title == 'Fading'")
     trials, (other,) = runs[runs["seed"] == 3], runs[runs["seed"] == 1].to_dict("records")
     assert len(trials) == 11 and (trials["status"] == "failed").sum() == 2
-    assert trials.groupby("settings_id")["agreement"].max()[other["settings_id"]] == (
-        trials["agreement"].max()
+    assert trials.groupby("settings_id")["chosen_agreement"].max()[other["settings_id"]] == (
+        trials["chosen_agreement"].max()
     )
     tables = report()
     assert tables["table1"]["method"].tolist() == ["k-means", "Fading (tuned)"]
     won = runs[runs["settings_id"] == other["settings_id"]]
-    assert tables["table1"]["d.npz ACC"][1] == pytest.approx(100 * won["acc"].mean())
+    assert tables["table1"]["d.npz ACC"][1] == pytest.approx(100 * won["chosen_acc"].mean())
     assert tables["tuning"]["Settings"][0] == "noise=0.9, peak=2"
     assert tables["tuning"]["Outcome"].value_counts().to_dict() == {"": 8, "failed": 2, "won": 1}
     note = "in 11 trials on seed 3's mask: Fading (tuned) [noise, peak]"
@@ -157,9 +157,9 @@ def test_tuned_and_untuned_rows_stay_apart():
     assert {json.loads(text)["noise"] for text in fixed["params"]} == {0.2}
     assert table1()["d.npz ACC"].to_dict() == pytest.approx(
         {
-            "Fading": 100 * untuned["acc"].mean(),
-            "Fading (tuned)": 100 * tuned["acc"].mean(),
-            "Fading (tuned) (noise=0.2)": 100 * fixed["acc"].mean(),
+            "Fading": 100 * untuned["chosen_acc"].mean(),
+            "Fading (tuned)": 100 * tuned["chosen_acc"].mean(),
+            "Fading (tuned) (noise=0.2)": 100 * fixed["chosen_acc"].mean(),
         }
     )
 
@@ -182,7 +182,7 @@ def test_short_trials_choose_for_runs_of_full_length():
     runs = load_runs().assign(planned=lambda r: [json.loads(p)["epochs"] for p in r["params"]])
     assert runs["planned"].value_counts().to_dict() == {2: 3, 4: 2}
     assert table1()["d.npz ACC"].item() == pytest.approx(
-        100 * runs.query("planned == 4").acc.mean()
+        100 * runs.query("planned == 4").chosen_acc.mean()
     )
 
 
@@ -240,20 +240,21 @@ def as_format_1():
 
 
 @pytest.mark.slow
-def test_older_runs_are_named_and_then_train_again():
+def test_older_runs_show_their_last_epoch_marked_and_train_again_only_on_request():
     bench(f"{RUN} --seeds 0-1 --methods kmeans")
-    before = table1(select="agreement")
+    peak, last = table1(), table1(select="last")
     as_format_1()
-    ended = bench("report --select agreement")
-    assert "without checkpoints: Fading on d.npz at rate 0.3 (seed 0, 1)" in ended.stdout
-    assert table1(select="agreement")["d.npz seeds"].to_dict() == {"k-means": 2, "Fading": 0}
-    assert "checkpoints" in bench("plot rates --select agreement --methods fading", code=2).stderr
-    assert "0 to do" in bench(f"{RUN} --seeds 0-1").stderr
-    ended = bench(f"{RUN} --seeds 0 --methods kmeans --select agreement")
-    assert "1 were stored without checkpoints" in ended.stderr and "repeat" not in ended.stderr
-    assert table1(select="agreement")["d.npz flags"]["Fading"] == "lacking"
-    bench(f"{RUN} --seeds 0-1 --select agreement")
-    pd.testing.assert_frame_equal(table1(select="agreement"), before)
+    assert table1()["d.npz ACC"].equals(last["d.npz ACC"])
+    assert table1()["d.npz flags"].to_dict() == {"k-means": "", "Fading": "last_epoch_only"}
+    assert (
+        "[°]" in bench("report --no-marks").stdout
+        and "°" not in bench("report --select last").stdout
+    )
+    bench("plot rates")
+    assert "without checkpoints" in next(Path("reports/captions").glob("rates*.tex")).read_text()
+    assert "0 to do" in bench(f"{RUN} --seeds 0-1 --select agreement").stderr
+    bench(f"{RUN} --seeds 0-1 --force")
+    pd.testing.assert_frame_equal(table1(), peak)
 
 
 @pytest.mark.slow
@@ -270,9 +271,9 @@ def test_cluster_takes_the_chosen_checkpoint_and_settings():
         ended = bench(f"cluster d.npz -k 3 --method {FADING} --out out {flags}")
         return ended.stderr, agreement(blobs().views, pd.read_csv("out/clusters.csv").cluster, 3)
 
-    said, last = clustered("")
+    said, last = clustered("--select last")
     assert "--select agreement" in said
-    said, peak = clustered("--select agreement")
+    said, peak = clustered("")
     assert "Warning" not in said and peak > 5 * last
     said, tuned = clustered("--tune 11")
     assert "too noisy" in said

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from toys import bench, write_like
 
+from imvc.bench import Study, list_runs
 from imvc.datasets import InputError, load_dataset
 from imvc.datasets.catalogue import CATALOGUE, Source
 from imvc.datasets.download import git_blob_id
@@ -54,7 +55,18 @@ def test_a_file_is_downloaded_once(serve, check):
     assert "100%" in bench("data fetch landuse_21").stderr
     assert load_dataset("landuse_21").view_dims == (59, 40)
     assert requests == ["/whole"]
-    assert [path.name for path in Path("cache").iterdir()] == ["LandUse-21.mat"]
+    assert [path.name for path in Path("data").iterdir()] == ["LandUse-21.mat"]
+
+
+def test_only_a_fetch_changes_the_default_datasets(serve):
+    def default():
+        return set(list_runs(Study(methods="random", rates=0.5, seeds=0))["dataset"])
+
+    requests = serve("/whole")
+    load_dataset("landuse_21")
+    assert default() == {"noisy_digits"}
+    bench("data fetch landuse_21")
+    assert default() == {"landuse_21"} and requests == ["/whole"]
 
 
 @pytest.mark.parametrize("check", ["sha256", "git_blob"])
@@ -81,7 +93,7 @@ def test_offline_asks_no_server(serve):
 def test_one_dataset_that_cannot_be_had_keeps_no_other_away(serve):
     serve("/whole")
     assert "no direct link" in bench("data fetch noisy_mnist landuse_21", code=2).stderr
-    assert Path("cache/LandUse-21.mat").exists()
+    assert Path("data/LandUse-21.mat").exists()
 
 
 def test_git_blob_id_is_gits():

@@ -79,7 +79,7 @@ def test_the_store_opens_whole(copy):
 @pytest.mark.parametrize(
     ("options", "tables", "folder"),
     [
-        ("", "last", "reports"),
+        ("--select last", "last", "reports"),
         ("--select best", "best", "reports"),
         ("--config paper.toml", "paper", "reports/paper"),
     ],
@@ -98,6 +98,8 @@ def test_its_commands_train_nothing_again(copy, monkeypatch):
     monkeypatch.setattr("imvc.methods.adapters.classical.version", lambda _: "0.6.0")
     before = stored_bytes()
     for line in COMMANDS:
+        if "aligned.py" in line:  # the changelog's step for a plugin on DeepMethod
+            line += " --set aligned.scaling=minmax"
         assert " stored, 0 to do." in bench(line.replace(" all ", f" {ALL} ")).stderr, line
     assert stored_bytes() == before
     assert "0 stored, 1 to do" in bench(FAILING, code=1).stderr and len(load_runs()) == 36

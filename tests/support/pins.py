@@ -16,6 +16,7 @@ from toys import METHODS, blobs, tiny
 
 from imvc.datasets import hide, make_mask
 from imvc.methods import DCP, HSACC, ProImp, nn
+from imvc.methods.core.shipped import revision_of
 
 FILE = Path(__file__).with_name("pins.json")
 _VARIANTS = [
@@ -55,7 +56,9 @@ def measure(case):
     torch.set_default_dtype(torch.float64)
     try:
         with patch.object(nn, "nearest", _nearest_without_ties):
-            model.fit(views, callback=lambda epoch, losses, _: numbers.update(losses))
+            model.fit(
+                views, select="last", callback=lambda epoch, losses, _: numbers.update(losses)
+            )
     finally:
         torch.set_default_dtype(torch.float32)
     if model.embedding_ is not None:
@@ -65,13 +68,13 @@ def measure(case):
         numbers |= {"complete": whole @ whole, "filled": filled @ filled, "across": whole @ filled}
     firsts = list(dict.fromkeys(model.labels_))
     clusters = "".join(str(firsts.index(label)) for label in model.labels_)
-    return {"revision": method.revision, "clusters": clusters} | numbers
+    return {"revision": revision_of(method), "clusters": clusters} | numbers
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     known, pins = json.loads(FILE.read_text()), {}
     for case, (method, _, _) in CASES.items():
-        is_current = known.get(case, {}).get("revision") == method.revision
+        is_current = known.get(case, {}).get("revision") == revision_of(method)
         pins[case] = known[case] if is_current else measure(case)
     FILE.write_text(json.dumps(pins, indent=1) + "\n")

@@ -5,7 +5,6 @@ import warnings
 import zlib
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 from textwrap import fill
 from typing import Any
 
@@ -13,7 +12,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from imvc.bench.plan.selection import METRICS
-from imvc.bench.store.files import atomic
+from imvc.bench.render.output import OutputFolder
 from imvc.methods.adapters.classical import CLASSICAL
 from imvc.methods.core.shipped import BUILT_IN
 
@@ -103,12 +102,12 @@ def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) ->
 
 
 @styled
-def save(figure: Figure, folder: Path, name: str) -> str:
+def save(figure: Figure, output: OutputFolder, name: str) -> str:
     """Returns the characters that no font had."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")
         for suffix, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
-            with atomic(folder / f"{name}.{suffix}") as path:
+            with output.writing(f"{name}.{suffix}") as path:
                 figure.savefig(path, format=suffix, dpi=300, metadata=metadata)
     codes = re.findall(r"Glyph (\d+)", " ".join(str(each.message) for each in caught))
     return "".join(chr(int(code)) for code in dict.fromkeys(codes))

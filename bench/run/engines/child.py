@@ -7,7 +7,7 @@ import shutil
 import signal
 import threading
 import time
-from contextlib import suppress
+from contextlib import chdir, suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -90,4 +90,5 @@ def work(parcel: Parcel, dataset_file: Path, conditions: Conditions) -> RunRecor
     if spec.settings.method.contract.takes("device"):  # on a cluster, only this machine can tell
         conditions = replace(conditions, device=resolve_device(conditions.device))
     task = Task(spec, _dataset(dataset_file), conditions)
-    return execute(task, partial(setattr, _epoch, "value"))
+    with chdir(parcel.address.folder):
+        return execute(task, partial(setattr, _epoch, "value"))

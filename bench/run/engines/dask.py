@@ -1,23 +1,28 @@
 """The engine that sends runs to a Dask cluster. Data and plugins go out, and records come back."""
 
 import asyncio
+import json
 import logging
+import os
 import uuid
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from imvc.bench.plan.registered import Registered
+from imvc.bench.plan.watching import changed_files
 from imvc.bench.run.engines.parcel import Bundle, Parcel
 from imvc.bench.run.progress import RunProgress
 from imvc.bench.run.records import failure
 from imvc.bench.run.task import Outcomes, Task
 from imvc.bench.store.schema import RunRecord
+from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 
 log = logging.getLogger("imvc")
@@ -65,13 +70,50 @@ def run_on_cluster(
     client: Any,
     timeout: float | None,
 ) -> Outcomes:
+    """Make the runs. One that opened a file which had not travelled is sent again with it."""
+    held = cache(partial(_hold, client))
+    asked_for: dict[Registered, set[Path]] = {method: set() for method in methods}
+    waiting = list(tasks)
+    while waiting:
+        bundles = {method: Bundle.of(method, asked_for[method]) for method in methods}
+        sent = {method: set(files) for method, files in asked_for.items()}
+        again = []
+        with closing(_run_round(waiting, progress, bundles, client, held, timeout)) as outcomes:
+            for task, record in outcomes:
+                method = task.spec.settings.method
+                if lacking := _left_behind(method, record) - sent[method]:
+                    asked_for[method] |= lacking
+                    again.append(task)
+                    progress.put_back(task.spec)
+                else:
+                    yield task, record
+        waiting = again
+
+
+def _left_behind(method: Registered, record: RunRecord) -> set[Path]:
+    """The files that the run did not find as they are here."""
+    if method.file is None or method.entry is None:
+        return set()
+    extra, home = json.loads(record.row["extra"]), method.file.parent
+    used = extra.get("loaded") or extra.get("opened", {})
+    return {Path(os.path.normpath(home / name)) for name in changed_files(used, home)}
+
+
+def _run_round(
+    tasks: Sequence[Task],
+    progress: RunProgress,
+    bundles: dict[Registered, Bundle],
+    client: Any,
+    held: Callable[[Dataset], Any],
+    timeout: float | None,
+) -> Outcomes:
     from imvc.bench.run.engines import remote
 
+    methods = list(bundles)
     token = uuid.uuid4().hex
     epochs: dict[str, int] = {}
     client.subscribe_topic(token, lambda event: epochs.update([event[1]]))
-    held = cache(partial(_hold, client))
-    order = _hold(client, remote.Order(token, list(map(Bundle.of, methods)), timeout))
+    order = _hold(client, remote.Order(token, list(bundles.values()), timeout))
     finished: SimpleQueue[Any] = SimpleQueue()
     waiting, started = {}, set()
     try:

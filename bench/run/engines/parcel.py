@@ -1,14 +1,18 @@
 """A run as it travels to another process, or to another machine."""
 
+import os
+from collections.abc import Iterable
 from contextlib import chdir
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from imvc.bench.plan.mentions import project_files
 from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.registry import find_method
 from imvc.bench.plan.spec import RunSpec
+from imvc.methods.adapters.outside import Outside
 
 
 class Address(NamedTuple):
@@ -16,7 +20,7 @@ class Address(NamedTuple):
 
     reference: str
     folder: Path
-    """Where `reference` starts."""
+    """Where `reference` starts, and where the method runs."""
 
     @classmethod
     def of(cls, method: Registered) -> "Address":
@@ -67,28 +71,44 @@ class Parcel(NamedTuple):
 
 
 class Bundle(NamedTuple):
-    """A method with its own files, for a machine that lacks them. An installed one has none."""
+    """A method with the files that it uses, for a machine that lacks them.
+
+    The project's other files go as empty ones. A run that opens such a file says so in its record,
+    and is sent again with the real one. So no file travels that the method does not use.
+    """
 
     reference: str
-    files: dict[str, tuple[bytes, int]]
-    """Relative path → contents and mode."""
+    """An absolute path to a plugin's file, or else a name."""
+    folder: PurePath
+    """Where the command was typed."""
+    files: dict[PurePath, tuple[bytes, int]]
+    """Absolute path → contents and mode."""
 
     @classmethod
-    def of(cls, method: Registered) -> "Bundle":
-        if method.entry is None:
-            return cls(Address.of(method).reference, {})
-        folder, reference = method.entry
-        files = {
-            path.relative_to(folder).as_posix(): (path.read_bytes(), path.stat().st_mode)
-            for path in method.sources
-            if path.is_relative_to(folder) and ".." not in path.parts
-        }
-        return cls(reference, files)
+    def of(cls, method: Registered, asked_for: Iterable[Path] = ()) -> "Bundle":
+        if method.entry is None:  # it is installed
+            return cls(Address.of(method).reference, Path.cwd(), {})
+        home, reference = method.entry
+        used = {*method.sources, *method.loaded, *method.mentioned, *asked_for}
+        is_watched = not issubclass(method.contract.factory, Outside)
+        others = {*project_files(home), *project_files(Path.cwd())} if is_watched else set()
+        files: dict[PurePath, tuple[bytes, int]] = dict.fromkeys(others, (b"", 0o644))
+        for path in filter(Path.is_file, used):
+            files[Path(os.path.normpath(path))] = path.read_bytes(), path.stat().st_mode
+        is_module = ".py:" not in reference and not reference.endswith(".toml")
+        return cls(reference if is_module else str(home / reference), Path.cwd(), files)
 
-    def unpack(self, folder: Path) -> Address:
-        folder.mkdir()
+    def unpack(self, mirror: Path) -> Address:
+        """Lay the files out under `mirror` as they lie on the user's machine."""
+
+        def mirrored(path: PurePath) -> Path:
+            return mirror.joinpath(*path.parts[1:])
+
+        mirrored(self.folder).mkdir(parents=True)
         for name, (contents, mode) in self.files.items():
-            (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (path := mirrored(name)).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(contents)
             path.chmod(mode)
-        return Address(self.reference, folder)
+        is_path = PurePath(self.reference).is_absolute()
+        reference = str(mirrored(PurePath(self.reference))) if is_path else self.reference
+        return Address(reference, mirrored(self.folder))

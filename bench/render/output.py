@@ -1,0 +1,176 @@
+"""The one owner of what a command may write, replace or move in a user's folder.
+
+A manifest holds the hash of each file that we wrote there. Such a file may be replaced until
+somebody edits it. Any other is first moved aside, and nothing is ever deleted.
+"""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from fnmatch import fnmatchcase
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from filelock import FileLock, Timeout
+
+from imvc.bench.store.files import atomic, ensure_writable, write_text
+from imvc.datasets.errors import InputError
+from imvc.datasets.readers.kinds import MOVED_ASIDE, data_files
+
+log = logging.getLogger("imvc")
+BOOKKEEPING = ".bench"
+
+
+class _Written(NamedTuple):
+    hash: str
+    subject: str
+
+
+def _hash(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class OutputFolder:
+    """Make it before any work, to have it checked. Write to it within a `with` block."""
+
+    def __init__(
+        self,
+        path: Path,
+        option: str,
+        names: Iterable[str] = (),
+        inputs: Iterable[Path] = (),
+        subject: str = "",
+    ) -> None:
+        """Refuse a folder that cannot be written, or in which an input is in the way.
+
+        `option` is how the user chooses another folder. `names` are glob patterns of all that the
+        command may write. Files of another `subject`, such as other data, are never replaced.
+        """
+        self.path = path
+        self._option = option
+        self._subject = subject
+        self._manifest_path = path / BOOKKEEPING / "manifest.json"
+        self._refuse_inputs(list(inputs), list(names))
+        ensure_writable(path, option)
+
+    def _refuse_inputs(self, inputs: list[Path], names: list[str]) -> None:
+        in_the_way = [
+            file
+            for file in (self.path.iterdir() if self.path.is_dir() else ())
+            if file.is_file() and any(fnmatchcase(file.name.lower(), x.lower()) for x in names)
+        ]
+        for given in filter(Path.exists, inputs):
+            files = data_files(given) if given.is_dir() else [given]
+            for file in in_the_way:
+                if any(map(file.samefile, files)):
+                    raise InputError(
+                        f"{file} is an input, and this command may write a file of that name. "
+                        f"Choose another {self._option}."
+                    )
+
+    def refuse_data_folders(self, inputs: Iterable[Path]) -> None:
+        """For a command that writes tables or arrays, which would pass for views."""
+        for given in filter(Path.is_dir, inputs):
+            if self.path.samefile(given):
+                raise InputError(
+                    f"The results would be read as views of {given} next time. Choose another "
+                    f"{self._option}."
+                )
+
+    def __enter__(self) -> Self:
+        self._manifest_path.parent.mkdir(exist_ok=True)
+        self._lock = FileLock(self._manifest_path.with_name("lock"))
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            log.info("Waiting for another command that writes to %s.", self.path)
+            self._lock.acquire()
+        self._manifest = self._read_manifest()
+        self._written: set[str] = set()
+        self._retired: set[str] = set()
+        self._moved: dict[str, list[str]] = {}
+        self._aside: Path | None = None
+        self.replaced: set[str] = set()
+        """The files that were there, and now hold something else."""
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with ExitStack() as finish:
+            finish.callback(self._lock.release)
+            finish.callback(self._say_what_was_moved)
+            finish.callback(self._write_manifest)
+            for name in self.retired():
+                self._move_aside(name, "they no longer go with the new files")
+
+    def _read_manifest(self) -> dict[str, _Written]:
+        try:
+            listed = json.loads(self._manifest_path.read_bytes())
+            return {name: _Written(**entry) for name, entry in listed.items()}
+        except (OSError, ValueError, TypeError, AttributeError):
+            return {}  # then no file counts as ours, which is safe
+
+    def _write_manifest(self) -> None:
+        listed = {name: entry._asdict() for name, entry in sorted(self._manifest.items())}
+        write_text(self._manifest_path, json.dumps(listed, indent=1) + "\n")
+
+    def has_written(self, name: str) -> bool:
+        """Whether this command or an earlier one wrote a file of that name."""
+        return name in self._manifest
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Path]:
+        """Yield a temporary path, which becomes the file if the block ends well."""
+        path = self.path / name
+        with atomic(path) as temporary:
+            yield temporary
+            new = _Written(str(_hash(temporary)), self._subject)
+            old = _hash(path)
+            if path.is_symlink() or (path.exists() and old != new.hash):
+                self.replaced.add(name)
+                if reason := self._reason_to_keep(name, old):
+                    self._move_aside(name, reason)
+        self._manifest[name] = new
+        self._written.add(name)
+
+    def write_text(self, name: str, text: str) -> None:
+        with self.writing(name) as path:
+            path.write_text(text, encoding="utf-8", newline="\n")
+
+    def _reason_to_keep(self, name: str, present_hash: str | None) -> str | None:
+        known = self._manifest.get(name)
+        if known is None or (self.path / name).is_symlink():
+            return "they were in the way"
+        if known.hash != present_hash:
+            return "they were edited"
+        return "they are of other data" if known.subject != self._subject else None
+
+    def retire(self, names: Iterable[str]) -> None:
+        """Move these files aside at the end, unless the command writes them again."""
+        self._retired.update(names)
+
+    def retired(self) -> list[str]:
+        """Those that would be moved aside if the command ended now."""
+        return sorted(x for x in self._retired - self._written if (self.path / x).is_file())
+
+    def _move_aside(self, name: str, reason: str) -> None:
+        if self._aside is None:
+            now = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
+            names = (f"{now}_{number}" if number else now for number in count())
+            folders = (self.path / MOVED_ASIDE / name for name in names)
+            self._aside = next(folder for folder in folders if not folder.exists())
+        target = self._aside / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).rename(target)
+        self._manifest.pop(name, None)
+        self._moved.setdefault(reason, []).append(name)
+
+    def _say_what_was_moved(self) -> None:
+        for reason, names in self._moved.items():
+            log.warning("Moved to %s, since %s: %s.", self._aside, reason, ", ".join(names))
