@@ -5,7 +5,25 @@ from typing import TYPE_CHECKING
 import lazy_loader
 
 if TYPE_CHECKING:
-    from imvc.bench.api import Study, list_runs, load_runs, load_study, plot, report, run_study
+    from imvc.bench.api import (
+        Study,
+        list_runs,
+        load_contingency,
+        load_runs,
+        load_study,
+        plot,
+        report,
+        run_study,
+    )
 
-__all__ = ["Study", "list_runs", "load_runs", "load_study", "plot", "report", "run_study"]
+__all__ = [
+    "Study",
+    "list_runs",
+    "load_contingency",
+    "load_runs",
+    "load_study",
+    "plot",
+    "report",
+    "run_study",
+]
 __getattr__, __dir__, _ = lazy_loader.attach(__name__, submod_attrs={"api": __all__})

@@ -17,6 +17,7 @@ from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.config import load_study
 from imvc.bench.plan.looks import Metric
 from imvc.bench.plan.planner import Plan, plan
+from imvc.bench.plan.selection import DEFAULT_RULE, RULES
 from imvc.bench.plan.study import Epochs, Study
 from imvc.bench.render.drawing import add_study, draw_report, reports_folder
 from imvc.bench.render.folder import Report
@@ -24,13 +25,24 @@ from imvc.bench.render.notices import say_what_was_found
 from imvc.bench.render.page import write_page, write_references
 from imvc.bench.run.dry_run import likely_time, listed_runs
 from imvc.bench.run.runner import make_runs
+from imvc.bench.store.contingency import contingency_of
 from imvc.bench.store.naming import stored_name
 from imvc.bench.store.provenance import source_record
+from imvc.bench.store.reference import shipped_runs
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord, write_study
-from imvc.datasets.errors import match_name
+from imvc.datasets.errors import InputError, match_name
 
-__all__ = ["Study", "list_runs", "load_runs", "load_study", "plot", "report", "run_study"]
+__all__ = [
+    "Study",
+    "list_runs",
+    "load_contingency",
+    "load_runs",
+    "load_study",
+    "plot",
+    "report",
+    "run_study",
+]
 
 log = logging.getLogger("imvc")
 _INNER_COLUMNS = ["base", "varied", "row", "search", "old_code", "old_data", "age"]
@@ -139,6 +151,27 @@ def _command(study: Study, planned: Plan) -> str:
 def load_runs(results: str | Path = "results") -> pd.DataFrame:
     """Every stored run, one per row, with the columns of the parquet files."""
     return Store(results).runs()
+
+
+def load_contingency(
+    run_id: str, results: str | Path = "results", select: str = DEFAULT_RULE
+) -> pd.DataFrame:
+    """Return a stored or shipped run's table of classes against clusters.
+
+    It has a row for each `label` and `cluster` that share a sample, with the numbers of such
+    samples that are `complete` and `incomplete`. `select` names the checkpoint.
+    """
+    rule = RULES[match_name(select, RULES, "epoch rule")]
+    own = Store(results)
+    found = [runs[runs["run_id"] == run_id] for runs in (own.runs(), shipped_runs().runs())]
+    if all(runs.empty for runs in found):
+        raise InputError(f"Neither {results} nor the shipped runs hold a run {run_id}.")
+    run = pd.concat(found).iloc[0]
+    # A shipped run with this id may have trained along another path than the user's.
+    table = contingency_of(shipped_runs() if run["reference"] else own, run, rule)
+    if table is None:
+        raise InputError(f"Run {run_id} was stored without its clusters. --force makes it again.")
+    return table
 
 
 def report(

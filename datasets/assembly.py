@@ -9,22 +9,23 @@ from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.labels import choose_labels
 from imvc.datasets.limits import check_size
-from imvc.datasets.read_options import Reading
+from imvc.datasets.preparation import MEANINGS, Recipe, choose_kind, filled, log_cpm
+from imvc.datasets.read_options import Reading, TableOptions
 from imvc.datasets.readers.found import Found
-from imvc.datasets.readers.leaks import counting_columns, recoding_columns
+from imvc.datasets.readers.leaks import counting_columns, recoding_columns, suspect_columns
 from imvc.datasets.readers.names import some
 from imvc.datasets.readers.numbers import narrowed
 from imvc.datasets.readers.presence import zero_rows
 from imvc.datasets.readers.tables import FLATTENED
 from imvc.datasets.scaling import Scaler
-
-_FEWEST_COUNTS = 100  # features, for a view of whole numbers to be taken for sequencing
+from imvc.datasets.sparse import Matrix, SparseView, present_rows
 
 
 def assemble(name: str, found: Found, options: Reading) -> Dataset:
-    cells = sum(int(view.shape[0]) * int(view.shape[1]) for view in found.views.values())
-    # A sparse view is made dense, and each run takes a copy of its own.
-    check_size(Path(name), 4 * cells, options.max_gb, copies=2)
+    dense = [view for view in found.views.values() if isinstance(view, np.ndarray)]
+    # Each run takes a copy of its own.
+    check_size(Path(name), 4 * sum(view.size for view in dense), options.max_gb, copies=2)
+    del dense
     labels_name, classes, question = choose_labels(found, options)
     views = {key: _checked_view(key, found, classes, options) for key in list(found.views)}
     kept = [place for place, view in enumerate(views.values()) if view.shape[1]]
@@ -32,7 +33,15 @@ def assemble(name: str, found: Found, options: Reading) -> Dataset:
         raise InputError(f"{name} has no features left. {' '.join(found.notes)}")
     views = {key: view for key, view in views.items() if view.shape[1]}
     masks = [mask[:, kept] for mask in found.masks]
-    if masks and any(np.isnan(view[:, 0]).any() for view in views.values()):
+    n_classes = 0 if classes is None else int(classes.max()) + 1
+    recipes = [_recipe(key, view, options.of(key), n_classes, found) for key, view in views.items()]
+    widths = [
+        x.shape[1] for x, how in zip(views.values(), recipes, strict=True) if how.kind != "lsi"
+    ]
+    n_samples = len(next(iter(views.values())))
+    if any(isinstance(view, SparseView) for view in views.values()):  # a run makes it dense
+        check_size(Path(name), 4 * n_samples * sum(widths), options.max_gb, copies=2)
+    if masks and not all(present_rows(view).all() for view in views.values()):
         masks = []
         found.notes.append("The rows of NaN are the gaps; its presence matrix is not used.")
     if classes is not None:
@@ -53,54 +62,75 @@ def assemble(name: str, found: Found, options: Reading) -> Dataset:
         features=found.features,
         describing=found.describing or found.labels,
         readings=found.readings,
+        recipes=dict(enumerate(recipes)),
     )
 
 
-def _checked_view(
-    name: str, found: Found, classes: np.ndarray | None, options: Reading
-) -> np.ndarray:
+def _held(name: str, found: Found) -> Matrix:
+    """The view in float32, with its absent rows missing."""
     raw, found.views[name] = found.views[name], None  # each view is held twice only in its turn
-    with np.errstate(over="ignore"):
-        raw = raw.astype(np.float32).toarray() if scipy.sparse.issparse(raw) else raw
-    view, lost = narrowed(raw)
+    absent = found.absent.get(name, np.zeros(raw.shape[0], bool))
+    if scipy.sparse.issparse(raw):
+        raw = SparseView.of(raw, ~absent)
+    if isinstance(raw, SparseView) and np.isfinite(raw.values.data).all():
+        return raw
+    view, lost = narrowed(np.asarray(raw))
     view = np.require(view, np.float32, ["C", "W"])
-    del raw
-    found.notes += [f"In {name}, {lost.sum()} features {FLATTENED}."] * bool(lost.any())
-    view[found.absent.get(name, [])] = np.nan
-    if np.isnan(view).all():
+    if lost.any():
+        found.notes.append(f"In {name}, {lost.sum()} features {FLATTENED}.")
+    view[absent] = np.nan
+    return view
+
+
+def _checked_view(name: str, found: Found, classes: np.ndarray | None, options: Reading) -> Matrix:
+    view = _held(name, found)
+    if not present_rows(view).any():
         raise InputError(
             f"{name} holds no values. Leave it out, by naming the views with --variables."
         )
     if not (view := _features_only(name, view, found, classes, options)).shape[1]:
         return view
-    if options.zeros_missing:
-        view[zero_rows(view)] = np.nan
-    elif view.shape[1] > 2 and (count := zero_rows(view).sum()):
+    zeros = (
+        zero_rows(view.values) & view.present if isinstance(view, SparseView) else zero_rows(view)
+    )
+    if options.zeros_missing and isinstance(view, SparseView):
+        view = SparseView(view.values, view.present & ~zeros)
+    elif options.zeros_missing and isinstance(view, np.ndarray):
+        view[zeros] = np.nan
+    elif view.shape[1] > 2 and zeros.any():
         found.notes.append(
-            f"{count} rows of {name} are all zeros; --zeros-missing makes them gaps."
+            f"{zeros.sum()} rows of {name} are all zeros; --zeros-missing makes them gaps."
         )
-    _fill(name, view, found, options.of(name).fill)
-    return _scaled(name, view, found, options.of(name).scaling)
+    if isinstance(view, np.ndarray):
+        _refuse_infinite(name, view, found)
+    own = options.of(name)
+    return _scaled(name, np.asarray(view), found, own) if own.scaling else view
 
 
 def _features_only(
-    name: str, view: np.ndarray, found: Found, classes: np.ndarray | None, options: Reading
-) -> np.ndarray:
+    name: str, view: Matrix, found: Found, classes: np.ndarray | None, options: Reading
+) -> Matrix:
     own, is_table = options.of(name), name in found.features
     names = found.features.get(name) or [f"column {i + 1}" for i in range(view.shape[1])]
     kept, unwanted = set(map(fold, own.keep)), set(map(fold, own.leave_out))
     for each in [] if is_table else own.keep + own.leave_out:
         match_name(each, names, f"column of {name}")
     escape = " (a card can `keep` them)"
+    if isinstance(view, SparseView):
+        places = suspect_columns(view, classes)
+        suspects = np.asarray(SparseView(view.values[:, places], view.present))
+    else:
+        places, suspects = np.arange(view.shape[1]), view
+    empty = np.isnan(suspects).all(axis=0)
+    counting = [] if is_table else counting_columns(suspects)
+    recoding = [] if classes is None else recoding_columns(suspects, classes)
     reasons = {
-        "hold no value, and are left out": np.flatnonzero(np.isnan(view).all(axis=0)).tolist(),
+        "hold no value, and are left out": places[empty].tolist(),
         "are left out, as the card says": [
             i for i, x in enumerate(names) if unwanted and fold(x) in unwanted
         ],
-        f"count the rows, and are left out{escape}": [] if is_table else counting_columns(view),
-        f"recode the labels, and are left out{escape}": (
-            [] if classes is None else recoding_columns(view, classes)
-        ),
+        f"count the rows, and are left out{escape}": places[counting].tolist(),
+        f"recode the labels, and are left out{escape}": places[recoding].tolist(),
     }
     dropped = set[int]()
     for reason, columns in reasons.items():
@@ -108,50 +138,53 @@ def _features_only(
             found.notes.append(f"In {name}, these {reason}: {some([names[i] for i in columns])}.")
             dropped.update(columns)
     found.features[name] = [each for i, each in enumerate(names) if i not in dropped]
-    return np.ascontiguousarray(np.delete(view, sorted(dropped), axis=1)) if dropped else view
-
-
-def _fill(name: str, view: np.ndarray, found: Found, fill: str | None) -> None:
-    def place(faults: np.ndarray) -> str:
-        row, column = divmod(int(faults.argmax()), view.shape[1])
-        sample = f"sample '{found.ids[row]}'" if found.ids else f"sample {row + 1}"
-        feature = found.features[name][column]
-        return f"{sample}, feature {feature[7:] if feature[:7] == 'column ' else repr(feature)}"
-
-    if (infinite := np.isinf(view)).any():
-        raise InputError(
-            f"{name} is infinite (or above 3e38) at {place(infinite)}. Correct that value, or "
-            "name the feature in a card's `leave_out`."
-        )
-    blank = np.isnan(view)
-    blank[blank.all(axis=1)] = False
-    if not blank.any():
-        return
-    if not fill:
-        raise InputError(
-            f"{name} lacks {blank.sum()} single values, the first at {place(blank)}. Only whole "
-            "views may be missing: fill them in, add --fill mean, or if it is no view, name the "
-            "views with --variables."
-        )
-    counts = np.maximum((~np.isnan(view)).sum(axis=0), 1)
-    np.copyto(view, np.nansum(view, axis=0, dtype=float) / counts, "same_kind", where=blank)
-    found.notes.append(f"Filled {blank.sum()} single values of {name} with their feature's mean.")
-
-
-def _scaled(name: str, view: np.ndarray, found: Found, scaling: str | None) -> np.ndarray:
-    if scaling is None:
-        first = view[:50][~np.isnan(view[:50, 0])]
-        is_counts = first.size and (first % 1 == 0).all() and first.min() >= 0
-        if is_counts and view.shape[1] >= _FEWEST_COUNTS and first.max() > 1000 + 20 * first.mean():
-            found.notes.append(
-                f'{name} looks like counts. A card\'s scaling = "log_cpm" evens out their totals.'
-            )
+    if not dropped:
         return view
-    found.notes.append(f"{name} is scaled by {scaling}, as the card says.")
-    if scaling == "log_cpm":
-        if np.nanmin(view) < 0:
-            raise InputError(
-                f"{name} has negative values, so log_cpm cannot scale it. Remove that key."
-            )
-        view *= 1e6 / view.sum(axis=1, keepdims=True, dtype=float).clip(1e-30)
-    return Scaler.fit(view, scaling.replace("log_cpm", "log1p")).transform(view, out=view)
+    rest = np.delete(np.arange(view.shape[1]), sorted(dropped))
+    if isinstance(view, SparseView):
+        return SparseView.of(view.values[:, rest], view.present)
+    return np.ascontiguousarray(view[:, rest])
+
+
+def _refuse_infinite(name: str, view: np.ndarray, found: Found) -> None:
+    if not (infinite := np.isinf(view)).any():
+        return
+    row, column = divmod(int(infinite.argmax()), view.shape[1])
+    sample = f"sample '{found.ids[row]}'" if found.ids else f"sample {row + 1}"
+    feature = found.features[name][column]
+    feature = feature.removeprefix("column ") if feature.startswith("column ") else repr(feature)
+    raise InputError(
+        f"{name} is infinite (or above 3e38) at {sample}, feature {feature}. Correct that value, "
+        "or name the feature in a card's `leave_out`."
+    )
+
+
+def _scaled(name: str, view: np.ndarray, found: Found, own: TableOptions) -> np.ndarray:
+    found.notes.append(f"{name} is scaled by {own.scaling}, as the card says.")
+    rows = present_rows(view)
+    if own.scaling == "log_cpm":
+        choose_kind(name, view, "log_cpm", 0)  # refuses negative values
+        view[rows] = log_cpm(view[rows], own.fill)
+        return view
+    return Scaler.fit(filled(view[rows], own.fill), str(own.scaling)).transform(view, out=view)
+
+
+def _recipe(name: str, view: Matrix, own: TableOptions, n_classes: int, found: Found) -> Recipe:
+    asked = "none" if own.scaling and own.prepare == "auto" else str(own.prepare)
+    kind = choose_kind(name, view, asked, n_classes)
+    if kind != "none" and asked == "auto":
+        looks_like = "sparse counts" if kind == "lsi" else "counts or raw intensities"
+        found.notes.append(
+            f"{name} looks like {looks_like}, so it is prepared by {kind} ({MEANINGS[kind]}). "
+            "--prepare none leaves it as it is."
+        )
+    if isinstance(view, SparseView):
+        return Recipe(kind)
+    blanks = np.isnan(view).sum() - (~present_rows(view)).sum() * view.shape[1]
+    if not blanks:
+        return Recipe(kind)
+    found.notes.append(
+        f"{name} lacks {blanks} single values. Each gets its feature's {own.fill} over the "
+        "observed samples."
+    )
+    return Recipe(kind, own.fill)

@@ -20,8 +20,9 @@ _HELP = """
 #   id_column   its heading, or "none"
 #   header      "yes" or "no"
 #   delimiter   such as ","; likewise decimal and encoding
-#   fill        "mean", for single missing values
-#   scaling     "log_cpm" for counts, "log1p", "standard" or "minmax"
+#   prepare     "auto", "none", "lsi" for sparse counts, or "log_cpm" for sequencing counts
+#   fill        "median" or "mean", for single missing values
+#   scaling     "log1p", "standard" or "minmax"
 #   leave_out   a list of columns
 #   keep        a list of columns that are features, though they look like row numbers or labels
 """

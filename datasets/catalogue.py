@@ -17,6 +17,8 @@ class Source:
 
     names: list[str]
     url: str | None = None
+    mirror: str | None = None
+    """A second link to the same file."""
     page: str | None = None
     sha256: str | None = None
     git_blob: str | None = None
@@ -34,9 +36,12 @@ class Entry:
     n_classes: int
     widths: list[int]
     views: list[int]
+    prepare: str
     files: list[Source] = field(default_factory=list)
     paper: bool = False
     suite: bool = False
+    board: bool = False
+    domain: str = "images"
     n_complete: int | None = None
 
 
@@ -51,7 +56,8 @@ def _read_catalogue() -> dict[str, Entry]:
 CATALOGUE = _read_catalogue()
 PAPER = [name for name, entry in CATALOGUE.items() if entry.paper]
 SUITE = [name for name, entry in CATALOGUE.items() if entry.suite]
-GROUPS = {"paper": PAPER, "suite": SUITE}
+BOARD = [name for name, entry in CATALOGUE.items() if entry.suite or entry.board]
+GROUPS = {"paper": PAPER, "suite": SUITE, "board": BOARD}
 
 
 def is_catalogue_name(name: str) -> bool:

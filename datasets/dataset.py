@@ -1,7 +1,7 @@
 """A dataset in memory."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,22 +11,34 @@ import numpy as np
 
 from imvc.datasets.errors import InputError, match_name
 from imvc.datasets.masks import GIVEN, Maskable, draw_mask, log_weights
+from imvc.datasets.preparation import Recipe, prepare
+from imvc.datasets.sparse import Matrix, SparseView, as_csr, present_rows
+
+_CELLS_AT_ONCE = 2**22
 
 
-def hash_arrays(arrays: Iterable[np.ndarray]) -> str:
+def hash_arrays(arrays: Iterable[Matrix]) -> str:
+    """A sparse view has the hash of the dense one that it stands for."""
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(f"{array.dtype.str}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).data)
+        if isinstance(array, SparseView):
+            digest.update(f"{array.values.dtype.str}{array.shape}".encode())
+            step = max(1, _CELLS_AT_ONCE // array.shape[1])
+            for start in range(0, len(array), step):
+                digest.update(np.asarray(array[start : start + step]).data)
+        else:
+            digest.update(f"{array.dtype.str}{array.shape}".encode())
+            digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:16]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Views as N×d float32 arrays, in which a missing view is a row of NaN."""
+    """Samples in several views. `views` has them as read, and `prepared` as methods get them."""
 
     name: str
-    views: tuple[np.ndarray, ...]
+    matrices: tuple[Matrix, ...]
+    """The views as they are held: sparse if their file was, and with single values missing."""
     labels: np.ndarray | None
     """N classes, numbered from 0. A sample without a label has -1."""
     view_indices: tuple[int, ...]
@@ -52,6 +64,8 @@ class Dataset:
     """The columns that are no features: text, or numbers with NaN."""
     readings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """How each table or matrix was taken, in the keys of a card."""
+    recipes: Mapping[int, Recipe] = field(default_factory=dict)
+    """By a view's index in the file. One that has none is not prepared."""
 
     @classmethod
     def from_arrays(cls, name: str, views: Sequence[np.ndarray], labels: np.ndarray) -> "Dataset":
@@ -77,7 +91,7 @@ class Dataset:
         kept = [self.view_indices.index(index) for index in indices]
         selected = replace(
             self,
-            views=tuple(self.views[position] for position in kept),
+            matrices=tuple(self.matrices[position] for position in kept),
             view_indices=tuple(indices),
             view_names=tuple(self.view_names[position] for position in kept if self.view_names),
             masks=tuple(mask[:, kept] for mask in self.masks),
@@ -91,10 +105,34 @@ class Dataset:
                 )
         return selected
 
+    @property
+    def view_recipes(self) -> list[Recipe]:
+        return [self.recipes.get(index, Recipe()) for index in self.view_indices]
+
+    @property
+    def preparation(self) -> list[str]:
+        """Each view's steps, joined by +. Empty if no view has any."""
+        steps = ["+".join(recipe.steps) for recipe in self.view_recipes]
+        return steps if any(steps) else []
+
+    @cached_property
+    def views(self) -> tuple[np.ndarray, ...]:
+        """N×d float32 arrays, in which a missing view is a row of NaN. Single values are filled."""
+        fills = [Recipe(fill=recipe.fill) for recipe in self.view_recipes]
+        return tuple(self._prepared(fills, self.present, 0))
+
+    def prepared(self, mask: np.ndarray, n_clusters: int) -> list[np.ndarray]:
+        """The views, each prepared on the rows that `mask` shows. Pass them to `hide`."""
+        return self._prepared(self.view_recipes, mask, n_clusters)
+
+    def _prepared(self, recipes: list[Recipe], mask: np.ndarray, count: int) -> list[np.ndarray]:
+        parts = zip(self.matrices, mask.T, recipes, strict=True)
+        return [prepare(view, observed, recipe, count) for view, observed, recipe in parts]
+
     @cached_property
     def present(self) -> np.ndarray:
         """N×V: the views that the data itself has."""
-        return np.stack([~np.isnan(view[:, 0]) for view in self.views], axis=1)
+        return np.stack([present_rows(view) for view in self.matrices], axis=1)
 
     @property
     def given_masks(self) -> list[np.ndarray]:
@@ -110,7 +148,7 @@ class Dataset:
                 f"{self.name} has gaps of its own, and the {protocol} mask is for complete data. "
                 f"Use --mask {GIVEN}."
             )
-        data = Maskable(self.n_samples, len(self.views), lambda: self._log_weights)
+        data = Maskable(self.n_samples, self.n_views, lambda: self._log_weights)
         return draw_mask(data, rate, protocol, seed)
 
     @cached_property
@@ -119,11 +157,15 @@ class Dataset:
 
     @property
     def n_samples(self) -> int:
-        return len(self.views[0])
+        return len(self.matrices[0])
+
+    @property
+    def n_views(self) -> int:
+        return len(self.matrices)
 
     @property
     def view_dims(self) -> tuple[int, ...]:
-        return tuple(view.shape[1] for view in self.views)
+        return tuple(view.shape[1] for view in self.matrices)
 
     @property
     def classes(self) -> np.ndarray:
@@ -138,5 +180,18 @@ class Dataset:
 
     @cached_property
     def content_hash(self) -> str:
+        """Of all that a run takes from the dataset: views, preparation, labels and masks."""
         seeds = [np.array(self.mask_seeds, np.int64)] if self.mask_seeds else []
-        return hash_arrays([*self.views, self.classes, *self.masks, *seeds])
+        return hash_arrays([*self.hashed_views(), self.classes, *self.masks, *seeds])
+
+    def hashed_views(self) -> Iterator[Matrix]:
+        """Arrays that tell these views and their preparation from all others."""
+        for view, recipe in zip(self.matrices, self.view_recipes, strict=True):
+            if recipe.kind == "lsi":  # which may be far too wide to go through as dense numbers
+                counts = as_csr(view)
+                yield from (np.array(view.shape), present_rows(view), counts.data)
+                yield from (counts.indices.astype(np.int32), counts.indptr.astype(np.int64))
+            else:
+                yield view
+            if recipe.steps:
+                yield np.array(recipe.steps, "S")

@@ -7,6 +7,7 @@ import numpy as np
 
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.readers.names import is_label_name, some
+from imvc.datasets.sparse import value_range
 
 log = logging.getLogger("imvc")
 _PICTURE_WIDTH, _SHADES = 48, "·░▒▓█"
@@ -38,14 +39,14 @@ def _opening(dataset: Dataset) -> list[str]:
     names, complete = view_names(dataset), dataset.given_masks[0].all(axis=1).sum()
     ids = f" Their ids are {some(dataset.ids, 2)}." if dataset.ids else ""
     lines = [f"{dataset.name}: {dataset.n_samples} samples, {complete} of them complete.{ids}"]
-    for index, name, view in zip(dataset.view_indices, names, dataset.views, strict=True):
+    views = zip(dataset.view_indices, names, dataset.matrices, dataset.view_recipes, strict=True)
+    for index, name, view, recipe in views:
         own = dataset.readings.get(name, {})
-        parts = [
-            f"{view.shape[1]} features",
-            f"values from {np.nanmin(view):.4g} to {np.nanmax(view):.4g}",
-        ]
+        low, high = value_range(view)
+        parts = [f"{view.shape[1]} features", f"values from {low:.4g} to {high:.4g}"]
         parts += [f"samples in {own['samples_in']}"] if "samples_in" in own else []
         parts += [f"ids in '{own['id_column']}'"] if "id_column" in own else []
+        parts += [f"prepared by {recipe.kind}"] if recipe.kind != "none" else []
         lines.append(f"  {index}  {name:{max(map(len, names))}}  {', '.join(parts)}")
     return lines
 

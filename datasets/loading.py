@@ -12,6 +12,7 @@ from imvc.datasets.catalogue import FROM_CATALOGUE, Entry, find_entry, is_catalo
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 from imvc.datasets.locating import Locator
+from imvc.datasets.preparation import Recipe, choose_kind
 from imvc.datasets.read_options import ReadOptions
 from imvc.datasets.readers.kinds import data_files
 
@@ -65,6 +66,7 @@ def load_dataset(
     if len(references) == 1 and not isinstance(name, Path) and not _is_path(references[0]):
         entry = find_entry(references[0])
         dataset, usual = read_entry(entry, Locator.create(data_dir, offline)), entry.views
+        dataset = replace(dataset, recipes=_recipes(dataset, entry, options.prepare, views))
     else:
         from imvc.datasets.paths import read_paths
 
@@ -81,6 +83,17 @@ def load_dataset(
         except InputError:
             dataset = with_mask_file(dataset.select(chosen), options)
     return replace(dataset, origin=origin).select(chosen)
+
+
+def _recipes(dataset: Dataset, entry: Entry, asked: str, views: Any) -> dict[int, Recipe]:
+    """For a catalogue dataset, `auto` is what the catalogue says."""
+    asked = entry.prepare if asked == "auto" else asked
+    used = dataset.view_indices if isinstance(views, str) else views or entry.views
+    return {
+        index: Recipe(choose_kind(f"View {index} of {entry.name}", view, asked, entry.n_classes))
+        for index, view in enumerate(dataset.matrices)
+        if index in used
+    }
 
 
 def read_entry(entry: Entry, locator: Locator) -> Dataset:

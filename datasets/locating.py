@@ -77,10 +77,11 @@ class Locator:
         elif self.offline:
             cause = "downloads are off (--offline or BENCH_OFFLINE)"
         else:
-            try:
-                return download(source, folder)
-            except (OSError, ValueError) as error:
-                cause = f"the download failed ({error})"
+            for url in filter(None, [source.url, source.mirror]):
+                try:
+                    return download(source, url, folder)
+                except (OSError, ValueError) as error:
+                    cause = f"the download failed ({error})"
         raise AbsentError(
             f"{entry.name} is not on disk, and {cause}.\n"
             f"  Get {source.names[0]} from {source.url or source.page}\n"

@@ -129,10 +129,10 @@ def _read_arrays(arrays: list[Path], tables: list[Path], options: Reading) -> Fo
         raise InputError(f"{arrays[0].parent if arrays[1:] else arrays[0]}: {error}") from None
     for name, own_options in options.tables.items():
         match_name(name, found.views, "view")
-        if own_options.model_fields_set - {"fill", "scaling", "leave_out", "keep"}:
+        if own_options.model_fields_set - {"prepare", "fill", "scaling", "leave_out", "keep"}:
             raise InputError(
-                f"{name} is a matrix, so its keys are fill, scaling, leave_out and keep. Put "
-                "variables and samples_in at the top of the card."
+                f"{name} is a matrix, so its keys are prepare, fill, scaling, leave_out and keep. "
+                "Put variables and samples_in at the top of the card."
             )
     found.notes += ["The files' rows are matched by position."] * (len(arrays + tables) > 1)
     return found
@@ -140,7 +140,7 @@ def _read_arrays(arrays: list[Path], tables: list[Path], options: Reading) -> Fo
 
 def with_mask_file(dataset: Dataset, options: ReadOptions) -> Dataset:
     """The dataset with the N×V presence matrices of a file, as the masks of `--mask given`."""
-    path, shape = options.mask_file, (dataset.n_samples, len(dataset.views))
+    path, shape = options.mask_file, (dataset.n_samples, dataset.n_views)
     assert path is not None
     if not path.is_file():
         raise InputError(f"There is no mask file {path}.")

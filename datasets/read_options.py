@@ -7,6 +7,7 @@ from pydantic import Field
 
 from imvc.datasets.checked import Checked, listed, one_of, split_list
 from imvc.datasets.errors import fold
+from imvc.datasets.preparation import Fill, Preparation
 from imvc.datasets.readers.names import part_of
 from imvc.datasets.scaling import SCALINGS
 
@@ -25,7 +26,8 @@ class ReadOptions(Checked):
     header: Literal["yes", "no"] | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str = "utf-8"
-    fill: Literal["mean"] | None = None
+    prepare: Preparation = "auto"
+    fill: Fill = "median"
     zeros_missing: bool = False
     mask_file: Path | None = None
     max_gb: Annotated[float, Field(gt=0)] = 16
@@ -46,7 +48,8 @@ class TableOptions(Checked):
     decimal: Literal[".", ","] | None = None
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     encoding: str | None = None
-    fill: Literal["mean"] | None = None
+    prepare: Preparation | None = None
+    fill: Fill | None = None
     scaling: Annotated[str, one_of([*SCALINGS, "log_cpm"], "scaling")] | None = None
     leave_out: Names = []
     keep: Names = []
@@ -63,5 +66,5 @@ class Reading(ReadOptions):
         named = {fold(name): own for name, own in self.tables.items()}
         own = self.tables.get(table) or named.get(fold(table))
         own = own or named.get(fold(part_of(table)[1])) or TableOptions()
-        common = ("header", "decimal", "encoding", "fill")
+        common = ("header", "decimal", "encoding", "prepare", "fill")
         return own.model_copy(update={x: getattr(own, x) or getattr(self, x) for x in common})

@@ -6,7 +6,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-Scaling = Literal["none", "standard", "standard_view", "minmax", "minmax_view", "log1p"]
+from imvc.datasets.errors import InputError, match_name
+
+Scaling = Literal["none", "standard", "standard_view", "minmax", "minmax_view", "log1p", "unit"]
 SCALINGS = get_args(Scaling)
 
 # Each gives the offset and the spread of the observed rows.
@@ -22,25 +24,35 @@ _STATISTICS: dict[str, Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]] = 
 }
 
 
+def scaling_name(name: str) -> str:
+    if name in ("log_cpm", "lsi"):
+        raise InputError(f"{name} is no scaling, but a preparation. Use --prepare {name}.")
+    return match_name(name, SCALINGS, "scaling")
+
+
 @dataclass(frozen=True, eq=False)
 class Scaler:
     offset: np.ndarray
     spread: np.ndarray
     log: bool
+    unit: bool = False
 
     @classmethod
     def fit(cls, view: np.ndarray, scaling: str) -> "Scaler":
         observed = view[~np.isnan(view[:, 0])]
-        offset, spread = _STATISTICS[scaling if len(observed) and scaling != "log1p" else "none"](
-            observed
-        )
+        is_fitted = len(observed) and scaling in _STATISTICS
+        offset, spread = _STATISTICS[scaling if is_fitted else "none"](observed)
         spread = np.where(spread > 0, spread, 1)
-        return cls(offset.astype(view.dtype), spread.astype(view.dtype), scaling == "log1p")
+        offset, spread = offset.astype(view.dtype), spread.astype(view.dtype)
+        return cls(offset, spread, log=scaling == "log1p", unit=scaling == "unit")
 
     def transform(self, view: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """A scaled copy, or `out`; missing rows stay NaN."""
         if self.log:  # mirrored below zero, so that any data can take it
             return np.copysign(np.log1p(np.abs(view)), view, out=out)
+        if self.unit:
+            lengths = np.sqrt(np.nansum(np.square(view, dtype=float), axis=1, keepdims=True))
+            return np.divide(view, np.where(lengths > 0, lengths, 1).astype(view.dtype), out=out)
         scaled = np.subtract(view, self.offset, out=out)
         scaled /= self.spread
         return scaled

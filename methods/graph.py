@@ -71,7 +71,7 @@ class Graph(Method):
     title = "Graph"
     search_space = {
         "n_neighbors": [3, 5, 7, 10, 15, 20, 30, 50],
-        "scaling": ["standard", "minmax", "none"],
+        "scaling": ["standard", "minmax", "none", "unit"],
     }
 
     def cluster(

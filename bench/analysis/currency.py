@@ -19,7 +19,7 @@ from imvc.bench.store.provenance import Source, located
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord
 from imvc.datasets.catalogue import dataset_title
-from imvc.methods.core.shipped import BUILT_IN, shipped_revision
+from imvc.methods.core.shipped import is_superseded
 
 
 class _Verdict(NamedTuple):
@@ -71,11 +71,7 @@ class Currency:
 
         @cache
         def of_code(method: str, revision: str, extra: str) -> _Verdict:
-            if (
-                method in BUILT_IN
-                and revision.isdecimal()
-                and int(revision) < shipped_revision(method)
-            ):
+            if is_superseded(method, revision):
                 return _Verdict(f"the method has moved on from revision {revision}")
             verdict = methods.get((method, revision), _Verdict())
             if verdict.change or verdict.file is None:

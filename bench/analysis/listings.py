@@ -9,7 +9,7 @@ import pandas as pd
 from imvc.bench.analysis.citations import entry_field, entry_of
 from imvc.bench.plan.registry import BUILT_IN, find_method, installed_plugins
 from imvc.bench.plan.values import format_settings, format_value
-from imvc.datasets.catalogue import CATALOGUE, SUITE, Entry
+from imvc.datasets.catalogue import BOARD, CATALOGUE, SUITE, Entry
 from imvc.datasets.errors import InputError
 from imvc.datasets.locating import Locator, cache_dir
 from imvc.methods.adapters.classical import CLASSICAL
@@ -99,6 +99,7 @@ def dataset_list(locator: Locator) -> Listing:
             "Classes": entry.n_classes,
             "View widths": ",".join(map(str, entry.widths)),
             "Used": ",".join(map(str, entry.views)),
+            "Prepared": entry.prepare,
             "Where": state(entry),
         }
         for name, entry in CATALOGUE.items()
@@ -106,6 +107,7 @@ def dataset_list(locator: Locator) -> Listing:
     notes = [
         "* In --datasets paper.",
         f"--datasets suite is {', '.join(SUITE)}.",
+        f"--datasets board adds {', '.join(name for name in BOARD if name not in SUITE)}.",
         f"Looked in {locator.data_dir} and {cache_dir()}.",
     ]
     return "Datasets", data, notes

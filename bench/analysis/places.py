@@ -41,6 +41,11 @@ def _columns(runs: pd.DataFrame) -> pd.Series:
     usual = names.map({name: listing(entry.views) for name, entry in CATALOGUE.items()})
     unusual = (usual.notna() & (views != usual)) | (views.groupby(names).transform("nunique") > 1)
     labels = names.map(dataset_title) + (" (views " + views + ")").where(unusual, "")
+    steps = runs["preparation"].map(
+        lambda steps: ", ".join(filter(None, dict.fromkeys(() if steps is None else steps)))
+    )
+    differs = steps.groupby(labels).transform("nunique") > 1
+    labels += (" (" + steps.replace("", "unprepared") + ")").where(differs, "")
     copies = runs["data_hash"].groupby(labels).transform("nunique") > 1
     labels += (" (copy " + runs["data_hash"].str[:6] + ")").where(copies, "")
     place = names.map({name: index for index, name in enumerate(CATALOGUE)}).fillna(len(CATALOGUE))

@@ -71,7 +71,7 @@ views = list_option("--views", help="The views to use, counted from 0 [the datas
 scaling = click.option(
     "--scaling",
     metavar="NAME",
-    help="none, standard, standard_view, minmax, minmax_view or log1p [each method's own].",
+    help="none, standard, standard_view, minmax, minmax_view, log1p or unit [the method's].",
 )
 precision = click.option(
     "--precision",
@@ -88,7 +88,14 @@ reading = together(
     click.option("--header", type=click.Choice(["yes", "no"]), help="Whether tables have one."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark in tables."),
     click.option("--encoding", metavar="NAME", help="Of tables without a byte-order mark [utf-8]."),
-    click.option("--fill", type=click.Choice(["mean"]), help="Fill single missing values."),
+    click.option(
+        "--prepare",
+        type=click.Choice(["auto", "none", "lsi", "log_cpm"]),
+        help="Of each view, for every method [auto: lsi for sparse counts, log_cpm for others].",
+    ),
+    click.option(
+        "--fill", type=click.Choice(["median", "mean"]), help="For single values [median]."
+    ),
     flag("--zeros-missing", "A row of zeros is a missing view."),
     click.option("--mask-file", metavar="FILE", help="Presence matrices, for --mask given."),
     click.option("--max-gb", metavar="N", help="The most data that a file may declare [16]."),
@@ -107,7 +114,7 @@ training = together(
     list_option(
         "--datasets",
         "--dataset",
-        help="Names, paths, `suite`, or `paper` [`paper`'s in the data folder, or noisy_digits].",
+        help="Names, paths, board, suite or paper [paper's in the data folder, or noisy_digits].",
     ),
     list_option("--rates", "--rate", help="Missing rates [0.3,0.5,0.7 for run, otherwise 0.5]."),
     list_option("--seeds", "--seed", help="Seeds, as in 0,1,2 [0-4]."),

@@ -65,6 +65,7 @@ class _Exported(Checked):
     rate: float
     seed: int
     mask_hash: str
+    prepare: str = "none"
 
 
 class ScoreRequest(Checked):
@@ -108,7 +109,7 @@ def _answers(folder: Path, stem: str) -> list[Path]:
 def export_blind(
     reference: str, folder: Path, study: Study, kind: Literal["mat", "npz"]
 ) -> list[Path]:
-    """One file per rate and seed: shuffled, masked, scaled, and without labels."""
+    """One file per rate and seed: shuffled, masked, prepared, scaled, and without labels."""
     if folder.suffix in (".mat", ".npz") and not folder.is_dir():
         raise InputError("--blind writes a folder of files. Name one, and choose with --format.")
     data = load_dataset(reference, views=study.views, **study.loading())
@@ -123,6 +124,7 @@ def export_blind(
     }
     shared |= {
         "data_hash": data.content_hash,
+        "prepare": study.prepare if any(x.kind != "none" for x in data.view_recipes) else "none",
         "scaling": study.scaling or data.scaling or "standard",
     }
     entries = {
@@ -169,7 +171,8 @@ def _write(output: OutputFolder, name: str, entry: _Exported, data: Dataset) -> 
 
     settings = _settings("export", write, data, entry.scaling)
     mask = data.masked(entry.mask, entry.rate, entry.seed)
-    fit(settings, data.views, mask, data.n_classes, entry.seed, Conditions())
+    views = data.prepared(mask, data.n_classes)
+    fit(settings, views, mask, data.n_classes, entry.seed, Conditions())
     return path
 
 
@@ -214,9 +217,10 @@ def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
 def _load(entry: _Exported, request: ScoreRequest) -> Dataset:
     where: dict[str, Any] = {"data_dir": request.data_dir, "offline": request.offline}
     advice = "Name the data that was exported with --dataset or --data-dir."
+    reading = entry.reading | {"prepare": entry.prepare}
     exported = FROM_CATALOGUE + entry.dataset if entry.dataset in CATALOGUE else entry.dataset
     try:
-        data = load_dataset(request.dataset or exported, views=entry.views, **entry.reading | where)
+        data = load_dataset(request.dataset or exported, views=entry.views, **reading | where)
     except InputError as error:
         raise InputError(f"{error} {advice}") from None
     if data.content_hash != entry.data_hash:

@@ -31,11 +31,12 @@ def export(reference: str, out: Path, study: Study) -> list[Path]:
             raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
     masks = {r: [dataset.masked(protocol, r, seed) for seed in study.seeds] for r in rates}
     known = _known_of_samples(dataset, out.suffix)
+    views = list(map(np.asarray, dataset.matrices))  # neither prepared nor filled
     with output:
         for rate, path in paths.items():
             gaps = {"masks": np.array(masks[rate], np.uint8), "seeds": study.seeds, "rate": rate}
             with output.writing(path.name) as temporary:
-                write_views(temporary, out.suffix, dataset.views, **gaps, **known)
+                write_views(temporary, out.suffix, views, **gaps, **known)
     return list(paths.values())
 
 

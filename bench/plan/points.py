@@ -78,7 +78,7 @@ def _cells(grids: list[dict[str, list[Any]]], method: Registered) -> list[Point]
 
 
 def _view_counts(counts: list[int], dataset: Dataset) -> list[Point]:
-    available = len(dataset.views)
+    available = dataset.n_views
     counts = counts or list(range(2, min(available, _MOST_VIEWS_BY_DEFAULT) + 1))
     if not counts or max(counts) > available:
         raise InputError(f"{dataset.name} gives {available} views. Choose --counts up to that.")

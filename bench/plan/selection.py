@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 METRICS = ("acc", "nmi", "ari")
-MEASURES = (*METRICS, "epoch", "clusters_found", "agreement", "gap_ami")
+FURTHER_METRICS = ("purity", "f_score", "acc_complete", "acc_incomplete")
+"""Tables show these on request. Older runs lack them."""
+MEASURES = (*METRICS, *FURTHER_METRICS, "epoch", "clusters_found", "agreement", "gap_ami")
 """What is known of each checkpoint. Only the metrics read the labels."""
 
 

@@ -10,7 +10,7 @@ from imvc.bench.plan.spec import Settings, canonical
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, fold, match_name
-from imvc.datasets.scaling import SCALINGS
+from imvc.datasets.scaling import scaling_name
 from imvc.methods.core.contract import FILLED_BY_HARNESS
 from imvc.methods.core.parameters import check_parameter
 
@@ -87,6 +87,6 @@ def checked_values(method: Registered, values: Mapping[str, Any]) -> dict[str, A
     for key, value in () if method.fault else values.items():
         name = parameter_name(key, [method])
         if name == "scaling":  # typed as `none`, it arrives as None
-            value = match_name(str(value), SCALINGS, "scaling")
+            value = scaling_name(str(value))
         checked[name] = check_parameter(method.contract.factory, name, value)
     return checked

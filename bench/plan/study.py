@@ -14,7 +14,7 @@ from imvc.datasets.checked import Checked, listed, one_of, split_list
 from imvc.datasets.errors import InputError
 from imvc.datasets.masks import MEANINGS, check_rate
 from imvc.datasets.read_options import ReadOptions
-from imvc.datasets.scaling import SCALINGS
+from imvc.datasets.scaling import scaling_name
 
 
 def integers(what: str) -> BeforeValidator:
@@ -126,7 +126,7 @@ class Study(Choosing, Looks):
     mask: MaskName | None = None
     """`sample`; or `given`, for data that comes with gaps or masks."""
     views: Views | None = None
-    scaling: Annotated[str, one_of(SCALINGS, "scaling")] | None = None
+    scaling: Annotated[str, AfterValidator(scaling_name)] | None = None
     precision: Precision = "float32"
     set: Changes = {}
     overriding: list[str] = []

@@ -1,7 +1,10 @@
-"""One run: mask, fit, score. It touches no disk."""
+"""One run: mask, prepare, fit, score. It touches no disk."""
 
 import traceback
 from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
 
 from imvc.bench.plan.registered import describe_error
 from imvc.bench.run.fit import DeclinedError, fit
@@ -9,6 +12,12 @@ from imvc.bench.run.records import failure, finished
 from imvc.bench.run.scoring import score
 from imvc.bench.run.task import Task
 from imvc.bench.store.schema import RunRecord
+from imvc.datasets.dataset import Dataset
+
+
+@lru_cache(maxsize=1)  # the runs on one mask follow each other
+def _prepared(data: Dataset, mask: bytes) -> list[np.ndarray]:
+    return data.prepared(np.frombuffer(mask, bool).reshape(data.n_samples, -1), data.n_classes)
 
 
 def execute(task: Task, on_epoch: Callable[[int], None] = lambda epoch: None) -> RunRecord:
@@ -18,15 +27,12 @@ def execute(task: Task, on_epoch: Callable[[int], None] = lambda epoch: None) ->
     if method.fault:
         return failure(task, method.fault)
     try:
-        fitted = fit(
-            spec.settings, data.views, mask, data.n_classes, spec.seed, conditions, on_epoch
-        )
+        views = _prepared(data, mask.tobytes())
+        fitted = fit(spec.settings, views, mask, data.n_classes, spec.seed, conditions, on_epoch)
     except DeclinedError as reason:
         return finished(task, RunRecord({"status": "unsupported", "error": str(reason)}))
     except (Exception, SystemExit) as error:
         if conditions.debug:
             raise
         return failure(task, describe_error(error, method.sources), traceback.format_exc())
-    record = score(fitted, data.classes)
-    record.arrays["mask"] = mask
-    return finished(task, record)
+    return finished(task, score(fitted, data.classes, mask))

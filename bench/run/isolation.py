@@ -1,11 +1,13 @@
 """Keeping a method apart from the runs before it, and from our output."""
 
+import ctypes
 import os
 import random
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,21 @@ from imvc.bench.plan.output import stdout_to_stderr
 from imvc.bench.plan.torch_settings import torch_settings
 from imvc.methods.core.base import MethodNote
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc would return each training step's large buffers, and fault them in again."""
+    with suppress(AttributeError, OSError, TypeError):  # only glibc has it
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it allows
+        mallopt(_M_TRIM_THRESHOLD, 512 * 2**20)
+
 
 def warm_up() -> None:
     """The first optimiser of a process imports torch's compiler, which is no part of a run."""
+    _keep_freed_memory()
     if torch := sys.modules.get("torch"):
         torch.optim.Adam([torch.zeros(1)]).zero_grad()
 

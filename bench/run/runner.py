@@ -172,7 +172,7 @@ def _engine(planned: Runs, study: Study, specs: list[RunSpec]) -> Iterator[_Engi
 def worker_count(planned: Runs, study: Study, cards: int = 0) -> int:
     jobs = study.jobs
     if isinstance(jobs, str):
-        largest = max(sum(view.nbytes for view in data.views) for data in planned.values())
+        largest = max(sum(view.nbytes for view in data.matrices) for data in planned.values())
         jobs = machine.workers_fed(largest, cards, study.threads)
     return 1 if study.debug else min(jobs, len(planned))
 

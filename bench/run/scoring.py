@@ -5,15 +5,19 @@ from typing import Any
 import numpy as np
 
 from imvc.bench.plan.selection import PEAK, RULES
-from imvc.bench.run.metrics import measure
+from imvc.bench.run.metrics import measure, measure_further
 from imvc.bench.run.recorder import Fitted
 from imvc.bench.store.schema import RunRecord
 
 
-def score(fitted: Fitted, labels: np.ndarray) -> RunRecord:
+def score(fitted: Fitted, labels: np.ndarray, mask: np.ndarray) -> RunRecord:
     seen = fitted.checkpoints | {epoch: each.labels for epoch, each in fitted.snapshots.items()}
     scores = {epoch: measure(labels, clusters) for epoch, clusters in seen.items()}
-    candidates = [scores[epoch] | each for epoch, each in fitted.measures.items()]
+    is_complete = mask.all(axis=1)
+    candidates = [
+        scores[epoch] | measure_further(labels, fitted.checkpoints[epoch], is_complete) | each
+        for epoch, each in fitted.measures.items()
+    ]
     agreements = {e: {"agreement": each["agreement"]} for e, each in fitted.measures.items()}
     row: dict[str, Any] = {"status": "ok", "notes": fitted.notes, "compiled": fitted.compiled}
     row |= {"tf32": fitted.tf32, **fitted.cost}
@@ -27,7 +31,7 @@ def score(fitted: Fitted, labels: np.ndarray) -> RunRecord:
         for epoch in fitted.losses
         for name, value in curve.get(epoch, {}).items()
     ]
-    return RunRecord(row, history, _arrays(fitted) | {"labels": labels})
+    return RunRecord(row, history, _arrays(fitted) | {"labels": labels, "mask": mask})
 
 
 def _arrays(fitted: Fitted) -> dict[str, np.ndarray]:

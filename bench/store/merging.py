@@ -35,9 +35,10 @@ def merge(source: Store, target: Store) -> int:
         if (arrays := source.arrays_path(run_id)).exists():
             _copy(arrays, target.arrays_path(run_id))
     copy_runs(wanted, source, target)
-    for points in parquet_files(source.root / "tsne"):
-        # By content, since two stores give other points the same name.
-        _copy(points, target.root / "tsne" / f"{fingerprint(points)}.parquet")
+    for part in ("tsne", "contingency"):
+        for file in parquet_files(source.root / part):
+            # By content, since two stores give other files the same name.
+            _copy(file, target.root / part / f"{fingerprint(file)}.parquet")
     # Oldest first, so that of two records of one study the newer one stays.
     studies = [
         replace(study, sources=[moved(each, source, target) for each in study.sources])

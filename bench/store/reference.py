@@ -37,6 +37,9 @@ class Stack(Store):
         curves = [self._stores[place].history(own) for place, own in ids.groupby(level=0)]
         return pd.concat(curves or [super().history([])], ignore_index=True)
 
+    def contingency(self, run_ids: Collection[str]) -> pd.DataFrame:
+        return pd.concat([store.contingency(run_ids) for store in self._stores])
+
     def tsne(self, run_ids: Collection[str]) -> pd.DataFrame:
         shipped = self._runs[self._runs["reference"] & self._runs["run_id"].isin(list(run_ids))]
         points = pd.concat([store.tsne(shipped["run_id"]) for store in self._stores])

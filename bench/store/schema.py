@@ -64,6 +64,7 @@ RUNS = pa.schema(
         "run_memory_mb": pa.float64(),
         "card_memory_mb": pa.float64(),
         "n_parameters": pa.int64(),
+        "preparation": pa.list_(pa.string()),
     }
 )
 
@@ -87,6 +88,19 @@ TSNE = pa.schema(
         "x": pa.float32(),
         "y": pa.float32(),
         "label": pa.int64(),
+    }
+)
+
+
+# Classes against clusters, for a run whose clusters are not kept.
+CONTINGENCY = pa.schema(
+    {
+        "run_id": pa.string(),
+        "select": pa.string(),
+        "label": pa.int32(),
+        "cluster": pa.int32(),
+        "complete": pa.int32(),
+        "incomplete": pa.int32(),
     }
 )
 

@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 from imvc.bench.plan.selection import METRICS
 from imvc.bench.store import parquet
 from imvc.bench.store.files import atomic, ensure_writable
-from imvc.bench.store.schema import HISTORY, RUNS, SCHEMA_VERSION, TSNE, RunRecord
+from imvc.bench.store.schema import CONTINGENCY, HISTORY, RUNS, SCHEMA_VERSION, TSNE, RunRecord
 from imvc.datasets.errors import InputError
 
 log = logging.getLogger("imvc")
@@ -150,6 +150,12 @@ class Store:
         points = parquet.read_files(paths, TSNE, self._on_damage).to_pandas()
         points = points[points["run_id"].isin(run_ids)]
         return points.drop_duplicates(["run_id", "panel", "sample"])
+
+    def contingency(self, run_ids: Collection[str]) -> pd.DataFrame:
+        paths = parquet.parquet_files(self.root / "contingency")
+        counts = parquet.read_files(paths, CONTINGENCY, self._on_damage)
+        counts = counts.filter(pc.is_in(counts["run_id"], pa.array(set(run_ids), pa.string())))
+        return counts.to_pandas().drop_duplicates(["run_id", "select", "label", "cluster"])
 
     def arrays(self, run_id: str, names: Collection[str]) -> dict[str, np.ndarray]:
         """Those of the named arrays that the run has."""

@@ -14,6 +14,7 @@ from imvc.datasets.readers.arrays import check_hdf5
 from imvc.datasets.readers.names import some
 from imvc.datasets.readers.numbers import narrowed
 from imvc.datasets.readers.tables import FLATTENED, Table
+from imvc.datasets.sparse import Matrix, SparseView, present_rows
 
 
 def read_annotated(path: Path, options: Reading) -> list[Table]:
@@ -59,13 +60,15 @@ def read_annotated(path: Path, options: Reading) -> list[Table]:
 
 
 def _view(name: str, matrix: Any, data: Any, path: Path, options: Reading) -> Table:
-    check_size(path, 4 * matrix.shape[0] * matrix.shape[1], options.max_gb, copies=2)
-    is_sparse = scipy.sparse.issparse(matrix)
-    values, lost = narrowed(
-        matrix.astype(np.float32).toarray() if is_sparse else np.asarray(matrix)
-    )
+    values: Matrix
+    if scipy.sparse.issparse(matrix) and np.isfinite(matrix.data).all():
+        values, lost = SparseView.of(matrix), np.zeros(0, bool)
+    else:
+        check_size(path, 4 * matrix.shape[0] * matrix.shape[1], options.max_gb, copies=2)
+        dense = matrix.toarray() if scipy.sparse.issparse(matrix) else np.asarray(matrix)
+        values, lost = narrowed(dense)
     features = list(map(str, range(1, values.shape[1] + 1) if "obsm." in name else data.var_names))
-    blank = np.isnan(values).all(axis=1)
+    blank = ~present_rows(values)
     notes = [f"In {name}, {lost.sum()} features {FLATTENED}."] * bool(lost.any())
     reading = {"role": "view", "samples_in": "rows"}
     return Table(name, list(data.obs_names), blank, values, features, {}, notes, reading)

@@ -12,6 +12,7 @@ from imvc.datasets.readers.ids import check_spelling
 from imvc.datasets.readers.names import is_label_name, loosely, some
 from imvc.datasets.readers.presence import as_masks
 from imvc.datasets.readers.tables import Table, repeated_id
+from imvc.datasets.sparse import Matrix, SparseView
 
 
 def joined(views: list[Table], others: list[Table], masks: list[Table], options: Reading) -> Found:
@@ -24,7 +25,7 @@ def joined(views: list[Table], others: list[Table], masks: list[Table], options:
         if table.name in (view.name for view in views):
             found.views[table.name], found.features[table.name] = table.values, table.features
         else:
-            numbers = zip(table.features, table.values.T, strict=True)
+            numbers = zip(table.features, np.asarray(table.values).T, strict=True)
             found.describing |= {_column_name(table, x, tables): own for x, own in numbers}
         found.labels |= {_column_name(table, x, tables): own for x, own in table.texts.items()}
     for table in tables[len(views) + len(others) :]:
@@ -99,9 +100,13 @@ def _by_id(tables: list[Table], n_views: int, found: Found, options: Reading) ->
             )
             table = table.take(np.array([each in position for each in table.ids or []]))
         rows = np.array([position[each] for each in table.ids or []], dtype=int)
-        values = np.full((len(position), len(table.features)), np.nan, np.float32)
+        values: Matrix
+        if isinstance(table.values, SparseView):
+            values = table.values.placed(rows, len(position))
+        else:
+            values = np.full((len(position), len(table.features)), np.nan, np.float32)
+            values[rows] = table.values
         texts = {name: np.full(len(position), "", object) for name in table.texts}
-        values[rows] = table.values
         for name, column in table.texts.items():
             texts[name][rows] = column
         aligned.append(replace(table, values=values, texts=texts))

@@ -15,10 +15,16 @@ from imvc.datasets.readers.layout import find_layout
 
 def read_any(path: Path) -> tuple[list[np.ndarray], np.ndarray]:
     """Copies of a dataset differ in their layout, so this is the reader of users' files."""
-    options = Reading()
+    options = Reading(prepare="none")
     found = find_layout(read_variables(path, options.max_gb), options)
     dataset = assemble(path.name, found, options)
-    return list(dataset.views), dataset.classes
+    return list(map(np.asarray, dataset.matrices)), dataset.classes
+
+
+def read_file_each(*paths: Path) -> tuple[list[np.ndarray], np.ndarray]:
+    """A .npy or text file of bare numbers for each view, and then one for the labels."""
+    *views, labels = (np.load(x) if x.suffix == ".npy" else np.loadtxt(x) for x in paths)
+    return views, labels
 
 
 def read_tune_and_test(path: Path) -> tuple[list[np.ndarray], np.ndarray]:

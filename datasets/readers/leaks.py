@@ -3,6 +3,7 @@
 import numpy as np
 
 from imvc.datasets.readers.names import is_counter_heading
+from imvc.datasets.sparse import SparseView
 
 FEWEST_ROWS = 8  # with fewer, a true feature may do either by chance
 _FIRST_LOOK = 64
@@ -17,6 +18,22 @@ def counts_rows(values: np.ndarray, heading: str | None = None) -> bool:
         return len(np.unique(values)) == len(values)
     steps = np.diff(values)
     return bool((steps > 0).all() and np.median(steps) == 1) or bool((steps == -1).all())
+
+
+def suspect_columns(view: SparseView, classes: np.ndarray | None) -> np.ndarray:
+    """Of a sparse view, those that could count the rows or recode the labels, by their zeros."""
+
+    def filled_rows(rows: np.ndarray) -> np.ndarray:
+        return np.bincount(view.values[rows].indices, minlength=view.shape[1])
+
+    is_full = filled_rows(view.present) >= view.present.sum() - 1
+    if classes is None:
+        return np.flatnonzero(is_full)
+    in_whole_classes = filled_rows(view.present & (classes >= 0)) > 0
+    for each in np.unique(classes[classes >= 0]):
+        members = view.present & (classes == each)
+        in_whole_classes &= np.isin(filled_rows(members), (0, members.sum()))
+    return np.flatnonzero(is_full | in_whole_classes)
 
 
 def counting_columns(view: np.ndarray) -> list[int]:

@@ -39,7 +39,8 @@ def read_tables(paths: list[Path], options: Reading) -> Found:
     masks = masks[:1] * (options.mask_file is None)
     others = [_with_one_hot(x) for x in others if roles[x.name] != "mask"]
     others = [x for x in others if roles[x.name] != "unused" and _fits(x, views, options)]
-    if not any(map(_offers_labels, views + others)):
+    is_dense = all(isinstance(view.values, np.ndarray) for view in views)
+    if is_dense and not any(map(_offers_labels, views + others)):
         views = _without_shared_column(views, options)
     found = joined(views, others, masks, options)
     for name, table in tables.items():

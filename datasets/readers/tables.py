@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +25,8 @@ class Table:
     ids: list[str] | None
     blank: np.ndarray
     """The rows with nothing in them."""
-    values: np.ndarray
+    values: Any
+    """An array, or the SparseView of a file that holds one."""
     features: list[str] = field(default_factory=list)
     texts: dict[str, np.ndarray] = field(default_factory=dict)
     """Columns that are no features. Blanks are empty strings."""

@@ -9,7 +9,9 @@ import numpy as np
 
 from imvc.datasets.errors import InputError
 from imvc.methods.adapters.estimator import Adapter, estimator_class
+from imvc.methods.core.base import fit_kmeans
 from imvc.methods.core.parameters import constructor_parameters
+from imvc.methods.core.shipped import shipped_revision
 
 _WEIGHTS = [0.001, 0.01, 0.1, 1, 10, 100, 1000]
 _SEARCH_SPACES: dict[str, dict[str, list[Any]]] = {
@@ -24,12 +26,15 @@ _SEARCH_SPACES: dict[str, dict[str, list[Any]]] = {
     "imsr": {"lbd": _WEIGHTS, "gamma": _WEIGHTS},
 }
 CLASSICAL = tuple(_SEARCH_SPACES)  # imml's others need Octave or have another interface
-_REVISION = 1
+# imml ends these in one start of k-means. They get the ten that all other methods get.
+_END_IN_KMEANS = ("eeimvc", "daimc", "lfimvc", "pimvc", "simcadc", "imsr")
+_SCALINGS = {"imsr": "unit"}  # its authors', and its weights depend on the scale
 _NOT_SETTABLE = {"n_clusters", "random_state", "engine", "verbose", "clean_space"}
 
 
 class _Classical(Adapter):
     wrapped: ClassVar[type]
+    ends_in_kmeans: ClassVar[bool]
 
     def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
         if self.wrapped.__name__ == "PIMVC" and min(view_dims) < self.n_clusters:
@@ -42,6 +47,8 @@ class _Classical(Adapter):
         embedding: Any = getattr(model, "embedding_", None)
         if np.ndim(embedding) == 2 and np.shape(embedding)[0] == len(views[0]):
             self.embedding_ = np.real(embedding)
+        if self.ends_in_kmeans:
+            return fit_kmeans(self.embedding_, self.n_clusters, self.random_state).labels_
         return labels
 
 
@@ -55,8 +62,15 @@ def classical_method(name: str) -> type:
         ) from None
     parameters = constructor_parameters(wrapped)
     defaults = {key: value for key, value in parameters.items() if key not in _NOT_SETTABLE}
-    revision = f"{_REVISION}+imml{version('imml')}"
-    space = _SEARCH_SPACES[name] | {"scaling": ["standard", "minmax", "none"]}
+    revision = f"{shipped_revision(name)}+imml{version('imml')}"
+    space = _SEARCH_SPACES[name] | {"scaling": ["standard", "minmax", "none", "unit"]}
     return estimator_class(
-        name.upper(), _Classical, defaults, wrapped=wrapped, revision=revision, search_space=space
+        name.upper(),
+        _Classical,
+        defaults,
+        wrapped=wrapped,
+        ends_in_kmeans=name in _END_IN_KMEANS,
+        scaling=_SCALINGS.get(name, "standard"),
+        revision=revision,
+        search_space=space,
     )

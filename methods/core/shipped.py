@@ -31,6 +31,12 @@ def shipped_revision(method: str) -> int:
     return _REVISIONS[method]
 
 
+def is_superseded(method: str, revision: str) -> bool:
+    """Whether a built-in or classical method has moved on from this revision."""
+    number = revision.partition("+")[0]
+    return method in _REVISIONS and number.isdecimal() and int(number) < _REVISIONS[method]
+
+
 def revision_of(factory: type) -> Any:
     """The revision of a built-in class, or the one that a class itself declares, or None."""
     package, _, name = factory.__module__.rpartition(".")

@@ -1,0 +1,29 @@
+"""The leaderboard's protocol. It is fixed before the runs, and no score changes any part of it."""
+
+from typing import Any
+
+from imvc.datasets.catalogue import BOARD, CATALOGUE
+
+RATE = 0.5
+SEEDS = [0, 1, 2]
+PROTOCOL: dict[str, Any] = {
+    "datasets": ["board"],
+    "prepare": "auto",
+    "mask": "sample",
+    "rates": [RATE],
+    "seeds": SEEDS,
+    "tune": 6,
+    "tune_fraction": 0.25,
+    "select": "agreement",
+}
+"""The fields of its `Study`."""
+
+SMALL_FIRST = sorted(BOARD, key=lambda name: CATALOGUE[name].n_samples)
+# Each group in the order of its cost. SUMO is left out for its own.
+UNTRAINED = ["random", "kmeans", "graph"]
+CLASSICAL = ["opimc", "eeimvc", "simcadc", "pimvc", "nemo", "imsr", "daimc", "lfimvc"]
+DEEP = [
+    *("proimp", "divide", "gavim", "camera", "rpcic", "mrl_cal", "dsimvc"),
+    *("dcp", "comp", "hsacc", "icmvc", "sure", "mcac"),
+]
+METHODS = [*UNTRAINED, *CLASSICAL, *DEEP]

@@ -1,0 +1,145 @@
+"""What is done to a view before any method sees it. All of it is fitted on the observed rows."""
+
+import warnings
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from imvc.datasets.errors import InputError
+from imvc.datasets.sparse import Matrix, SparseView, as_csr, present_rows, value_range
+
+Preparation = Literal["auto", "none", "lsi", "log_cpm"]
+Fill = Literal["median", "mean"]
+MEANINGS = {
+    "lsi": "latent semantic indexing",
+    "log_cpm": "log counts per million",
+    "median": "single missing values filled with the median",
+    "mean": "single missing values filled with the mean",
+}
+
+_FEWEST_COMPONENTS = 20
+_DENSEST_COUNTS = 0.1
+_FEWEST_SEQUENCED_FEATURES = 30
+_LEAST_SKEW = 1.5  # the mean over the median, of the values above zero
+_LEAST_SPREAD_OF_TOTALS = 1.25  # the ninth decile over the first
+_LEAST_RAW_INTENSITY = 1000  # the 99th percentile, of values that are not whole numbers
+_ROWS_TO_JUDGE_BY = 500
+
+
+class Recipe(NamedTuple):
+    """How one view is prepared."""
+
+    kind: str = "none"
+    fill: str | None = None
+    """None where the view lacks no single value."""
+
+    @property
+    def steps(self) -> list[str]:
+        return [step for step in (self.kind, self.fill) if step and step != "none"]
+
+
+def component_count(n_clusters: int) -> int:
+    return max(_FEWEST_COMPONENTS, 2 * n_clusters)
+
+
+def choose_kind(name: str, view: Matrix, asked: str, n_clusters: int) -> str:
+    """The preparation that was asked for, or under `auto` the one that suits the view."""
+    if asked == "none":
+        return asked
+    has_negatives = value_range(view)[0] < 0
+    if asked != "auto":
+        if has_negatives:
+            raise InputError(
+                f"{name} has negative values, so {asked} cannot prepare it. Use --prepare auto, or "
+                "set `prepare` for each table in a card."
+            )
+        return asked
+    if has_negatives:
+        return "none"
+    if _is_sparse(view) and view.shape[1] > component_count(n_clusters):
+        return "lsi"
+    return "log_cpm" if _is_sequenced(view) else "none"
+
+
+def _is_sparse(view: Matrix) -> bool:
+    if isinstance(view, SparseView):
+        return bool(view.values.nnz < _DENSEST_COUNTS * view.present.sum() * view.shape[1])
+    return bool(np.count_nonzero(view > 0) < _DENSEST_COUNTS * np.count_nonzero(view >= 0))
+
+
+def _is_sequenced(view: Matrix) -> bool:
+    """Whether it looks like counts or raw intensities, whose totals say nothing of the sample.
+
+    Pixels are not skewed, histograms have even totals, and in a table of measurements in mixed
+    units one column makes up the total.
+    """
+    if view.shape[1] < _FEWEST_SEQUENCED_FEATURES:
+        return False
+    rows = np.flatnonzero(present_rows(view))
+    sample = np.nan_to_num(np.asarray(view[rows[:: -(-len(rows) // _ROWS_TO_JUDGE_BY)]], float))
+    values = sample[sample > 0]
+    if not values.size:
+        return False
+    low_total, high_total = np.percentile(sample.sum(axis=1), [10, 90])
+    is_raw = (values % 1 == 0).all() or np.percentile(values, 99) >= _LEAST_RAW_INTENSITY
+    return bool(
+        is_raw
+        and values.mean() >= _LEAST_SKEW * np.median(values)
+        and high_total >= _LEAST_SPREAD_OF_TOTALS * low_total
+        and sample.sum(axis=0).max() < values.sum() / 2
+    )
+
+
+def filled(rows: np.ndarray, fill: str | None) -> np.ndarray:
+    """Present rows with each NaN replaced. A feature that has no value among them gets 0."""
+    if fill is None:
+        return rows
+    with warnings.catch_warnings(action="ignore"):
+        typical = np.nanmedian(rows, 0) if fill == "median" else np.nanmean(rows, 0, dtype=float)
+    return np.where(np.isnan(rows), np.nan_to_num(typical).astype(rows.dtype), rows)
+
+
+def log_cpm(rows: np.ndarray, fill: str | None) -> np.ndarray:
+    """ln(1 + counts per million). A missing value counts towards the total, and stays missing."""
+    totals = filled(rows, fill).sum(axis=1, keepdims=True, dtype=float).clip(1e-30)
+    return np.log1p(np.multiply(rows, 1e6 / totals, out=np.empty_like(rows), casting="same_kind"))
+
+
+def lsi(counts: Any, n_components: int) -> np.ndarray:
+    """The leading principal components of sparse rows' log TF-IDF, in rows of unit length."""
+    from sklearn.decomposition import PCA
+    from sklearn.preprocessing import normalize
+
+    n_rows, width = counts.shape
+    weights = counts.astype(float)
+    rows_with = np.bincount(weights.indices, minlength=width)
+    np.log1p(weights.data, out=weights.data)
+    weights.data *= np.log((1 + n_rows) / rows_with.clip(1))[weights.indices]
+    weights = normalize(weights, copy=False)
+    points = np.zeros((n_rows, min(n_components, width)))
+    if not (weights.max(axis=0) - weights.min(axis=0)).count_nonzero():  # all rows are alike
+        return points
+    with threadpool_limits(1):  # so that the threads of a run do not move its input
+        if min(n_rows, width) > n_components:
+            pca = PCA(n_components, svd_solver="arpack", tol=1e-6, random_state=0)
+            return np.asarray(normalize(pca.fit_transform(weights)))
+        points[:, : min(n_rows, width)] = PCA(svd_solver="full").fit_transform(weights.toarray())
+    return np.asarray(normalize(points))
+
+
+def prepare(view: Matrix, observed: np.ndarray, recipe: Recipe, n_clusters: int) -> np.ndarray:
+    """The dense view. Where the recipe does anything, the rows that are not observed are NaN."""
+    if not recipe.steps:
+        return np.asarray(view)
+    if not observed.any():
+        return np.full((len(view), 1), np.nan, np.float32)
+    if recipe.kind == "lsi":
+        whole = filled(np.asarray(view[observed]), recipe.fill) if recipe.fill else view[observed]
+        rows = lsi(as_csr(whole), component_count(n_clusters))
+    else:
+        rows = np.asarray(view[observed])
+        rows = filled(log_cpm(rows, recipe.fill) if recipe.kind == "log_cpm" else rows, recipe.fill)
+    prepared = np.full((len(view), rows.shape[1]), np.nan, np.float32)
+    prepared[observed] = rows
+    return prepared
