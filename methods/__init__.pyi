@@ -6,6 +6,8 @@ from .core.base import Snapshot as Snapshot, fit_kmeans as fit_kmeans
 from .core.criterion import agreement as agreement
 from .core.cross_view import CrossViewMethod as CrossViewMethod
 from .core.deep import DeepMethod as DeepMethod, SoftAssignmentMethod as SoftAssignmentMethod
+from .core.heartbeat import Heartbeat as Heartbeat
+from .core.neighbours import nearest_rows as nearest_rows
 from .core.parameters import Count as Count, Positive as Positive, Share as Share
 from .core.parameters import Weight as Weight, Widths as Widths
 from .core.shipped import load_presets as load_presets
@@ -27,3 +29,4 @@ from .hsacc import HSACC as HSACC
 from .divide import DIVIDE as DIVIDE
 from .camera import CAMERA as CAMERA
 from .gavim import GAVIM as GAVIM
+from .concur import Concur as Concur

@@ -7,15 +7,16 @@ import warnings
 
 import numpy as np
 import scipy
-from sklearn.neighbors import NearestNeighbors
 
 from imvc.methods import (
     Callback,
     Count,
+    Heartbeat,
     Method,
     MethodNote,
     Snapshot,
     fit_kmeans,
+    nearest_rows,
 )
 
 
@@ -25,7 +26,7 @@ def _unit_rows(matrix: np.ndarray) -> np.ndarray:
 
 
 def summed_graph(
-    views: list[np.ndarray], mask: np.ndarray, n_neighbors: int
+    views: list[np.ndarray], mask: np.ndarray, n_neighbors: int, say: Heartbeat
 ) -> scipy.sparse.csr_array:
     """In each view, a row links to its nearest by cosine. Mutual neighbours weigh 2."""
     graph = scipy.sparse.csr_array((len(mask), len(mask)))
@@ -35,14 +36,15 @@ def summed_graph(
         if count < 1:
             continue
         # Between unit rows, Euclidean distance ranks as the cosine does, and has a faster search.
-        search = NearestNeighbors(n_neighbors=count).fit(_unit_rows(view[rows]))
-        nearest = rows[search.kneighbors(return_distance=False)].ravel()
+        nearest = rows[nearest_rows(_unit_rows(view[rows]), count, say=say)].ravel()
         links = (np.ones(len(nearest)), (np.repeat(rows, count), nearest))
         graph = graph + scipy.sparse.csr_array(links, shape=graph.shape)
     return graph + graph.T
 
 
-def spectral_embedding(graph: scipy.sparse.csr_array, size: int, seed: int) -> np.ndarray:
+def spectral_embedding(
+    graph: scipy.sparse.csr_array, size: int, seed: int, say: Heartbeat
+) -> np.ndarray:
     """The `size` leading eigenvectors of D^-½ A D^-½, with each row scaled to unit length."""
     root_degree = np.sqrt(np.maximum(graph.sum(axis=1), 1))
     n_pieces, piece = scipy.sparse.csgraph.connected_components(graph, directed=False)
@@ -57,6 +59,7 @@ def spectral_embedding(graph: scipy.sparse.csr_array, size: int, seed: int) -> n
         return _unit_rows(known)
 
     def multiply(vector: np.ndarray) -> np.ndarray:
+        say("finding the eigenvectors")
         return graph @ (vector / root_degree) / root_degree - 3 * known @ (known.T @ vector)
 
     operator = scipy.sparse.linalg.LinearOperator(graph.shape, multiply, dtype=float)
@@ -79,7 +82,8 @@ class Graph(Method):
     ) -> Snapshot:
         # More neighbours than an average cluster has members would link the clusters together.
         count = min(self.n_neighbors, max(2, len(mask) // self.n_clusters - 1))
-        graph = summed_graph(views, mask, count)
-        embedding = spectral_embedding(graph, self.n_clusters, self.random_state)
+        say = Heartbeat(self.title)
+        graph = summed_graph(views, mask, count, say)
+        embedding = spectral_embedding(graph, self.n_clusters, self.random_state, say)
         labels = fit_kmeans(embedding, self.n_clusters, self.random_state).labels_
         return Snapshot(labels, embedding)

@@ -11,7 +11,7 @@ from imvc.bench.cli import options
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--clusters", "-k", required=True, metavar="K", help="8, or 2-8 to compare counts.")
-@click.option("--method", metavar="NAME", help="Any method or plugin [graph].")
+@click.option("--method", metavar="NAME", help="Any method or plugin [concur].")
 @click.option("--set", multiple=True, metavar="KEY=VALUE", help="Change a parameter; repeatable.")
 @options.scaling
 @options.views

@@ -17,7 +17,7 @@ def _train(kind: str, flags: dict[str, Any]) -> None:
 
 @click.command()
 @options.list_option(
-    "--methods", "--method", help="Names, plugins, or `all` [hsacc,comp,graph,kmeans]."
+    "--methods", "--method", help="Names, plugins, or `all` [hsacc,comp,concur,graph,kmeans]."
 )
 @options.tuning
 @options.against

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from imvc.bench.explore.cluster_page import add_comparison, add_profile, structure_sentence
+from imvc.bench.explore.cluster_page import add_comparison, add_profile
 from imvc.bench.explore.clustering import SUBSAMPLES, Clusterer, suggested_count
+from imvc.bench.explore.findings import how_many, how_sure
 from imvc.bench.explore.structure import Sample
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.registry import find_method
@@ -19,7 +20,7 @@ from imvc.bench.plan.study import Changes, Choosing, Count, Folder, Index, Views
 from imvc.bench.plan.trials import list_trials, shortfall
 from imvc.bench.render.folder import Report
 from imvc.bench.render.output import OutputFolder
-from imvc.bench.render.page import write_cluster_page
+from imvc.bench.render.page import Finding, write_cluster_page
 from imvc.bench.render.safe_text import file_name, starts_like_formula
 from imvc.bench.render.table import Table, plain_table
 from imvc.bench.render.tuning_table import trials_table
@@ -31,13 +32,15 @@ from imvc.datasets.loading import load_dataset
 from imvc.methods.core.devices import resolve_device
 
 log = logging.getLogger("imvc")
+_QUICK_METHODS = ("concur", "graph", "kmeans")
+_MOST_SAMPLES_TO_REFIT = 5000
 _TABLES = ("clusters", "embedding", "counts", "tuning", "views", "markers", "descriptions")
 
 
 class ClusterRequest(Choosing):
     paths: list[str]
     clusters: Annotated[list[Count], Field(min_length=1), integers("cluster counts")]
-    method: str = "graph"
+    method: str = "concur"
     set: Changes = {}
     scaling: str | None = None
     views: Views | None = None
@@ -70,7 +73,7 @@ def cluster(request: ClusterRequest) -> list[Table]:
     out = request.out or Path("reports", "clusters", file_name(dataset.name))
     names = ["clusters.xlsx", *(f"{table}.csv" for table in _TABLES)]
     # No store holds these results, so those of other data must not be replaced.
-    subject = hash_arrays([*dataset.views, np.array(dataset.ids or ())])
+    subject = hash_arrays([*dataset.hashed_views(), np.array(dataset.ids or ())])
     output = OutputFolder(out, "--out", names, dataset.files, subject)
     output.refuse_data_folders(dataset.files)
     remarks = preset_remark(trials[0].settings, dataset)
@@ -80,14 +83,20 @@ def cluster(request: ClusterRequest) -> list[Table]:
         log.info(line)
 
     several = len(counts) > 1
-    with counting_fits(len(counts) * (len(trials) + SUBSAMPLES * several)) as count_fit:
+    # Stability takes ten more fits, which one count of clusters is worth only if they are quick.
+    is_quick = method.name in _QUICK_METHODS and dataset.n_samples <= _MOST_SAMPLES_TO_REFIT
+    refits = SUBSAMPLES if several or is_quick else 0
+    with counting_fits(len(counts) * (len(trials) + refits)) as count_fit:
         clusterer = Clusterer(dataset, trials, request.select, request.seed, device, count_fit)
         answers = {count: clusterer.clusters(count) for count in counts}
-        comparison = clusterer.compare(answers) if several else None
-    sample = Sample(dataset.views, clusterer.mask, counts[-1])
+        stability = clusterer.stability(answers) if refits else None
+    sample = Sample(clusterer.views(counts[-1]), clusterer.mask, counts[-1])
     structure = sample.against_shuffles(counts)
-    comparison = None if comparison is None else comparison.join(structure, "Clusters")
-    chosen = counts[0] if comparison is None else suggested_count(comparison)
+    chosen, comparison = counts[0], None
+    if several and stability is not None:
+        silhouettes = sample.silhouettes([answer.labels for answer in answers.values()])
+        comparison = stability.assign(Silhouette=silhouettes).join(structure, "Clusters")
+        chosen = suggested_count(comparison)
     labels, embedding = answers[chosen]
     ids = pd.DataFrame({"id": dataset.ids or np.arange(1, dataset.n_samples + 1)})
     others = {f"cluster_of_{count}": answers[count].labels for count in counts if several}
@@ -98,8 +107,13 @@ def cluster(request: ClusterRequest) -> list[Table]:
     tables = [plain_table(f"{caption}.", sizes, 1)]
     options = request.model_dump(exclude_unset=True, exclude={"paths", "out"})
     command = command_line("cluster", options, *request.paths)
-    findings = [structure_sentence(structure, chosen), *clusterer.notes]
-    findings += [f"Warning: {text}" for text in clusterer.troubles[chosen]]
+    stable = None if stability is None else stability["Stability"][counts.index(chosen)]
+    findings = [
+        how_many(sizes["Samples"].tolist(), counts, structure["Structure"].ne(False)[chosen]),
+        how_sure(structure, chosen, stable),
+        *(Finding("Warning", text, is_warning=True) for text in clusterer.troubles[chosen]),
+        *(Finding("Note", text) for text in clusterer.notes),
+    ]
 
     with Report(output) as report:
         if output.has_written("embedding.csv") or (out / "clusters.csv").exists():
@@ -113,13 +127,12 @@ def cluster(request: ClusterRequest) -> list[Table]:
         if clusterer.tried:
             tables.insert(0, trials_table(pd.DataFrame(clusterer.tried), {RULES[request.select]}))
             report.add_table("tuning", tables[0], command)
-        findings += add_profile(report, dataset, clusterer.mask, sample, answers[chosen], command)
+        findings += add_profile(report, clusterer, chosen, sample, answers[chosen], command)
         if comparison is not None:
             tables.insert(-1, add_comparison(report, comparison, chosen, command))
-        findings = [text[:1].upper() + text[1:] for text in findings]
         write_cluster_page(report, tables[-1], findings, account, command)
-    for text in findings:
-        log.warning(text)
+    for finding in findings:
+        log.warning("%s: %s", finding.topic, finding.text)
     return tables
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score
 
 from imvc.bench.analysis.troubles import troubles
 from imvc.bench.analysis.tuning import trial_rows, winner
@@ -22,13 +22,12 @@ from imvc.bench.run.task import Conditions
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 from imvc.datasets.masks import GIVEN
-from imvc.datasets.scaling import Scaler
+from imvc.datasets.preparation import component_count
 from imvc.datasets.streams import Stream, random_stream
 from imvc.methods.core.base import Snapshot
 
 log = logging.getLogger("imvc")
 SUBSAMPLES, SUBSAMPLE_SHARE = 10, 0.8
-_MOST_SILHOUETTE_SAMPLES = 4000
 
 
 class MethodFailedError(Exception):
@@ -49,12 +48,22 @@ class Clusterer:
         self.notes: dict[str, None] = {}
         self.tried: list[dict[str, Any]] = []
         self.troubles: dict[int, list[str]] = {}
+        self.view_weights: dict[int, np.ndarray | None] = {}
         self.has_checkpoints = False
+        self._prepared: dict[int, list[np.ndarray]] = {}
         self._settings: dict[int, Settings] = {}
+
+    def views(self, count: int) -> list[np.ndarray]:
+        """As prepared for so many clusters."""
+        has_lsi = any(recipe.kind == "lsi" for recipe in self.dataset.view_recipes)
+        components = component_count(count) if has_lsi else 0
+        if components not in self._prepared:
+            self._prepared[components] = self.dataset.prepared(self.mask, count)
+        return self._prepared[components]
 
     def _fit(self, settings: Settings, count: int, rows: np.ndarray | None = None) -> Fitted:
         method, conditions = settings.method, Conditions(self.device, all_threads())
-        views, mask = list(self.dataset.views), self.mask  # the same arrays share their links
+        views, mask = self.views(count), self.mask  # the same arrays share their links
         if rows is not None:
             views, mask = [view[rows] for view in views], mask[rows]
         try:
@@ -93,6 +102,7 @@ class Clusterer:
         fitted = self._tuned(count)
         self.notes |= dict.fromkeys(fitted.notes)
         self.has_checkpoints = len(fitted.checkpoints) > 1
+        self.view_weights[count] = fitted.view_weights
         shown = fitted.chosen(RULES[self.select])
         peak = {PEAK.columns[name]: value for name, value in fitted.chosen(PEAK).items()}
         self.troubles[count] = troubles({**shown, **peak})
@@ -105,8 +115,8 @@ class Clusterer:
         self.notes |= dict.fromkeys(fitted.notes)
         return fitted.checkpoints[fitted.chosen(RULES[self.select])["epoch"]]
 
-    def compare(self, answers: dict[int, Snapshot]) -> pd.DataFrame:
-        """Per count: how well subsamples give the same clusters again, and the silhouette."""
+    def stability(self, answers: dict[int, Snapshot]) -> pd.DataFrame:
+        """Per count: how well subsamples give the same clusters again."""
         n, rng = self.dataset.n_samples, random_stream(self.seed, Stream.DATA)
         size = max(round(SUBSAMPLE_SHARE * n), max(answers))
         subsamples = [np.sort(rng.permutation(n)[:size]) for _ in range(SUBSAMPLES)]
@@ -115,22 +125,8 @@ class Clusterer:
             again = [
                 adjusted_rand_score(labels[rows], self._again(count, rows)) for rows in subsamples
             ]
-            silhouette = self._silhouette(labels)
-            records.append((count, np.mean(again), np.std(again, ddof=1), silhouette))
-        return pd.DataFrame(
-            records, columns=["Clusters", "Stability", "Stability sd", "Silhouette"]
-        )
-
-    def _silhouette(self, labels: np.ndarray) -> float:
-        """Averaged over the standardised views, since an embedding favours the count it was for."""
-        scores = []
-        for view, observed in zip(self.dataset.views, self.mask.T, strict=True):
-            rows = random_stream(0, Stream.DATA).permutation(np.flatnonzero(observed))
-            rows = rows[:_MOST_SILHOUETTE_SAMPLES]
-            if 1 < len(set(labels[rows])) < len(rows):
-                points = Scaler.fit(view[rows], "standard").transform(view[rows])
-                scores.append(silhouette_score(points, labels[rows]))
-        return float(np.mean(scores)) if scores else np.nan
+            records.append((count, np.mean(again), np.std(again, ddof=1)))
+        return pd.DataFrame(records, columns=["Clusters", "Stability", "Stability sd"])
 
 
 def suggested_count(comparison: pd.DataFrame) -> int:

@@ -85,7 +85,7 @@ def measure_costs(request: CostRequest) -> Report:
         if settings.epochs and most_epochs:
             settings = resolve(method, data, own | {"epochs": min(settings.epochs, most_epochs)})
         mask = "sample", _RATE, hash_arrays([data.masked("sample", _RATE, 0)])
-        name = f"{data.n_samples:,} generated samples in {len(data.views)} views"
+        name = f"{data.n_samples:,} generated samples in {data.n_views} views"
         spec = RunSpec(settings, name, data.view_indices, data.content_hash, *mask, 0)
         return Task(spec, data, conditions)
 
@@ -159,7 +159,7 @@ def _cost(task: Task, row: dict[str, Any], whole_epochs: int | None) -> dict[str
     return {
         "method": method.name,
         "title": method.contract.title,
-        "views": len(task.dataset.views),
+        "views": task.dataset.n_views,
         "samples": task.dataset.n_samples,
         "epochs": whole_epochs,
         "epochs_trained": trained,

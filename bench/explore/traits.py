@@ -1,5 +1,6 @@
 """What sets the clusters apart: features, views, and the columns that describe the samples."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,40 +11,70 @@ from imvc.bench.analysis.statistics import holm
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.info import view_names
 from imvc.datasets.labels import as_classes
+from imvc.datasets.sparse import Matrix, SparseView, as_csr
 
-_MARKERS, _MOST_CATEGORIES, _FEWEST_FOR_TOTAL = 5, 12, 100
-_DECIDES, _ALSO_COUNTS = 0.8, 0.4  # shares of a column's variance that lie between the clusters
+_MARKERS_PER_VIEW = 3
+_MOST_CATEGORIES = 12
+_FEWEST_FOR_TOTAL = 100
+DECIDES, _ALSO_COUNTS = 0.8, 0.4  # shares of a column's variance that lie between the clusters
+
+
+def _standardised_means(view: Any, members: np.ndarray) -> np.ndarray:
+    """Clusters × features: each cluster's mean, in standard deviations from that of all rows."""
+    if not view.shape[0]:
+        return np.zeros((len(members), view.shape[1]))
+    mean = view.mean(axis=0, dtype=float)
+    if scipy.sparse.issparse(view):
+        spread = np.sqrt((view.power(2).mean(axis=0, dtype=float) - mean**2).clip(0))
+    else:
+        spread = view.std(axis=0, dtype=float)
+    means = members @ view / members.sum(axis=1, keepdims=True).clip(1)
+    return np.asarray((means - mean) / np.where(spread > 1e-7 * np.abs(mean), spread, np.inf))
+
+
+def _named_features(
+    dataset: Dataset, prepared: list[np.ndarray], mask: np.ndarray
+) -> Iterator[Any]:
+    """Each view's observed rows. Components of LSI have no names, so the log counts stand in."""
+    parts = zip(dataset.matrices, prepared, dataset.view_recipes, mask.T, strict=True)
+    for matrix, view, recipe, rows in parts:
+        if recipe.kind == "lsi":
+            counts = as_csr(matrix)[rows]
+            counts.data = np.log1p(np.nan_to_num(counts.data))
+            yield counts
+        else:
+            yield view[rows]
 
 
 class Features:
     """Each feature's means by cluster, and the share of its variance that those explain."""
 
-    def __init__(self, dataset: Dataset, mask: np.ndarray, clusters: np.ndarray) -> None:
-        self.table, lifts = pd.DataFrame(), []
-        for name, view, rows in zip(view_names(dataset), dataset.views, mask.T, strict=True):
-            members = (clusters[rows] == np.arange(clusters.max() + 1)[:, None]).astype(float)
-            own = view[rows] - view[rows].mean(axis=0)
-            sizes, spread = members.sum(axis=1)[:, None], own.std(axis=0, dtype=float)
-            means = members @ own / sizes.clip(1) / np.where(spread > 0, spread, np.inf)
-            names = dataset.features.get(name) or [f"column {i + 1}" for i in range(own.shape[1])]
-            explained = (sizes * means**2).sum(axis=0) / max(len(own), 1)
-            part = pd.DataFrame({"View": name, "Feature": names, "explained": explained})
-            self.table = pd.concat([self.table, part], ignore_index=True)
-            lift = means * len(own) / (len(own) - sizes).clip(1)  # against the other samples
+    def __init__(
+        self, dataset: Dataset, prepared: list[np.ndarray], mask: np.ndarray, clusters: np.ndarray
+    ) -> None:
+        parts, lifts = [], []
+        views = _named_features(dataset, prepared, mask)
+        for name, view, rows in zip(view_names(dataset), views, mask.T, strict=True):
+            n_rows, width = view.shape
+            members = (clusters[rows] == np.arange(clusters.max() + 1)[:, None]).astype(np.float32)
+            sizes = members.sum(axis=1)[:, None]
+            means = _standardised_means(view, members)
+            names = dataset.features.get(name) or [f"column {i + 1}" for i in range(width)]
+            explained = (sizes * means**2).sum(axis=0) / max(n_rows, 1)
+            parts.append(pd.DataFrame({"View": name, "Feature": names, "explained": explained}))
+            lift = means * n_rows / (n_rows - sizes).clip(1)  # against the other samples
             lifts.append(np.where(sizes > 2, lift, 0))
+        self.table = pd.concat(parts, ignore_index=True)
         self._lifts = np.hstack(lifts)
 
     def markers(self) -> pd.DataFrame:
-        chosen = np.argsort(-np.abs(self._lifts), axis=1, kind="stable")[:, :_MARKERS]
-        return pd.DataFrame(
-            [
-                (cluster, *self.table.loc[place, ["Feature", "View"]], self._lifts[cluster, place])
-                for cluster, places in enumerate(chosen)
-                for place in places
-                if self._lifts[cluster, place]
-            ],
-            columns=["Cluster", "Feature", "View", "Difference"],
-        )
+        """Each cluster's strongest in every view, the strongest first."""
+        rows = []
+        for cluster, lifts in enumerate(self._lifts):
+            own = self.table.assign(Cluster=cluster, Difference=lifts)[lifts != 0]
+            own = own.sort_values("Difference", key=abs, ascending=False, kind="stable")
+            rows.append(own.groupby("View", sort=False).head(_MARKERS_PER_VIEW))
+        return pd.concat(rows, ignore_index=True)[["Cluster", "Feature", "View", "Difference"]]
 
     def explained(self) -> pd.Series:
         return self.table.groupby("View", sort=False)["explained"].mean()
@@ -51,7 +82,7 @@ class Features:
     def deciding(self) -> list[str]:
         """The warning, if one feature follows the clusters and no other comes near."""
         first, *others = self.table.nlargest(2, "explained").to_dict("records")
-        if first["explained"] < _DECIDES or not others or others[0]["explained"] > _ALSO_COUNTS:
+        if first["explained"] < DECIDES or not others or others[0]["explained"] > _ALSO_COUNTS:
             return []
         return [
             f"one column decides the clusters: '{first['Feature']}' of {first['View']} "
@@ -100,11 +131,17 @@ def _association(column: np.ndarray, clusters: np.ndarray) -> dict[str, Any] | N
     return {"Strength": strength, "p (Holm)": test.pvalue} | by_cluster
 
 
+def _row_means(view: Matrix) -> np.ndarray:
+    if isinstance(view, SparseView):
+        return np.asarray(view.values.mean(axis=1, dtype=float))
+    return np.asarray(np.nansum(view, axis=1, dtype=float) / (~np.isnan(view)).sum(axis=1).clip(1))
+
+
 def descriptions(dataset: Dataset, mask: np.ndarray, clusters: np.ndarray) -> pd.DataFrame:
     """The strongest first. A wide view's mean per sample shows a batch or a library's size."""
     means = {
-        f"mean of {name}": np.where(rows, view.mean(axis=1, dtype=float), np.nan)
-        for name, view, rows in zip(view_names(dataset), dataset.views, mask.T, strict=True)
+        f"mean of {name}": np.where(rows, _row_means(view), np.nan)
+        for name, view, rows in zip(view_names(dataset), dataset.matrices, mask.T, strict=True)
         if view.shape[1] >= _FEWEST_FOR_TOTAL
     }
     found = pd.DataFrame(
@@ -116,16 +153,3 @@ def descriptions(dataset: Dataset, mask: np.ndarray, clusters: np.ndarray) -> pd
         return found
     found["p (Holm)"] = holm(found["p (Holm)"])
     return found.sort_values("Strength", ascending=False, kind="stable")
-
-
-def deciding_descriptions(found: pd.DataFrame) -> list[str]:
-    strong = (
-        found[(found["Strength"] ** 2 >= _DECIDES) & (found["p (Holm)"] < 0.01)]
-        if len(found)
-        else found
-    )
-    return [
-        f"The clusters closely follow '{x.Column}' (strength {x.Strength:.2f}). That is a finding "
-        "if it is what you study, and a confounder if it says how the data was made."
-        for x in strong.itertuples()
-    ]

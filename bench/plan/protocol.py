@@ -20,7 +20,7 @@ PROTOCOL: dict[str, Any] = {
 
 SMALL_FIRST = sorted(BOARD, key=lambda name: CATALOGUE[name].n_samples)
 # Each group in the order of its cost. SUMO is left out for its own.
-UNTRAINED = ["random", "kmeans", "graph"]
+UNTRAINED = ["random", "kmeans", "graph", "concur"]
 CLASSICAL = ["opimc", "eeimvc", "simcadc", "pimvc", "nemo", "imsr", "daimc", "lfimvc"]
 DEEP = [
     *("proimp", "divide", "gavim", "camera", "rpcic", "mrl_cal", "dsimvc"),

@@ -116,7 +116,7 @@ class Study(Choosing, Looks):
     name: Annotated[str, _NOT_EMPTY] | None = None
     """A named study reports its own runs only, into a folder of that name."""
     methods: Annotated[list[Row], _NOT_EMPTY, BeforeValidator(_as_rows), listed(split_list)] = [
-        Row(method=name) for name in ("hsacc", "comp", "graph", "kmeans")
+        Row(method=name) for name in ("hsacc", "comp", "concur", "graph", "kmeans")
     ]
     datasets: Names = []
     rates: Rates = Field(

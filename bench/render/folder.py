@@ -74,7 +74,9 @@ class Report:
 
     def __exit__(self, *error: object) -> None:
         # The page shows the other files as they were when it was written.
-        if (self.output.replaced or self.output.retired()) and self.output.has_written(PAGE):
+        changed = [*self.output.replaced, *self.output.retired()]
+        is_shown = any(not name.startswith("captions/") for name in changed)
+        if is_shown and self.output.has_written(PAGE):
             self.output.retire([PAGE])
         self.output.__exit__(*error)
 

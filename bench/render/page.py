@@ -4,7 +4,7 @@ import base64
 import logging
 import re
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, FunctionLoader, StrictUndefined
@@ -17,6 +17,14 @@ from imvc.bench.render.table import Table
 
 log = logging.getLogger("imvc")
 _TEMPLATES = files("imvc.bench.render.templates")
+
+
+class Finding(NamedTuple):
+    """One of the statements with which the page of a clustering opens."""
+
+    topic: str
+    text: str
+    is_warning: bool = False
 
 
 def _heading(caption: str) -> str:
@@ -64,7 +72,7 @@ def write_page(report: Report, runs: pd.DataFrame, command: str, studies: list[s
 
 
 def write_cluster_page(
-    report: Report, sizes: Table, findings: list[str], account: list[str], command: str
+    report: Report, sizes: Table, findings: list[Finding], account: list[str], command: str
 ) -> None:
     _write(
         "clusters.html", report, sizes=sizes, findings=findings, account=account, command=command

@@ -32,6 +32,8 @@ class Fitted:
     losses: dict[int, dict[str, float]] = field(default_factory=dict)
     epoch_ends: list[float] = field(default_factory=list)
     """On a clock that stands still during checkpoints."""
+    view_weights: np.ndarray | None = None
+    """If the method weighs its views."""
     notes: list[str] = field(default_factory=list)
     cost: dict[str, Any] = field(default_factory=dict)
     """Time, memory and size, by their columns."""

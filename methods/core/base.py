@@ -20,7 +20,7 @@ from imvc.methods.core.parameters import (
     check_parameter,
     constructor_parameters,
 )
-from imvc.methods.core.views import check_views, feature_names
+from imvc.methods.core.views import check_views, feature_names, with_features
 
 # It suits features in any units, and a decoder that ends in ReLU.
 SAFE_SCALING = "minmax"
@@ -152,6 +152,16 @@ class Method(_Declared, ClusterMixin, BaseEstimator):
         if overwrite and type(self).fit is Method.fit:
             options["overwrite"] = True
         return self.fit(views, callback=callback, **options).labels_
+
+    def new_samples(self, views: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
+        """Check and scale new views like the fitted ones. Return them as `cluster` gets them."""
+        name = type(self).__name__
+        if not hasattr(self, "labels_"):
+            raise InputError(f"This {name} is not fitted yet: call fit first.")
+        arrays, mask = check_views(with_features(views, getattr(self, "_feature_names", ())))
+        if (dims := tuple(array.shape[1] for array in arrays)) != self.view_dims_:
+            raise InputError(f"{name} was fitted on views of widths {self.view_dims_}, not {dims}.")
+        return self._scale(arrays, mask), mask
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in constructor_parameters(type(self))}

@@ -16,7 +16,6 @@ from imvc.methods.core.base import Callback, Method, MethodNote, Snapshot, fit_k
 from imvc.methods.core.devices import resolve_device
 from imvc.methods.core.migration import upgrade_network
 from imvc.methods.core.parameters import BatchSize, Count, Positive
-from imvc.methods.core.views import check_views, with_features
 from imvc.methods.nn.precision import rounded_products
 
 _CHUNK_ROWS = 2048
@@ -98,12 +97,7 @@ class DeepMethod(Method):
         name = type(self).__name__
         if not self.inductive:
             raise InputError(f"{name} embeds only the samples it was fitted on: use fit_predict.")
-        if not hasattr(self, "labels_"):
-            raise InputError(f"This {name} is not fitted yet: call fit first.")
-        arrays, mask = check_views(with_features(views, getattr(self, "_feature_names", ())))
-        if (dims := tuple(array.shape[1] for array in arrays)) != self.view_dims_:
-            raise InputError(f"{name} was fitted on views of widths {self.view_dims_}, not {dims}.")
-        return self._embedding(*self._to_device(self._scale(arrays, mask), mask))
+        return self._embedding(*self._to_device(*self.new_samples(views)))
 
     def predict(self, views: Sequence[Any]) -> np.ndarray:
         """The fitted cluster of each new sample."""

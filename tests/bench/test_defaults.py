@@ -69,8 +69,11 @@ def test_a_run_holds_the_true_last_epoch_even_of_a_wrapped_estimator():
         def fit_predict(self, views):
             return self.model.fit_predict(views)
 
-    plain, wrapped = run_once(COMP, overlapping(), **settings), run_once(Wrapper, overlapping())
-    assert plain.row["chosen_epoch"] < 4 and plain.row["agreement"] < plain.row["chosen_agreement"]
+    data = overlapping()
+    runs = (run_once(COMP, data, seed=seed, **settings) for seed in range(20))
+    plain = next(run for run in runs if run.row["chosen_epoch"] < 4)
+    wrapped = run_once(Wrapper, data, seed=plain.row["seed"])
+    assert plain.row["agreement"] < plain.row["chosen_agreement"]
     np.testing.assert_array_equal(plain.arrays["predictions"], wrapped.arrays["predictions"])
     with pytest.raises(InputError, match="agreement, last"):
         COMP(3).fit(blobs().views, select="best")

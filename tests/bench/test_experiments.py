@@ -151,7 +151,7 @@ def test_a_study_file_names_its_rows_and_no_later_run_changes_its_table(text):
     bench("run --methods random,kmeans --rates 0.5 --seeds 0,1")
     bench("report")
     bench("report --config paper.toml")
-    bench("report --study paper")
+    bench("report --config paper")
     assert {path: path.read_bytes() for path in before} == before
     assert "bench run --config paper.toml" in (table.parent / "index.html").read_text("utf-8")
 

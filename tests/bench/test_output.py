@@ -97,7 +97,7 @@ def test_foreign_and_edited_files_under_every_name_keep_their_bytes():
 def test_an_input_in_the_way_is_refused_before_any_work(line):
     write_tables("counts.csv", "other.csv")
     write_tables("summary.csv", "embedding.csv")
-    write_tables("tables/x.csv", "tables/y.csv")
+    write_tables("tables/a.csv", "tables/b.csv")
     Path("card.toml").write_text('path = ["summary.csv", "embedding.csv"]')
     Path("link.npz").symlink_to("a.npz")
     before = contents(".")
@@ -135,9 +135,9 @@ def test_the_clusters_of_other_data_are_never_replaced():
 
 
 def test_what_is_moved_aside_in_a_data_folder_is_no_view():
-    write_tables("x/x.csv", "y/y.csv")
+    write_tables("a/a.csv", "b/b.csv")
     Path("tables").mkdir()
-    for name in "xy":
+    for name in "ab":
         Path(name).rename(f"tables/{name}")
     Path("tables/card.toml").write_text("mine")
     bench("data info tables --card tables/card.toml")

@@ -82,7 +82,7 @@ def test_default_datasets_are_those_of_table_1_on_disk_or_else_the_embedded_one(
     write_like(CATALOGUE["scene_15"], Path("data/Scene-15.mat"))
     planned = plan(Study())
     assert {spec.dataset for spec in planned.runs} == {"landuse_21"}
-    assert "found on disk: landuse_21" in planned.remarks[0]
+    assert "in data: landuse_21" in planned.remarks[0]
 
 
 @pytest.mark.parametrize(

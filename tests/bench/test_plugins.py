@@ -123,7 +123,7 @@ def test_changing_the_input_and_printing_harm_nothing(capfd):
     assert load_runs("alone")["acc"].item() == load_runs().query("method == 'kmeans'")["acc"].item()
 
 
-def test_a_perfect_middle_snapshot_does_not_reach_the_default_table():
+def test_a_perfect_middle_snapshot_is_left_out_at_the_last_epoch():
     more = """
         class Lucky(Mine):
             def fit_predict(self, views, callback):
@@ -138,7 +138,7 @@ def test_a_perfect_middle_snapshot_does_not_reach_the_default_table():
                 return noise
         """
     plugin(more=more)
-    bench("run --methods my.py:Lucky --rates 0 --seeds 0 --scaling none")
+    bench("run --methods my.py:Lucky --rates 0 --seeds 0 --scaling none --select last")
     assert pd.read_csv("reports/table1.csv")["Noisy digits ACC"].item() < 15
     bench("report --select best")
     assert pd.read_csv("reports/table1.csv")["Noisy digits ACC"].item() == 100

@@ -130,7 +130,9 @@ def test_published_figures_are_labelled_and_never_ranked():
     assert published["method"].tolist() == ["DCP", "DCP", "HSACC"]
     assert published["published ACC"].tolist()[1:] == [23.07, 28.11]
     assert published["difference ACC"].iloc[2] == pytest.approx(-1.11)
-    assert "sample mask, at the last epoch" in published["ours protocol"].iloc[2]
+    assert (
+        "sample mask, at the checkpoint of highest agreement" in published["ours protocol"].iloc[2]
+    )
     assert "hsacc mask, best checkpoint" in published["published protocol"].iloc[2]
     assert (
         "**" not in Path("reports/published.md").read_text("utf-8") and len(tables["table1"]) == 3

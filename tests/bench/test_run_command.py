@@ -26,7 +26,7 @@ def test_the_main_job_end_to_end():
     hsacc = runs.query("method == 'hsacc' and rate == 0.3")
     table = pd.read_csv("reports/table1.csv").set_index(["rate", "method"])
     assert table.loc[(0.3, "HSACC"), "Noisy digits ACC"] == pytest.approx(
-        100 * hsacc["acc"].mean(), 1e-5
+        100 * hsacc["chosen_acc"].mean(), 1e-5
     )
     with h5py.File(f"results/artefacts/{hsacc['run_id'].iloc[0]}.h5") as arrays:
         assert arrays["embedding"].shape == (1797, 40)

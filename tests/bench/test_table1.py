@@ -19,7 +19,7 @@ def test_mean_sd_best_and_second():
     scores = {"a": [0.1, 0.3], "b": [0.5, 0.7], "c": [0.3, 0.5]}
     text, cells = report([run for name, accs in scores.items() for run in over_seeds(name, accs)])
     assert list(cells.values()) == ["20.00 ± 14.14", "**60.00 ± 14.14**", "<u>40.00 ± 14.14</u>"]
-    for part in ("over 2 seeds", "last epoch", "share of samples that lack"):
+    for part in ("over 2 seeds", "highest agreement", "share of samples that lack"):
         assert part in text
     assert pd.read_csv("reports/table1.csv")["LandUse-21 NMI"].tolist() == [10, 30, 20]
     assert r"\textbf{60.00" in Path("reports/table1.tex").read_text()

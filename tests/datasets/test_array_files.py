@@ -192,10 +192,10 @@ def changed(view, row, column, value):
     return view
 
 
-def test_single_nans_are_refused_with_their_place_unless_filled():
+def test_single_nans_are_counted_and_filled():
     variables = {"X1": changed(A, 4, 2, np.nan), "X2": B, "Y": Y}
-    with pytest.raises(InputError, match="X1 lacks 1 single values.*sample 5, feature 3.*--fill"):
-        load(variables)
+    assert "X1 lacks 1 single values" in " ".join(load(variables).notes)
+    assert load(variables).views[0][4, 2] == pytest.approx(np.median(np.delete(A[:, 2], 4)))
     assert load(variables, fill="mean").views[0][4, 2] == pytest.approx(
         np.delete(A[:, 2], 4).mean()
     )

@@ -35,7 +35,7 @@ def test_gaps_in_the_second_view_alone_are_completed(method):
     ("weight", "idle"), [("lambda_rec", "decoders"), ("lambda_inf", "predictors")]
 )
 def test_a_term_of_weight_zero_runs_no_network(weight, idle):
-    model = HSACC(3, **TINY, **{weight: 0}).fit(blobs().views)
+    model = HSACC(3, **TINY, **{weight: 0}).fit(blobs().views, select="last")
     passes = {
         part: sum(int(x) for name, x in nets.state_dict().items() if name.endswith("tracked"))
         for part, nets in model.network_.named_children()

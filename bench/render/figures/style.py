@@ -23,8 +23,13 @@ COLOURS = (
     *("#CC79A7", "#332288", "#999933", "#882255", "#DDCC77"),
 )
 MARKERS = "os^DvXP<>p"
-_FLOORS = {"graph": ("#555555", "D"), "kmeans": ("#888888", "v"), "random": ("#BBBBBB", "X")}
-_DEEP = [name for name in BUILT_IN if name not in _FLOORS]
+_UNTRAINED = {
+    "concur": ("#117733", "p"),
+    "graph": ("#555555", "D"),
+    "kmeans": ("#888888", "v"),
+    "random": ("#BBBBBB", "X"),
+}
+_DEEP = [name for name in BUILT_IN if name not in _UNTRAINED]
 _RC: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -54,8 +59,8 @@ def new_figure(height: float) -> Figure:
 
 def _look(method: str) -> tuple[str, str, int]:
     """Colour, marker and line: solid for deep methods and plugins, and dotted for the rest."""
-    if method in _FLOORS:
-        return *_FLOORS[method], 2
+    if method in _UNTRAINED:
+        return *_UNTRAINED[method], 2
     for family, line, shift in ((_DEEP, 0, 0), (CLASSICAL, 2, 5)):
         if method in family:
             turn, place = divmod(family.index(method), len(COLOURS))

@@ -1,6 +1,7 @@
 """The inside of a worker process."""
 
 import gc
+import logging
 import multiprocessing
 import os
 import shutil
@@ -33,6 +34,9 @@ def start(epoch: Any, pid: Any, scratch: Path, hides_cards: bool) -> None:
     if hides_cards:
         os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
     _epoch, pid.value = epoch, os.getpid()
+    log = logging.getLogger("imvc")  # through which a long fit shows its progress
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
     Outside.scratch = scratch  # which is removed however this process ends
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=partial(_end_with, psutil.Process()))
