@@ -1,6 +1,7 @@
 """What a reader has found, checked and made into a Dataset."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy
@@ -20,12 +21,12 @@ from imvc.datasets.readers.tables import FLATTENED
 from imvc.datasets.scaling import Scaler
 from imvc.datasets.sparse import Matrix, SparseView, present_rows
 
+_BYTES_PER_LINE = 100
+
 
 def assemble(name: str, found: Found, options: Reading) -> Dataset:
-    dense = [view for view in found.views.values() if isinstance(view, np.ndarray)]
     # Each run takes a copy of its own.
-    check_size(Path(name), 4 * sum(view.size for view in dense), options.max_gb, copies=2)
-    del dense
+    check_size(Path(name), sum(map(_least_bytes, found.views.values())), options.max_gb, copies=2)
     labels_name, classes, question = choose_labels(found, options)
     views = {key: _checked_view(key, found, classes, options) for key in list(found.views)}
     kept = [place for place, view in enumerate(views.values()) if view.shape[1]]
@@ -64,6 +65,12 @@ def assemble(name: str, found: Found, options: Reading) -> Dataset:
         readings=found.readings,
         recipes=dict(enumerate(recipes)),
     )
+
+
+def _least_bytes(view: Any) -> int:
+    """Even an empty sparse view needs names for its features, and dense rows once prepared."""
+    rows, width = map(int, view.shape)
+    return 4 * rows * width if isinstance(view, np.ndarray) else _BYTES_PER_LINE * (rows + width)
 
 
 def _held(name: str, found: Found) -> Matrix:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import imvc.datasets
 import imvc.methods
 from imvc.methods import nn
 from imvc.methods.core.shipped import BUILT_IN
@@ -52,20 +53,25 @@ def test_imports_keep_to_the_layers(in_a_copy, checkout, file, planted):
 
 
 def test_the_methods_folder_holds_methods_alone(checkout):
-    assert {path.stem for path in (checkout / "methods").glob("*.py")} == {"__init__", *BUILT_IN}
+    names = {path.stem for path in (checkout / "methods").glob("*.py")}
+    assert names == {"__init__", *BUILT_IN} - {"concur"}  # which is a folder
 
 
-@pytest.mark.parametrize("file", ["examples/aligned.py", *(f"methods/{x}.py" for x in BUILT_IN)])
-def test_a_method_uses_public_names_only(checkout, file):
-    nodes = list(ast.walk(ast.parse((checkout / file).read_text("utf-8"))))
+@pytest.mark.parametrize("method", ["examples/aligned", *(f"methods/{x}" for x in BUILT_IN)])
+def test_a_method_uses_public_names_only(checkout, method):
+    files = [*checkout.glob(f"{method}.py"), *checkout.glob(f"{method}/*.py")]
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text("utf-8")))]
+    assert nodes
     own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     own |= {x.attr for x in nodes if isinstance(x, ast.Attribute) and type(x.ctx) is ast.Store}
     for node in nodes:
         if isinstance(node, ast.Import):
             assert not any(alias.name.startswith("imvc") for alias in node.names)
-        if isinstance(node, ast.ImportFrom) and (node.level or node.module.startswith("imvc")):
-            assert node.module == "imvc.methods"
-            assert {alias.name for alias in node.names} <= set(imvc.methods.__all__)
+        if isinstance(node, ast.ImportFrom) and node.level:
+            assert node.level == 1 and len(files) > 1  # within its own folder
+        elif isinstance(node, ast.ImportFrom) and node.module.startswith("imvc"):
+            public = {"imvc.methods": imvc.methods, "imvc.datasets": imvc.datasets}[node.module]
+            assert {alias.name for alias in node.names} <= set(public.__all__)
         if isinstance(node, ast.Attribute):
             assert getattr(node.value, "id", "") != "nn" or node.attr in nn.__all__
             assert not re.match("_[a-z]", node.attr) or node.attr in own

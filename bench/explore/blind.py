@@ -217,7 +217,7 @@ def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
 def _load(entry: _Exported, request: ScoreRequest) -> Dataset:
     where: dict[str, Any] = {"data_dir": request.data_dir, "offline": request.offline}
     advice = "Name the data that was exported with --dataset or --data-dir."
-    reading = entry.reading | {"prepare": entry.prepare}
+    reading: dict[str, Any] = entry.reading | {"prepare": entry.prepare}
     exported = FROM_CATALOGUE + entry.dataset if entry.dataset in CATALOGUE else entry.dataset
     try:
         data = load_dataset(request.dataset or exported, views=entry.views, **reading | where)

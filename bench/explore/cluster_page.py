@@ -87,6 +87,7 @@ def add_profile(
     _add_map(report, sample, answer, command)
     deciding = features.deciding() + traits.deciding_view(agreement)
     found = [Finding("Warning", text, is_warning=True) for text in deciding]
+    found += findings.depth_warnings(described, traits.totals_of_counts(dataset))
     found += findings.what_they_follow(described)
     if weights is not None:
         found.append(findings.which_views(pd.Series(weights, agreement.index)))

@@ -1,5 +1,7 @@
 """What `bench cluster` found, in sentences that need no statistics to read."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
 from imvc.bench.explore.clustering import SUBSAMPLE_SHARE
@@ -8,6 +10,7 @@ from imvc.bench.render.page import Finding
 
 _STABLE, _FAIRLY_STABLE = 0.85, 0.6  # mean ARI
 _LEVEL = 0.05
+_LEAST_DEPTH_EFFECT = 0.5
 _LEAST_MARKER = 0.5  # standard deviations
 
 
@@ -69,6 +72,23 @@ def what_they_follow(described: pd.DataFrame) -> list[Finding]:
             "confounder if it says how the data was made."
         )
     return [Finding("What they follow", text)]
+
+
+def depth_warnings(described: pd.DataFrame, totals: Collection[str]) -> list[Finding]:
+    """`totals` name the described columns that hold how deeply each sample was measured."""
+    return [
+        Finding(
+            "Warning",
+            f"The clusters follow the samples' {column['Column']} (strength "
+            f"{column['Strength']:.2f}). They may show how deeply each sample was measured, and "
+            "not what it is.",
+            is_warning=True,
+        )
+        for column in described.to_dict("records")
+        if column["Column"] in totals
+        and column["p (Holm)"] < _LEVEL
+        and column["Strength"] >= _LEAST_DEPTH_EFFECT
+    ]
 
 
 def which_views(weights: pd.Series) -> Finding:

@@ -11,12 +11,13 @@ from imvc.datasets.errors import InputError
 from imvc.datasets.streams import Stream, random_stream
 from imvc.methods.concur import Concur
 from imvc.methods.concur.cutting import cut
-from imvc.methods.concur.features import View, usable_views
+from imvc.methods.concur.features import View, unit, usable_views
 from imvc.methods.concur.linking import link
 from imvc.methods.concur.weighing import SOUND, view_weights
 from imvc.methods.core.heartbeat import Heartbeat
 
 SHUFFLES, LEVEL, MOST_SAMPLES = 10, 0.01, 1000
+_FEWEST_OF_WIDE_VIEW = 20
 _CUTS = 3  # fewer than Concur's own, since there are so many clusterings to make
 
 
@@ -67,12 +68,12 @@ class Sample:
     def _silhouettes(self, views: list[View], clusterings: list[np.ndarray]) -> np.ndarray:
         scores = []
         for view in views:
-            distances = pairwise_distances(view.features)
+            distances = pairwise_distances(_judged(view))
             scores.append([_silhouette(distances, each[view.rows]) for each in clusterings])
         return np.asarray(np.average(scores, axis=0, weights=self._weights))
 
     def silhouettes(self, clusterings: list[np.ndarray]) -> np.ndarray:
-        """Of clusterings of all samples. It is taken in the views: an embedding flatters its own."""
+        """Of clusterings of all samples, in the views: an embedding flatters its own."""
         if not self._sound:
             return np.full(len(clusterings), np.nan)
         return self._silhouettes(self._sound, [clusters[self.rows] for clusters in clusterings])
@@ -89,14 +90,10 @@ class Sample:
 
         generator = np.random.default_rng(self._rng.randint(2**31 - 1))
 
-        def shuffled() -> list[View]:
-            return [
-                replace(view, features=generator.permuted(view.features, axis=0))
-                for view in self._sound
-            ]
-
         real = silhouettes(self._sound)
-        null = [silhouettes(shuffled()) for _ in range(SHUFFLES)]
+        null = [
+            silhouettes([_shuffled(x, generator) for x in self._sound]) for _ in range(SHUFFLES)
+        ]
         # The upper bound of one more shuffle, at a level that the counts share.
         quantile = scipy.stats.t.isf(LEVEL / len(tested), SHUFFLES - 1) * np.sqrt(1 + 1 / SHUFFLES)
         mean = np.mean(null, axis=0)
@@ -113,6 +110,19 @@ class Sample:
                 ours = clusters[self.rows][view.rows]
                 found[view.index] = adjusted_mutual_info_score(own[view.rows], ours)
         return found
+
+
+def _judged(view: View) -> np.ndarray:
+    """In a wide view only a row's direction counts.
+
+    Its length says how noisy the sample is, and the noisier samples would pass for a cluster.
+    """
+    is_wide = view.features.shape[1] >= _FEWEST_OF_WIDE_VIEW
+    return unit(view.features) if is_wide else view.features
+
+
+def _shuffled(view: View, generator: np.random.Generator) -> View:
+    return replace(view, features=generator.permuted(_judged(view), axis=0))
 
 
 def _silhouette(distances: np.ndarray, clusters: np.ndarray) -> float:

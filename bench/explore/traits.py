@@ -11,7 +11,7 @@ from imvc.bench.analysis.statistics import holm
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.info import view_names
 from imvc.datasets.labels import as_classes
-from imvc.datasets.sparse import Matrix, SparseView, as_csr
+from imvc.datasets.sparse import Matrix, SparseView, as_csr, present_rows
 
 _MARKERS_PER_VIEW = 3
 _MOST_CATEGORIES = 12
@@ -100,7 +100,7 @@ def deciding_view(agreement: pd.Series) -> list[str]:
         return []
     return [
         f"one view decides the clusters: {first[0]} alone agrees with them by {first[1]:.2f}, and "
-        f"no other by more than {max(others[0][1], 0):.2f}. Try the others with --views."
+        f"no other by more than {max(others[0][1], 0):.2f}."
     ]
 
 
@@ -137,16 +137,27 @@ def _row_means(view: Matrix) -> np.ndarray:
     return np.asarray(np.nansum(view, axis=1, dtype=float) / (~np.isnan(view)).sum(axis=1).clip(1))
 
 
+def totals_of_counts(dataset: Dataset) -> dict[str, np.ndarray]:
+    """Of each view of counts, by the name under which it is described."""
+    views = zip(view_names(dataset), dataset.matrices, dataset.view_recipes, strict=True)
+    return {
+        f"total of {name}": np.where(present_rows(view), _row_means(view) * view.shape[1], np.nan)
+        for name, view, recipe in views
+        if recipe.kind != "none"
+    }
+
+
 def descriptions(dataset: Dataset, mask: np.ndarray, clusters: np.ndarray) -> pd.DataFrame:
-    """The strongest first. A wide view's mean per sample shows a batch or a library's size."""
+    """The strongest first. A wide view's mean or total shows a batch or a library's size."""
+    totals = totals_of_counts(dataset)
     means = {
         f"mean of {name}": np.where(rows, _row_means(view), np.nan)
         for name, view, rows in zip(view_names(dataset), dataset.matrices, mask.T, strict=True)
-        if view.shape[1] >= _FEWEST_FOR_TOTAL
+        if view.shape[1] >= _FEWEST_FOR_TOTAL and f"total of {name}" not in totals
     }
     found = pd.DataFrame(
         {"Column": name} | own
-        for name, column in {**dataset.describing, **means}.items()
+        for name, column in {**dataset.describing, **totals, **means}.items()
         if (own := _association(column, clusters))
     )
     if found.empty:

@@ -10,6 +10,7 @@ from imvc.bench.plan.selection import RULES
 from imvc.bench.plan.values import format_settings
 from imvc.datasets.catalogue import dataset_title
 from imvc.datasets.masks import MEANINGS
+from imvc.datasets.preparation import MEANINGS as STEPS
 
 
 def listing(items: Iterable[object]) -> str:
@@ -31,10 +32,24 @@ def scores_sentence(counts: Iterable[int], select: str, no_spread: bool = False)
 
 
 def protocol_sentence(runs: pd.DataFrame) -> str:
-    return " ".join(
-        f"Under the {mask} mask, the rate is {MEANINGS[mask]}."
-        for mask in sorted(set(runs["mask_protocol"]))
-    ) + _precision_sentences(runs)
+    return (
+        " ".join(
+            f"Under the {mask} mask, the rate is {MEANINGS[mask]}."
+            for mask in sorted(set(runs["mask_protocol"]))
+        )
+        + _preparation_sentences(runs)
+        + _precision_sentences(runs)
+    )
+
+
+def _preparation_sentences(runs: pd.DataFrame) -> str:
+    found: dict[str, set[str]] = {}
+    for dataset, views in runs[["dataset", "preparation"]].dropna().itertuples(index=False):
+        for step in filter(None, "+".join(views).split("+")):
+            found.setdefault(step, set()).add(dataset_title(dataset))
+    return "".join(
+        f" Prepared with {STEPS[x]}: {listing(sorted(found[x]))}." for x in sorted(found)
+    )
 
 
 def _precision_sentences(runs: pd.DataFrame) -> str:

@@ -69,7 +69,7 @@ def fit(
         (wall, processor), tf32 = clocks() - started - recorder.seconds, allows_tf32()
     fitted = recorder.finish(unshuffled(raw))
     fitted.notes, fitted.compiled, fitted.tf32 = notes, compiler.is_used, tf32
-    if np.shape(weights := getattr(model, "view_weights_", None)) == (len(views),):
+    if np.shape(weights := getattr(model, "view_weights_", ())) == (len(views),):
         fitted.view_weights = np.asarray(weights)
     fitted.cost = {"fit_seconds": float(wall), "cpu_seconds": float(processor), **memory.columns()}
     fitted.cost["n_parameters"] = parameter_count(model)

@@ -13,7 +13,7 @@ from imvc.bench.store.schema import RunRecord
 def score(fitted: Fitted, labels: np.ndarray, mask: np.ndarray) -> RunRecord:
     seen = fitted.checkpoints | {epoch: each.labels for epoch, each in fitted.snapshots.items()}
     scores = {epoch: measure(labels, clusters) for epoch, clusters in seen.items()}
-    is_complete = mask.all(axis=1)
+    is_complete = np.asarray(mask.all(axis=1))
     candidates = [
         scores[epoch] | measure_further(labels, fitted.checkpoints[epoch], is_complete) | each
         for epoch, each in fitted.measures.items()

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import scipy
+from sklearn import config_context
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
@@ -70,7 +71,11 @@ def cut(
         return voters.vote(labels, n_clusters, rounds)
 
     # With several threads, the order of k-means' sums varies from run to run.
-    with threadpool_limits(1, "openmp"), warnings.catch_warnings():
+    with (
+        threadpool_limits(1, "openmp"),
+        config_context(assume_finite=True, skip_parameter_validation=True),
+        warnings.catch_warnings(),
+    ):
         warnings.simplefilter("ignore", ConvergenceWarning)  # the vote fills an empty cluster
         widths = np.linspace(n_clusters, 2 * n_clusters, n_cuts).astype(int)
         cuts = [voted(unit(vectors[:, :width]), 1, _ROUNDS_PER_CUT) for width in widths]

@@ -28,7 +28,7 @@ def kernel_features(
         min(rank, len(landmarks)),
         kernel="precomputed",
         eigen_solver="randomized",
-        iterated_power=2,
+        iterated_power=1,  # two would take the small eigenvalues below float32's digits
         random_state=rng,
         copy_X=False,
     )

@@ -1,6 +1,7 @@
 """Each row's nearest rows: exactly on small data, and by faiss's inverted lists on large."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
@@ -36,7 +37,7 @@ def _approximate(points: np.ndarray, k: int, say: Callable[[str], None]) -> np.n
     import faiss
 
     n_rows, width = points.shape
-    index = faiss.index_factory(width, f"IVF{max(1, n_rows // _ROWS_PER_CELL)},Flat")
+    index: Any = faiss.index_factory(width, f"IVF{max(1, n_rows // _ROWS_PER_CELL)},Flat")
     index.cp.max_points_per_centroid = 40
     index.train(points)
     index.add(points)

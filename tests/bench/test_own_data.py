@@ -96,7 +96,7 @@ def test_cluster_writes_the_ids_as_they_came():
     )
     assert accuracy(DATA.labels, clusters.loc[IDS, "cluster"]) == 1 and embedding.loc[
         IDS
-    ].shape == (90, 3)
+    ].shape == (90, 6)
     cells = openpyxl.load_workbook("out/clusters.xlsx").active["A"][1:]
     assert {(each.value, each.data_type) for each in cells} == {(each, "s") for each in IDS}
 
@@ -116,7 +116,10 @@ def test_cluster_warns_when_the_clusters_follow_the_gaps():
     halves = np.arange(90)[:, None] % 2 == [0, 1]
     halves[:2] = True
     write_tables(np.random.RandomState(0).randn(2, 90, 5), halves)
-    assert "follow which views are missing" in bench("cluster mice --clusters 2 --trust-ids").stderr
+    assert (
+        "follow which views are missing"
+        in bench("cluster mice --clusters 2 --trust-ids --method graph").stderr
+    )
 
 
 def test_cluster_refusals():
@@ -149,7 +152,7 @@ def test_new_dataframes_are_matched_by_column_name():
 def test_cluster_says_when_there_is_no_structure():
     write_tables(np.random.RandomState(0).randn(2, 90, 3))
     result = bench("cluster mice --clusters 2-3")
-    assert "no count does better" in result.stderr and "best silhouette" not in result.stdout
+    assert "No count does better" in result.stderr and "best silhouette" not in result.stdout
 
 
 def test_the_page_shows_the_one_column_that_decides():
@@ -161,7 +164,7 @@ def test_the_page_shows_the_one_column_that_decides():
     pd.DataFrame(described, ids).assign(sex=rng.choice(["F", "M"], 90)).to_csv("mice/clinical.csv")
     bench("cluster mice --clusters 2 --method kmeans --scaling minmax --out out")
     page = Path("out/index.html").read_text("utf-8")
-    for part in ("one column decides", "closely follow", "Oslo (100%)", "&lt;b&gt;site", "<img"):
+    for part in ("One column decides", "closely follow", "Oslo (100%)", "&lt;b&gt;site", "<img"):
         assert part in page
     markers = pd.read_csv("out/markers.csv").drop_duplicates("Cluster")
     assert markers[["View", "Feature"]].to_numpy().tolist() == [["genes", 1]] * 2
@@ -172,3 +175,23 @@ def test_cluster_warns_when_one_view_decides():
     write_tables([DATA.views[0], np.random.RandomState(0).randn(90, 3)], np.ones((90, 2), bool))
     said = bench("cluster mice --clusters 3 --method kmeans").stderr
     assert "one view decides the clusters: genes" in said and "one column" not in said
+
+
+def test_the_page_opens_with_its_findings():
+    rng = np.random.RandomState(0)
+    good = 0.8 * rng.randn(3, 30)[DATA.labels] + rng.randn(90, 30)
+    write_tables([good, rng.randn(90, 2)], np.ones((90, 2), bool))
+    described = {
+        "stage": np.array(["I", "II", "III"])[DATA.labels],
+        "sex": rng.choice(["F", "M"], 90),
+    }
+    pd.DataFrame(described, pd.Index(IDS, name="id")).to_csv("mice/clinical.csv")
+    said = bench("cluster mice --clusters 3 --out out").stderr
+    opening = Path("out/index.html").read_text("utf-8").partition("<h2")[0]
+    for part in ("fall into 3 clusters", "better than shuffled", "almost the same clusters"):
+        assert part in opening and part in said
+    assert "differ in 'stage'" in said and "no clear difference in 'sex'" in said
+    assert "weights, from 0 to 1, are genes 1.00 and lipids 0." in opening
+    assert 'href="clusters.xlsx"' in opening and "Marked in genes" in opening
+    markers = pd.read_csv("out/markers.csv")
+    assert markers.groupby("Cluster")["View"].nunique().tolist() == [2, 2, 2]

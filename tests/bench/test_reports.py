@@ -190,7 +190,7 @@ def test_latex_sets_numbers_as_numbers_and_text_as_text():
 @pytest.mark.slow
 def test_methods_that_differ_from_their_released_code_are_marked_in_every_table():
     marked = [name for name in BUILT_IN if find_method(name).contract.caveat]
-    assert marked == ["rpcic", "mrl_cal", "mcac"]
+    assert marked == ["rpcic", "mrl_cal", "mcac", "concur"]
     assert all(f"{name}*" in bench("list methods").stdout for name in marked)
     bench("run --methods rpcic,random --rates 0.5 --seeds 0-2 --set epochs=1")
     for name in ("table1", "table1_tests"):

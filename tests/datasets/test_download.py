@@ -84,6 +84,14 @@ def test_a_download_is_tried_again_and_others_may_read_it(serve):
     assert Path("cache/LandUse-21.mat").stat().st_mode == Path("served/file.mat").stat().st_mode
 
 
+def test_a_second_source_serves_when_the_first_fails(serve, monkeypatch):
+    requests, entry = serve("/absent"), CATALOGUE["landuse_21"]
+    (source,) = entry.files
+    source = replace(source, mirror=source.url.replace("/absent", "/whole"))
+    monkeypatch.setitem(CATALOGUE, "landuse_21", replace(entry, files=[source]))
+    assert load_dataset("landuse_21").n_samples == 2100 and requests[-1] == "/whole"
+
+
 def test_offline_asks_no_server(serve):
     requests = serve("/whole")
     assert "downloads are off" in bench("data fetch landuse_21 --offline", code=2).stderr

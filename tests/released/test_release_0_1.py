@@ -25,6 +25,8 @@ RELEASED = Path(__file__).parent / "release_0_1"
 COMMANDS = (RELEASED / "commands.txt").read_text().splitlines()
 # By method, the step with which CHANGELOG.md keeps a command's old runs.
 UPGRADE_STEPS = {"dcp": "--select last", "aligned.py:Aligned": "--set scaling=minmax"}
+# Those for which it says why no step can: a wider search, and ten starts of k-means.
+TRAIN_AGAIN = ("graph,", "nemo", "eeimvc")
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +61,10 @@ def test_its_reports_give_the_same_numbers(select):
     bench(f"report --select {select}")
     for path in Path("tables", select).iterdir():
         old, new = pd.read_csv(path), pd.read_csv(Path("reports", path.name))
+        if path.stem == "table1":  # EEIMVC has moved on, and its row says so
+            is_stale = new["method"].str.startswith("EEIMVC")
+            assert "Out of date" in new.loc[is_stale, "toy.npz flags"].item()
+            new.loc[is_stale, "toy.npz flags"] = old.loc[is_stale, "toy.npz flags"]
         pd.testing.assert_frame_equal(new[old.columns], old)
     assert Path("reports/tuning.csv").exists()
 
@@ -70,6 +76,8 @@ def test_its_commands_train_nothing_again_but_for_the_changelogs_reasons(monkeyp
         (checkout / "CHANGELOG.md").read_text("utf-8"),
     )
     for line in COMMANDS:
+        if any(f"--methods {method}" in line for method in TRAIN_AGAIN):
+            continue
         step = UPGRADE_STEPS.get(line.split()[2], "")
         assert step in changelog
         assert "training takes" not in (said := bench(f"{line} {step}").stderr)

@@ -15,7 +15,7 @@ import torch
 from toys import METHODS, blobs, tiny
 
 from imvc.datasets import hide, make_mask
-from imvc.methods import DCP, HSACC, ProImp, nn
+from imvc.methods import DCP, HSACC, Concur, ProImp, nn
 from imvc.methods.core.shipped import revision_of
 
 FILE = Path(__file__).with_name("pins.json")
@@ -61,7 +61,7 @@ def measure(case):
             )
     finally:
         torch.set_default_dtype(torch.float32)
-    if model.embedding_ is not None:
+    if model.embedding_ is not None and method is not Concur:  # which works in float32
         is_complete, weights = mask.all(axis=1), np.random.RandomState(0).randn(120)
         points = model.embedding_ - model.embedding_[is_complete].mean(axis=0)
         whole, filled = ((weights * rows) @ points for rows in (is_complete, ~is_complete))
