@@ -1,36 +1,32 @@
 """Studies and reports from end to end: the functions behind the commands."""
 
 import logging
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from imvc.bench.analysis.cells import Cells, arrange
 from imvc.bench.analysis.contents import Contents, Request
-from imvc.bench.analysis.currency import Currency
-from imvc.bench.analysis.filters import study_runs
-from imvc.bench.analysis.places import arrange
-from imvc.bench.analysis.summary import with_scores
-from imvc.bench.analysis.tuning import settled
-from imvc.bench.plan.commands import command_line
+from imvc.bench.analysis.results import Entry, Results
+from imvc.bench.analysis.variants import variants_of
+from imvc.bench.plan.commands import command_line, study_command
 from imvc.bench.plan.config import load_study
-from imvc.bench.plan.looks import Metric
-from imvc.bench.plan.planner import Plan, plan
+from imvc.bench.plan.planner import Plan
 from imvc.bench.plan.selection import DEFAULT_RULE, RULES
 from imvc.bench.plan.study import Epochs, Study
-from imvc.bench.render.drawing import add_study, draw_report, reports_folder
-from imvc.bench.render.folder import Report
-from imvc.bench.render.notices import say_what_was_found
-from imvc.bench.render.page import write_page, write_references
-from imvc.bench.run.dry_run import likely_time, listed_runs
-from imvc.bench.run.runner import make_runs
+from imvc.bench.plan.table_options import MainMetric
+from imvc.bench.render import notices, sections
+from imvc.bench.render.pages.writing import write_page, write_references
+from imvc.bench.render.plotting import Plotting
+from imvc.bench.render.report import Report
+from imvc.bench.run.dry_run import listed_runs
+from imvc.bench.run.making import make_study, plan_for_store
+from imvc.bench.run.rounds import Rounds
 from imvc.bench.store.contingency import contingency_of
-from imvc.bench.store.naming import stored_name
-from imvc.bench.store.provenance import source_record
 from imvc.bench.store.reference import shipped_runs
+from imvc.bench.store.run import read_runs
 from imvc.bench.store.store import Store
-from imvc.bench.store.studies import StudyRecord, write_study
 from imvc.datasets.errors import InputError, match_name
 
 __all__ = [
@@ -45,112 +41,100 @@ __all__ = [
 ]
 
 log = logging.getLogger("imvc")
-_INNER_COLUMNS = ["base", "varied", "row", "search", "old_code", "old_data", "age"]
 
 
 class Outcome(NamedTuple):
-    runs: pd.DataFrame
+    entries: list[Entry]
     report: Report
     failures: int
 
 
-def _plan(study: Study) -> Plan:
-    planned = plan(study, partial(stored_name, Store(study.results)))
-    for remark in planned.remarks:
-        log.info(remark)
-    return planned
-
-
 def list_runs(study: Study) -> pd.DataFrame:
-    """The study's runs, which are stored, and their likely seconds. Nothing is written."""
-    planned = _plan(study)
-    return listed_runs(study, planned, study_record(study, planned))
+    """Return a study's trials and runs without making them, as `--dry-run` counts them.
+
+    Each row says whether the run is `stored`, and its likely `seconds`. Nothing is written.
+
+    Args:
+        study: What to list.
+    """
+    return listed_runs(Rounds(study, plan_for_store(study), Store(study.results)))
 
 
 def run_study(study: Study | str | Path) -> pd.DataFrame:
-    """Make the study's missing runs and write its report. Returns its runs, failed ones too."""
-    if isinstance(study, Study):
-        return carry_out(study).runs
-    return carry_out(load_study(study), command_line("run", {"config": study})).runs
+    """Make a study's missing runs, write its report, and return its runs, failed ones too.
+
+    Args:
+        study: A `Study`, the path of a study file, or the name of a shipped one.
+    """
+    command = None
+    if not isinstance(study, Study):
+        command = command_line("run", {"config": study})
+        study = load_study(study)
+    entries = carry_out(study, command).entries
+    places = pd.DataFrame(
+        {"run_id": run.id, "label": slot.label, "terms": slot.terms, "cell": slot.cell}
+        for run, _, _, slot in entries
+        if slot
+    )
+    runs = Store(study.results).runs()
+    return places.dropna(axis=1, how="all").merge(runs, on="run_id") if entries else runs[:0]
 
 
 def carry_out(study: Study, command: str | None = None) -> Outcome:
-    planned = _plan(study)
-    store = Store(study.results, repairs=True)
-    inputs = [file for origin in planned.origins for file in origin.files]
-    report = Report(reports_folder(study.reports, study.name, inputs), study)
-    record = study_record(study, planned, command)
-    store.ensure_writable()
-    save_study = partial(write_study, store, record)
-
-    has_said_time = False
-
-    def say_time(workers: int) -> None:
-        """Once, for the trials and the runs that follow them."""
-        nonlocal has_said_time
-        if not has_said_time:
-            log.info(likely_time(listed_runs(study, planned, record), workers))
-        has_said_time = True
-
-    failed: set[str] = set()
-    decided = record
-    if planned.trials:
-        failed = make_runs(planned.trials, study, store, save_study, say_time, are_trials=True)
-        decided = settled(record, store.runs())
-    if (second := planned.filling(decided.slots)) or not planned.trials:
-        failed |= make_runs(second, study, store, save_study, say_time)
-    runs = Currency(store, [record]).marked(store.runs())
-    record = settled(record, runs)
-    shown = study_runs(runs, record)
-    failures = len(failed & {slot["run_id"] for slot in record.slots})  # a failed trial only loses
-    own = shown.drop(columns=_INNER_COLUMNS, errors="ignore")
+    planned = plan_for_store(study)
+    output = sections.reports_folder(study.reports, study.name, planned.inputs)
+    command = command or study_command(study, (data.name for data in planned.datasets))
+    before = _cells_before(study, planned)
+    record, failures = make_study(study, planned, command)
+    entries = Results.read(Store(study.results)).listed_by(record)
+    report = Report(output, study)
     if study.shard:
         log.info("When all shards are done, bench report draws the tables.")
-        return Outcome(own, report, failures)
-    say_what_was_found(with_scores(arrange(shown), study.select))
+        return Outcome(entries, report, failures)
+
+    rule = RULES[study.select]
+    could_tune = [x.name for x in planned.methods if x.contract.search_space and study.tune == 1]
     with report:
-        add_study(report, runs, record)
+        if study.kind == "run":
+            cells = arrange(entries, rule, study.names_its_rows)
+            notices.say_what_was_found(cells, could_tune)
+            notices.say_what_an_edit_did(before, cells)
+            sections.add_comparison(report, cells, command)
+        for variants in variants_of(record, entries, rule) if study.kind != "run" else ():
+            notices.say_what_was_found(variants.cells, could_tune)
+            sections.add_variants(report, variants)
+        runs = [entry.run for entry in entries]
         if study.name:
-            report.include_earlier_figures(shown)
-            write_page(report, own, record.command, [])
+            report.include_earlier_figures(entries)
+            write_page(report, runs, command, [])
         elif study.cite:
-            write_references(report, own)
-    return Outcome(own, report, failures)
+            write_references(report, runs)
+    return Outcome(entries, report, failures)
 
 
-def study_record(study: Study, planned: Plan, command: str | None = None) -> StudyRecord:
-    return StudyRecord(
-        study.kind,
-        study.name,
-        command or _command(study, planned),
-        planned.slots,
-        study.names_its_rows,
-        study.select,
-        study.metric,
-        planned.searches,
-        [source_record(origin, Store(study.results)) for origin in planned.origins],
-    )
-
-
-def _command(study: Study, planned: Plan) -> str:
-    options = study.model_dump(exclude_unset=True)
-    if study.names_its_rows or len(study.grids) > 1:  # more than flags can say
-        local = {"data_dir", "results", "reports", "scheduler"}
-        return (
-            f"imvc.bench.run_study(Study(**{study.model_dump(exclude_unset=True, exclude=local)}))"
-        )
-    options["datasets"] = study.datasets or list(
-        {spec.dataset: None for spec in planned.runs | planned.trials}
-    )
-    options["methods"] = [row.method for row in study.methods]
-    options.pop("kind", None)
-    arguments = options.pop("methods") if study.kind != "run" else []
-    return command_line(study.kind, options, *arguments)
+def _cells_before(study: Study, planned: Plan) -> Cells:
+    """What the store shows of the study's plugins, before it trains."""
+    rule = RULES[study.select]
+    plugins = {method.name for method in planned.methods if method.reference or method.file}
+    if not plugins:
+        return arrange([], rule)
+    results = Results.read(Store(study.results))
+    own = results.keeping(run for run in results.runs.values() if run.method in plugins).current()
+    return arrange(own.main(rule), rule)
 
 
 def load_runs(results: str | Path = "results") -> pd.DataFrame:
-    """Every stored run, one per row, with the columns of the parquet files."""
-    return Store(results).runs()
+    """Return every stored run, one per row, with the columns of the parquet files.
+
+    A further column, `kind`, says what each is for: `run` or `tuned` in Table 1, a `trial`, or
+    a variant that only an `ablate`, `sweep` or `views` study asked for.
+
+    Args:
+        results: The store's folder.
+    """
+    store = Store(results)
+    runs = store.runs()
+    return runs.assign(kind=runs["run_id"].map(Results.read(store).kinds))
 
 
 def load_contingency(
@@ -159,17 +143,20 @@ def load_contingency(
     """Return a stored or shipped run's table of classes against clusters.
 
     It has a row for each `label` and `cluster` that share a sample, with the numbers of such
-    samples that are `complete` and `incomplete`. `select` names the checkpoint.
+    samples that are `complete` and `incomplete`.
+
+    Args:
+        run_id: The run, as `load_runs` lists it.
+        results: The store's folder. The shipped runs are searched after it.
+        select: The checkpoint: `agreement`, `last` or `best`.
     """
     rule = RULES[match_name(select, RULES, "epoch rule")]
-    own = Store(results)
-    found = [runs[runs["run_id"] == run_id] for runs in (own.runs(), shipped_runs().runs())]
-    if all(runs.empty for runs in found):
+    run = read_runs(Store(results)).get(run_id)
+    if run is None or run.is_shipped:
+        run = shipped_runs().get(run_id, run)
+    if run is None:
         raise InputError(f"Neither {results} nor the shipped runs hold a run {run_id}.")
-    run = pd.concat(found).iloc[0]
-    # A shipped run with this id may have trained along another path than the user's.
-    table = contingency_of(shipped_runs() if run["reference"] else own, run, rule)
-    if table is None:
+    if not run.is_ok or (table := contingency_of(run, rule)) is None:
         raise InputError(f"Run {run_id} was stored without its clusters. --force makes it again.")
     return table
 
@@ -177,41 +164,47 @@ def load_contingency(
 def report(
     *, published: bool = False, reference: bool = False, **options: Any
 ) -> dict[str, pd.DataFrame]:
-    """`bench report`, with its options. Returns each table's and figure's numbers by name."""
-    return draw_report(Request(reference=reference, **options), published).data
+    """Draw the report of `bench report`, and return each table's and figure's numbers by name.
+
+    Args:
+        published: Also set our figures beside the published ones.
+        reference: Add the shipped runs of the same data, masks and rates.
+        **options: The command's other options, as in `rates=[0.5]`.
+    """
+    return sections.draw_report(Request(reference=reference, **options), published).data
 
 
 class _PlotRequest(Request):
-    metric: Metric = "acc"
+    metric: MainMetric = "acc"
     epochs: Epochs = []
     x: Literal["rate", "incomplete", "missing"] = "rate"
 
 
 def plot(kind: str, **options: Any) -> dict[str, pd.DataFrame]:
-    """`bench plot KIND`, with its options. Returns each figure's numbers by name."""
-    from imvc.bench.render.plots import Plots
+    """Draw the figures of `bench plot`, and return each one's numbers by name.
 
+    Args:
+        kind: `convergence`, `tsne`, `rates` or `time`.
+        **options: The command's options, as in `metric="nmi"`.
+    """
     kind = match_name(kind, ("convergence", "tsne", "rates", "time"), "plot")
     request = _PlotRequest(**options)
     contents = Contents(request)
-    runs = contents.plotted()
-    command = command_line(f"plot {kind}", request.model_dump(exclude_defaults=True))
-    plots = Plots(
-        Report(reports_folder(contents.reports, contents.name, inputs=[])),
-        contents.store,
-        runs,
-        command,
-        contents.select,
-        bool(request.rates),
-        request.seeds,
+    plotting = Plotting(
+        cells=contents.plotted(),
+        report=Report(sections.reports_folder(contents.reports, contents.name, inputs=[])),
+        command=command_line(f"plot {kind}", request.model_dump(exclude_defaults=True)),
+        every_rate=bool(request.rates),
+        every_row=bool(request.methods),
+        seeds=request.seeds,
     )
-    with plots.report:
+    with plotting.report:
         if kind == "convergence":
-            plots.convergence()
+            plotting.convergence()
         elif kind == "tsne":
-            plots.tsne(request.epochs)
+            plotting.tsne(request.epochs)
         elif kind == "rates":
-            plots.rates(request.metric, request.x)
+            plotting.rates(request.metric, request.x)
         else:
-            plots.time(request.metric)
-    return plots.report.data
+            plotting.time(request.metric)
+    return plotting.report.data

@@ -11,8 +11,8 @@ import click
 import pandas as pd
 
 from imvc.bench import Study, run_study
-from imvc.bench.plan.registry import find_method
-from imvc.bench.plan.trials import list_trials
+from imvc.bench.plan.trials import list_candidates
+from imvc.bench.plugins.registry import find_method
 from imvc.datasets import load_dataset
 
 FRACTION = 0.25
@@ -20,7 +20,7 @@ FRACTION = 0.25
 
 def tried(method: str, dataset: str, count: int, folder: Path, jobs: int) -> pd.DataFrame:
     """A row per trial, with the agreement of its short version as `short`."""
-    listed = list_trials(find_method(method), load_dataset(dataset), {}, count, FRACTION)
+    listed = list_candidates(find_method(method), load_dataset(dataset), {}, count, FRACTION)
     rows = [
         {"method": method, "label": f"{length} {number}", "set": settings.overrides}
         for number, trial in enumerate(listed, start=1)

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from imvc.bench.analysis.pairs import pair_tests
-from imvc.bench.analysis.statistics import LEVEL, holm
-from imvc.bench.analysis.verdict import mean_interval
+from imvc.bench.analysis.significance import pair_tests
+from imvc.bench.analysis.statistics import LEVEL, holm, mean_interval
 from imvc.bench.store.reference import reference_store
 
 Spreads = Callable[[np.random.Generator, int], np.ndarray]
@@ -27,14 +26,15 @@ def reference_spreads() -> np.ndarray:
 
 
 def ours(scores: np.ndarray, best: int) -> np.ndarray:
-    return pair_tests(scores)["p_holm"][best] < LEVEL
+    return pair_tests(scores).p_holm[best] < LEVEL
 
 
 def plain(scores: np.ndarray, best: int) -> np.ndarray:
     """Paired t-tests against the highest mean, with Holm's correction over those alone."""
     others = np.delete(np.arange(scores.shape[1]), best)
-    p = scipy.stats.ttest_1samp(scores[:, [best]] - scores[:, others], 0).pvalue
-    return holm(pd.Series(p, others)).reindex(range(scores.shape[1])).to_numpy() < LEVEL
+    p = np.full(scores.shape[1], np.nan)
+    p[others] = scipy.stats.ttest_1samp(scores[:, [best]] - scores[:, others], 0).pvalue
+    return holm(p) < LEVEL
 
 
 def pooled(scores: np.ndarray, best: int) -> np.ndarray:

@@ -20,9 +20,9 @@ import torch
 from apart import apart
 from shaped import half_incomplete, released
 
-from imvc.bench.plan.registry import find_method
 from imvc.bench.plan.settings import resolve
 from imvc.bench.plan.spec import RunSpec
+from imvc.bench.plugins.registry import find_method
 from imvc.bench.run.execute import execute
 from imvc.bench.run.machine import core_count
 from imvc.bench.run.meter import PeakMemory

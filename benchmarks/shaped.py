@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import resolve
+from imvc.bench.plugins.registry import BUILT_IN, find_method
 from imvc.datasets import Dataset, hide, make_mask
 from imvc.methods import DeepMethod
 

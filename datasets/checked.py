@@ -20,7 +20,7 @@ def listed(parse: Callable[[str], list[Any]]) -> BeforeValidator:
     def convert(value: Any) -> Any:
         if isinstance(value, str):
             return parse(value)
-        return [value] if isinstance(value, int | float | Path) else value
+        return [value] if isinstance(value, int | float | Path | type) else value
 
     return BeforeValidator(convert)
 

@@ -12,7 +12,7 @@ from .core.parameters import Count as Count, Positive as Positive, Share as Shar
 from .core.parameters import Weight as Weight, Widths as Widths
 from .core.shipped import load_presets as load_presets
 
-# A line here makes a built-in method, named after its module. Tables keep this order.
+# The built-in methods, which registry.toml lists.
 from .random import RandomLabels as RandomLabels
 from .kmeans import ConcatKMeans as ConcatKMeans
 from .graph import Graph as Graph

@@ -1,1 +1,1 @@
-"""Stored runs to DataFrames: selection, aggregation and statistics."""
+"""From stored runs to cells and rankings: every decision about what is shown."""

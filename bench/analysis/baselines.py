@@ -1,53 +1,66 @@
-"""Which of the shipped runs stand beside a user's own."""
+"""Which of the shipped runs stand in a report."""
 
-import pandas as pd
+from collections.abc import Collection, Sequence
 
-from imvc.bench.analysis.filters import EXPERIMENT
-from imvc.bench.analysis.places import arrange, ordered
-from imvc.datasets.errors import InputError
-
-
-def is_tuned(runs: pd.DataFrame) -> pd.Series:
-    return runs["search"].notna() if "search" in runs else pd.Series(False, runs.index)
-
-
-def _keys(runs: pd.DataFrame, columns: list[str]) -> pd.MultiIndex:
-    return pd.MultiIndex.from_frame(runs.assign(tuned=is_tuned(runs))[columns])
+from imvc.bench.analysis.notes import grouped
+from imvc.bench.analysis.results import Entry, Results
+from imvc.bench.plan.protocol import PROTOCOL, RATE, SEEDS
+from imvc.bench.plan.selection import RULES
+from imvc.bench.store.run import Run
+from imvc.datasets.catalogue import BOARD, CATALOGUE
 
 
-def comparable(offered: pd.DataFrame, wants_tuned: pd.Series | bool) -> pd.DataFrame:
-    """Each method's tuned runs where those are wanted and stored, and else its untuned ones."""
-    cell = [*EXPERIMENT, "method"]
-    tuned = is_tuned(offered)
-    gives_way = _keys(offered, cell).isin(_keys(offered[tuned], cell)) & wants_tuned
-    return offered[tuned == gives_way]
+def is_prepared_as_usual(run: Run) -> bool:
+    """The shipped store also has runs on raw text, which show what the preparation adds."""
+    return bool(run.preparation) == (CATALOGUE[run.dataset].prepare != "none")
 
 
-def beside(own: pd.DataFrame, offered: pd.DataFrame) -> pd.DataFrame:
-    """The offered runs that have the data, mask and rate of one of `own`, and are not among them.
+def shipped_alone(seeds: Collection[int] = SEEDS) -> Results:
+    """Return the shipped runs as the leaderboard has them: its seeds, on prepared data."""
+    shipped = Results.shipped()
+    runs = shipped.runs.values()
+    return shipped.keeping(run for run in runs if run.seed in seeds and is_prepared_as_usual(run))
 
-    They are the tuned ones wherever one of `own` is tuned.
+
+def board_entries(datasets: Collection[str] = BOARD) -> list[Entry]:
+    """Return the leaderboard's runs on these datasets."""
+    return [
+        entry
+        for entry in one_row_each(shipped_alone().main(RULES[PROTOCOL["select"]]))
+        if entry.run.dataset in datasets
+        and entry.run.experiment.mask == PROTOCOL["mask"]
+        and entry.run.experiment.rate == RATE
+    ]
+
+
+def one_row_each(shipped: Sequence[Entry]) -> list[Entry]:
+    """Return each method's tuned runs under a mask and rate, or its untuned ones if it has none."""
+
+    def row(entry: Entry) -> tuple[str, str, float]:
+        return entry.run.method, entry.run.experiment.mask, entry.run.experiment.rate
+
+    tuned = {row(entry) for entry in shipped if entry.search}
+    return [entry for entry in shipped if entry.search or row(entry) not in tuned]
+
+
+def beside(own: Sequence[Entry], shipped: Sequence[Entry]) -> list[Entry]:
+    """Return the shipped entries to add: every method on the data, masks and rates of `own`.
+
+    In a cell that the user has too, they add the seeds that it lacks.
     """
-    experiments = _keys(offered, EXPERIMENT)
-    offered = offered[experiments.isin(_keys(own, EXPERIMENT))]
-    if offered.empty:
-        raise InputError(
-            "No reference run has the data, mask and rate of one of yours. `bench report "
-            "--reference --results none` shows which there are; to compare with them, start with "
-            "bench run --methods YOURS --datasets landuse_21 --rates 0.5"
-        )
-    wants_tuned = _keys(offered, EXPERIMENT).isin(_keys(own[is_tuned(own)], EXPERIMENT))
-    offered, run = comparable(offered, wants_tuned), ["run_id", "tuned"]
-    return offered[~_keys(offered, run).isin(_keys(own, run))]
+    experiments = {entry.run.experiment for entry in own}
+    offered = [entry for entry in shipped if entry.run.experiment in experiments]
+    own_cells = grouped(own, _cell)
+    added = [entry for entry in one_row_each(offered) if _cell(entry) not in own_cells]
+    for entry in offered:
+        if cell := own_cells.get(_cell(entry)):
+            has_same_settings = entry.run.settings_id == cell[0].run.settings_id
+            if has_same_settings and all(each.run.id != entry.run.id for each in cell):
+                added.append(entry._replace(search=cell[0].search, slot=cell[0].slot))
+    return added
 
 
-def below_study(own: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
-    """A study's labelled rows, after those of the other methods."""
-    others = others[~others["method"].isin(own["method"])]
-    if others.empty:
-        return own
-    others = arrange(others).sort_values("row", kind="stable")
-    labels = others["row"].astype(str)
-    others["row"] = labels.mask(labels.isin(own["row"]), labels + " (reference)")
-    both = pd.concat([others, own.sort_values("row", kind="stable")], ignore_index=True)
-    return both.assign(row=ordered(both["row"].astype(str)))
+def _cell(entry: Entry) -> object:
+    if entry.search:
+        return entry.search.cell
+    return entry.run.settings_id, entry.run.experiment, entry.run.views

@@ -1,12 +1,11 @@
 """The BibTeX entries of methods and datasets."""
 
-import json
 import re
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-import pandas as pd
-
+from imvc.bench.store.run import Run
 from imvc.methods.core.shipped import BUILT_IN, citation
 
 
@@ -17,8 +16,9 @@ def _listed() -> list[tuple[str, str]]:
     return re.findall(r"^% (.+)\n(@(?s:.+?)\n\})", text, re.M)
 
 
+@cache
 def entry_of(method: str, own: str | None = None) -> str:
-    """`own` is a plugin's."""
+    """Return the BibTeX entry of a method or dataset. `own` is a plugin's."""
     listed = (entry for users, entry in _listed() if method in users.split())
     return (own or "").strip() or (method in BUILT_IN and citation(method)) or next(listed, "")
 
@@ -33,17 +33,14 @@ def entry_field(entry: str, *names: str) -> str:
     return field[1].strip(" ,") if field else ""
 
 
-def row_keys(runs: pd.DataFrame, by: str = "row") -> dict[str, str]:
-    """Each row's key, for \\cite."""
-    return {
-        run[by]: entry_key(entry_of(run["method"], json.loads(run["extra"]).get("citation")))
-        for run in runs.drop_duplicates(by).to_dict("records")
-    }
+def citation_key(run: Run) -> str:
+    """Return the key by which a table cites a run's method, or nothing."""
+    return entry_key(entry_of(run.method, run.extra.citation))
 
 
-def bibliography(runs: pd.DataFrame) -> str:
-    used = {*runs["method"], *runs["dataset"]}
+def bibliography(runs: Collection[Run]) -> str:
+    used = {name for run in runs for name in (run.method, run.dataset)}
     cited = [citation(method) for method in BUILT_IN if method in used]
     cited += [entry for users, entry in _listed() if used & set(users.split())]
-    cited += sorted({json.loads(text).get("citation", "").strip() for text in set(runs["extra"])})
-    return "\n".join(f"{entry}\n" for entry in cited if entry)
+    cited += sorted({run.extra.citation.strip() for run in runs})
+    return "\n".join(f"{entry}\n" for entry in dict.fromkeys(cited) if entry)

@@ -1,32 +1,31 @@
-"""What a report or a plot holds: the stored runs and studies that a request selects."""
+"""What a report or a plot holds: the cells and studies that a request selects."""
 
 import logging
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
-import pandas as pd
-
-from imvc.bench.analysis.baselines import below_study, beside, comparable
-from imvc.bench.analysis.currency import Currency, current, out_of_date
-from imvc.bench.analysis.filters import Filter, study_runs, table_runs
-from imvc.bench.analysis.places import arrange
-from imvc.bench.analysis.published import beside_published
-from imvc.bench.analysis.summary import with_scores
-from imvc.bench.analysis.tuning import settled_studies
+from imvc.bench.analysis.baselines import beside, one_row_each, shipped_alone
+from imvc.bench.analysis.cells import Cells, arrange
+from imvc.bench.analysis.filters import Filter
+from imvc.bench.analysis.notes import Kind, Note, listing
+from imvc.bench.analysis.results import VARYING, Entry, Results
 from imvc.bench.plan.config import load_study
-from imvc.bench.plan.looks import Looks
-from imvc.bench.plan.selection import DEFAULT_RULE, PEAK, RULES
+from imvc.bench.plan.protocol import SEEDS
+from imvc.bench.plan.selection import DEFAULT_RULE, RULES
 from imvc.bench.plan.study import EpochRule, Folder
+from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.store.provenance import recorded_files
-from imvc.bench.store.reference import Stack, shipped_stores
+from imvc.bench.store.run import Run
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord
 from imvc.datasets.errors import InputError, fold
 
 log = logging.getLogger("imvc")
-_VARYING = ("ablate", "sweep", "views")
+_UNFINISHED = "A later command of this study is unfinished, and is left out."
 
 
-class Request(Filter, Looks):
+class Request(Filter, TableOptions):
     """The options of `bench report` and `bench plot`."""
 
     config: Folder | None = None
@@ -38,126 +37,143 @@ class Request(Filter, Looks):
 
 class Contents:
     def __init__(self, request: Request) -> None:
-        results, reports, name = request.results, request.reports, request.config
-        self._file, self.looks = name if name and name.is_file() else None, request.over(Looks())
-        if self._file:
-            file = load_study(self._file)
-            results, reports = results or file.results, reports or file.reports
-            name, self.looks = Path(file.name or ""), request.over(file)
-        self.store = Store(results := results or Path("results"))
-        self.runs, shipped = self.store.runs(), shipped_stores() if request.reference else []
-        self.studies = settled_studies(self.store, self.runs)
-        self.inputs = recorded_files(self.studies, self.store)
-        self._stand_alone = bool(shipped) and self.runs.empty and not name
-        theirs = [study for store in shipped for study in settled_studies(store, store.runs())]
-        self._every_study, self._currency = (
-            self.studies + theirs,
-            Currency(self.store, self.studies),
-        )
-        own_ids = self.runs["run_id"]
-        if shipped:
-            self.store = Stack([self.store, *shipped])
-            self.runs = self.store.runs()
+        self._request = request
+        self._file = request.config if request.config and request.config.is_file() else None
+        file = load_study(self._file) if self._file else None
+        self.options = request.over(file or TableOptions())
+        self.reports = request.reports or (file.reports if file else Path("reports"))
+        folder = request.results or (file.results if file else Path("results"))
+        name = file.name if file else request.config and str(request.config)
+
+        store = Store(folder)
+        results = Results.read(store)
+        sources = (source for study in results.studies for source in study.sources)
+        self.inputs = recorded_files(sources, store)
+        self._stand_alone = request.reference and not results.runs and not name
         if self._stand_alone:
-            log.info("%s holds no runs, so the reference runs stand alone.", results)
-            self.studies, own_ids = theirs, self.runs["run_id"]
-        if own_ids.empty:
-            raise InputError(
-                f"{results} holds no runs. Start with bench run, or correct --results."
-            )
-        self.runs = self._currency.marked(self.runs)
-        self.study = self._named(str(name)) if name else None
+            log.info("%s holds no runs, so the reference runs stand alone.", folder)
+            results = shipped_alone(request.seeds or SEEDS)
+        if not results.runs:
+            raise InputError(f"{folder} holds no runs. Start with bench run, or correct --results.")
+
+        self._notes: list[Note] = []
+        self.study = self._named(results, name) if name else None
+        self._study_change = self._changes(results, self.study).get("study", "")
         if self.study:
-            self.studies, own_ids = [self.study], [slot["run_id"] for slot in self.study.slots]
-            changes = pd.Series(self._changes(self.study).get("study", ""), self.runs.index)
-            self.runs = out_of_date(self.runs, changes.where(self.runs["run_id"].isin(own_ids), ""))
-            self.runs = self.runs[self.runs["run_id"].isin(own_ids) | self.runs["reference"]]
-        if not self.runs["run_id"].isin(own_ids).any():
-            raise InputError(
-                f"No run of {name} has finished. Start it: bench run --config {request.config}"
-            )
-        if not shipped:
-            self.runs = self.runs[self.runs["run_id"].isin(own_ids)]
-        self.runs = request.apply(self.runs)
-        self.runs, self.notes = (self.runs, []) if self.study else current(self.runs)
-        self._offered = self.runs if shipped and not self._stand_alone else None
-        self.runs = self.runs[self.runs["run_id"].isin(own_ids)]
-        if self.runs.empty:
+            results = results.of_study(self.study)
+            if not results.listed_by(self.study):
+                start = f"bench run --config {request.config}"
+                raise InputError(f"No run of {name} has finished. Start it: {start}")
+        self._shipped: Results | None = None
+        if request.reference and not self._stand_alone:
+            self._shipped = Results.shipped().where(request, beside=results.stored.values())
+        others = self._shipped.stored.values() if self._shipped else ()
+        results = results.where(request, beside=others)
+        if not results.runs:
             raise InputError("None of your own runs is selected. Name yours among --methods too.")
-        self.select = request.select or (self.study.select if self.study else DEFAULT_RULE)
-        self.reports = reports or Path("reports")
+        self.results = results if self.study else results.current()
         self.name = self.study.name if self.study else None
-        self._names_variants = bool(request.set or request.views)
+        self.rule = RULES[request.select or (self.study.select if self.study else DEFAULT_RULE)]
 
-    def _main(self) -> pd.DataFrame:
-        """The runs of Table 1, with the shipped ones that stand beside them."""
+    @cached_property
+    def _own(self) -> tuple[list[Entry], list[Note]]:
+        """The entries of Table 1, without the shipped ones beside them."""
         if self.study:
-            own = study_runs(self.runs, self.study) if self.study.kind == "run" else self.runs[:0]
-        else:
-            own = table_runs(self.runs, self.studies, _VARYING if self._names_variants else ())
-        if self._stand_alone:
-            return comparable(own, RULES[self.select] is PEAK)
-        if self._offered is None or own.empty:
-            return own
-        offered = table_runs(self._offered, self._every_study)
-        others = beside(own, offered[offered["reference"]])
-        return (
-            below_study(own, others) if self.study else pd.concat([own, others], ignore_index=True)
-        )
+            return self.listed_by(self.study) if self.study.kind == "run" else [], self._notes
+        names_variants = self._request.set or self._request.views
+        tuned, notes = self.results.tuned(self.rule)
+        entries = self.results.untuned(VARYING if names_variants else ()) + tuned
+        return one_row_each(entries) if self._stand_alone else entries, notes
 
-    def _scored(self, runs: pd.DataFrame) -> pd.DataFrame:
-        return with_scores(arrange(runs), self.select) if len(runs) else runs
+    @property
+    def notes(self) -> list[Note]:
+        """On what Table 1 leaves out."""
+        return [] if self._stand_alone else [*self.results.notes, *self._own[1]]
 
-    def shown(self) -> pd.DataFrame:
-        """Every run that some table or figure may show."""
-        if self.study:
-            own = study_runs(self.runs, self.study)
-        else:
-            own = table_runs(self.runs, self.studies, _VARYING)
-        return own if self._offered is None else pd.concat([own, self._main()], ignore_index=True)
+    @cached_property
+    def table1(self) -> Cells:
+        entries, _ = self._own
+        if self._shipped and entries:
+            entries = entries + self._beside(entries, self._shipped.main(self.rule))
+        return arrange(entries, self.rule, names_its_rows=self.study is not None)
 
-    def table1(self) -> pd.DataFrame:
-        return self._scored(self._main())
+    def _beside(self, own: Sequence[Entry], shipped: Sequence[Entry]) -> list[Entry]:
+        experiments = {entry.run.experiment for entry in own}
+        if not any(entry.run.experiment in experiments for entry in shipped):
+            raise InputError(
+                "No reference run has the data, mask and rate of one of yours. `bench leaderboard` "
+                "shows which there are, and `bench leaderboard YOURS` sets a method beside them."
+            )
+        return beside(own, shipped)
 
-    def studies_with_tables(self) -> list[StudyRecord]:
-        varying = [study for study in self.studies if study.kind != "run"]
-        return self._with_runs([study for study in varying if study.name == self.name])
+    def listed_by(self, study: StudyRecord) -> list[Entry]:
+        return self.results.listed_by(study, self._study_change)
+
+    def varying_studies(self) -> list[StudyRecord]:
+        """Return the ablations, sweeps and view studies with runs. A named one stands apart."""
+        studies = (x for x in self.results.studies if x.kind in VARYING and x.name == self.name)
+        return [study for study in studies if self.listed_by(study)]
+
+    def every_entry(self) -> list[Entry]:
+        """Return all that some table or figure may show."""
+        varied = [entry for study in self.varying_studies() for entry in self.listed_by(study)]
+        return [entry for cell in self.table1 for entry in cell.entries] + varied
+
+    def own_runs(self) -> list[Run]:
+        """Return the user's selected runs, trials too."""
+        return [] if self._stand_alone else list(self.results.runs.values())
 
     def commands(self) -> list[str]:
-        """Those that listed the runs."""
-        return list(dict.fromkeys(study.command for study in self._with_runs(self.studies)))
+        """Return those that listed the user's runs."""
+        studies = [] if self._stand_alone else filter(self.listed_by, self.results.studies)
+        return list(dict.fromkeys(study.command for study in studies))
 
-    def beside_published(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The pairs of our cell and a published one, and the runs of their methods."""
-        runs = self._scored(table_runs(self.runs, self.studies, whole=("ablate", "views")))
-        runs = runs[runs["search"].isna()] if len(runs) else runs  # theirs are not tuned like ours
-        pairs = beside_published(runs)
-        return pairs, runs[runs["method"].isin(pairs["method"])]
+    def untuned(self) -> Cells:
+        """Return the cells that may have a published counterpart. Those are not tuned like ours."""
+        return arrange(self.results.untuned(also=("ablate", "views")), self.rule)
 
-    def plotted(self) -> pd.DataFrame:
-        runs = main if len(main := self._main()) else self.runs
-        if not (succeeded := runs["status"] == "ok").any():
+    def plotted(self) -> Cells:
+        """Return the successes of Table 1, or else of the models that its other studies vary."""
+        cells = self.table1
+        if not cells:
+            entries = self.every_entry()
+            bases = [entry for entry in entries if entry.slot and entry.slot.base]
+            variants = [entry._replace(search=None) for entry in entries]
+            cells = arrange(bases or variants, self.rule)
+        if not (cells := cells.where(lambda cell: cell.successes)):
             raise InputError("None of these runs succeeded. bench report lists their errors.")
-        return self._scored(runs[succeeded])
+        return cells
 
-    def _with_runs(self, studies: list[StudyRecord]) -> list[StudyRecord]:
-        ids = set(self.runs["run_id"])
-        return [study for study in studies if any(slot["run_id"] in ids for slot in study.slots)]
-
-    def _changes(self, study: StudyRecord) -> dict[str, str]:
-        changes = ((x["kind"], self._currency.change(x, self._file)) for x in study.sources)
+    def _changes(self, results: Results, study: StudyRecord | None) -> dict[str, str]:
+        """By the kind of source, what is no longer as the study found it."""
+        sources = study.sources if study else ()
+        changes = ((x["kind"], results.staleness.change(x, self._file)) for x in sources)
         return {kind: change for kind, change in changes if change}
 
-    def _named(self, name: str) -> StudyRecord:
-        named = [study for study in self.studies if study.name]
-        if records := [study for study in named if fold(str(study.name)) == fold(name)]:
-            # The newest, unless an edit was undone and an older one is of today's files again.
-            current_ones = (
-                x for x in records if (x.sources or x is records[0]) and not self._changes(x)
+    def _named(self, results: Results, name: str) -> StudyRecord:
+        named = [study for study in results.studies if study.name]
+        records = [study for study in named if fold(str(study.name)) == fold(name)]
+        if not records:
+            raise InputError(
+                f"The store holds no study called {name}; it has: "
+                f"{listing(study.name for study in named) or 'none'}. "
+                "Start one with bench run --config FILE."
             )
-            return next(current_ones, records[0])
-        known = ", ".join(dict.fromkeys(str(study.name) for study in named)) or "none"
-        raise InputError(
-            f"The store holds no study called {name}; it has: {known}. "
-            "Start one with bench run --config FILE."
+        # The newest, unless an edit was undone and an older one is of today's files again.
+        traceable = (study for study in records if study.sources or study is records[0])
+        current = [study for study in traceable if not self._changes(results, study)]
+        return self._finished(results, [*current, *(x for x in records if x not in current)])
+
+    def _finished(self, results: Results, records: Sequence[StudyRecord]) -> StudyRecord:
+        """An interrupted command hides no finished table."""
+        for study in records:
+            if all(run_id in results.stored for run_id in study.run_ids):
+                if study is not records[0]:
+                    self._notes.append(Note(Kind.UNFINISHED, _UNFINISHED))
+                return study
+        absent = sum(run_id not in results.stored for run_id in records[0].run_ids)
+        text = (
+            f"This study is unfinished: {absent} of its {len(records[0].slots)} runs are not made."
         )
+        self._notes.append(Note(Kind.UNFINISHED, text))
+        return records[0]

@@ -1,13 +1,13 @@
 """Embeddings as points in the plane."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from imvc.bench.analysis.places import place_in_words
-from imvc.bench.plan.commands import rerun_command
-from imvc.bench.store.store import Store
+from imvc.bench.analysis.cells import Cell
+from imvc.bench.plan.selection import PEAK
+from imvc.bench.store.run import Run
 from imvc.datasets.errors import InputError
 
 MOST_POINTS = 3000
@@ -33,56 +33,61 @@ def tsne_points(embeddings: dict[str, np.ndarray], labels: np.ndarray) -> pd.Dat
     return pd.concat(panels, ignore_index=True)
 
 
-def run_points(store: Store, own: pd.DataFrame, epochs: list[int]) -> tuple[Any, pd.DataFrame]:
-    """One of the runs, and its points: stored ones that have the panels, or else computed."""
+def run_points(cell: Cell, epochs: Sequence[int]) -> tuple[Run, pd.DataFrame]:
+    """Return one of the runs, and its points: stored ones that have the panels, or computed."""
     panels = {f"Epoch {epoch}" for epoch in epochs}
-    for run_id, points in store.tsne(own["run_id"]).groupby("run_id"):
-        if panels <= set(points["panel"]):
-            chosen = points[points["panel"].isin(panels)] if panels else points
-            return own[own["run_id"] == run_id].iloc[0], chosen.drop(columns="run_id")
-    run, embeddings = _embeddings(store, own, epochs)
-    return run, tsne_points(embeddings, store.arrays(run["run_id"], ["labels"])["labels"])
+    for run in cell.successes:
+        points = run.store.tsne([run.id]).drop(columns="run_id")
+        if len(points) and panels <= set(points["panel"]):
+            return run, points[points["panel"].isin(panels)] if panels else points
+    run, embeddings = _embeddings(cell, epochs)
+    return run, tsne_points(embeddings, run.store.arrays(run.id, ["labels"])["labels"])
 
 
-def peak_points(store: Store, own: pd.DataFrame) -> tuple[Any, pd.DataFrame]:
-    """The first seed's run, and its points at the checkpoint of highest agreement."""
-    run = own.sort_values("seed").iloc[0]
-    if pd.isna(run["chosen_epoch"]) or store.snapshot_epochs(run["run_id"]):
-        return run_points(store, own, [])
-    if run["chosen_epoch"] == run["epochs"]:
-        return run_points(store, own[own["seed"] == run["seed"]], [int(run["epochs"])])
-    arrays = store.arrays(run["run_id"], ["chosen_embedding", "labels"])
-    if len(arrays) < 2:
-        raise InputError(f"{place_in_words(own)} has no embedding of that checkpoint.")
-    panels = {f"Epoch {run['chosen_epoch']:.0f}": arrays["chosen_embedding"]}
-    return run, tsne_points(panels, arrays["labels"])
+def peak_embedding(run: Run) -> np.ndarray | None:
+    """Return a success's embedding at its checkpoint of highest agreement, if that is stored."""
+    name = "embedding" if run.at(PEAK).epoch == run.epochs else "chosen_embedding"
+    return run.store.arrays(run.id, [name]).get(name)
 
 
-def _embeddings(store: Store, own: pd.DataFrame, epochs: list[int]) -> tuple[Any, dict[str, Any]]:
+def peak_points(cell: Cell) -> tuple[Run, pd.DataFrame]:
+    """Return the first run that has an embedding, and its points at that checkpoint."""
+    for run in cell.successes:
+        if run.store.snapshot_epochs(run.id):
+            break
+        if run.epochs and (embedding := peak_embedding(run)) is not None:
+            labels = run.store.arrays(run.id, ["labels"])["labels"]
+            return run, tsne_points({f"Epoch {run.at(PEAK).epoch}": embedding}, labels)
+    return run_points(cell, [])
+
+
+def _embeddings(cell: Cell, epochs: Sequence[int]) -> tuple[Run, dict[str, np.ndarray]]:
     """The first seed that has all the panels, and its embeddings by panel."""
-    runs = own.sort_values("seed").to_dict("records")
-    if epochs and not max(epochs) <= (last := runs[0]["epochs"]):
-        length = "reports no epochs" if pd.isna(last) else f"ends at epoch {last:.0f}"
-        raise InputError(f"{place_in_words(own)} {length}, so it has no epoch {max(epochs)}.")
+    runs = list(cell.successes)
+    if epochs and max(epochs) > (runs[0].epochs or 0):
+        length = f"ends at epoch {runs[0].epochs}" if runs[0].epochs else "reports no epochs"
+        raise InputError(f"{cell.place} {length}, so it has no epoch {max(epochs)}.")
     if not epochs:
-        runs.sort(key=lambda run: -len(store.snapshot_epochs(run["run_id"])))
+        runs.sort(key=lambda run: -len(run.store.snapshot_epochs(run.id)))
     for run in runs:
-        last = None if pd.isna(run["epochs"]) else int(run["epochs"])
-        every: list[int | None] = [*store.snapshot_epochs(run["run_id"]), last]
+        every: list[int | None] = [*run.store.snapshot_epochs(run.id), run.epochs]
         paths = {
             f"Epoch {epoch}" if epoch else "Final": (
-                "embedding" if epoch == last else f"snapshots/{epoch}"
+                "embedding" if epoch == run.epochs else f"snapshots/{epoch}"
             )
             for epoch in epochs or every
         }
-        arrays = store.arrays(run["run_id"], paths.values())
+        arrays = run.store.arrays(run.id, paths.values())
         if len(arrays) == len(paths):
             return run, {panel: arrays[path] for panel, path in paths.items()}
-    if list(store.arrays(runs[0]["run_id"], ["labels", "embedding"])) == ["labels"]:
-        raise InputError(f"{place_in_words(own)} has no embedding: the method sets no embedding_.")
-    command = rerun_command(runs[0], snapshots=epochs or last) + " --force" * (not last)
-    where = "a store of your own" if runs[0]["reference"] else "the same --results"
+    first = runs[0]
+    if list(first.store.arrays(first.id, ["labels", "embedding"])) == ["labels"]:
+        raise InputError(f"{cell.place} has no embedding: the method sets no embedding_.")
+    command = first.command(snapshots=epochs or first.epochs)
+    if not first.epochs:
+        command += " --force"
+    where = "a store of your own" if first.is_shipped else "the same --results"
     raise InputError(
-        f"{place_in_words(own)} was stored without the embeddings asked for. This makes them, "
+        f"{cell.place} was stored without the embeddings asked for. This makes them, "
         f"given {where} and --data-dir:\n  {command}"
     )

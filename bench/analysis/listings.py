@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from imvc.bench.analysis.citations import entry_field, entry_of
-from imvc.bench.plan.registry import BUILT_IN, find_method, installed_plugins
 from imvc.bench.plan.values import format_settings, format_value
+from imvc.bench.plugins.registry import BUILT_IN, find_method, installed_plugins
 from imvc.datasets.catalogue import BOARD, CATALOGUE, SUITE, Entry
 from imvc.datasets.errors import InputError
 from imvc.datasets.locating import Locator, cache_dir

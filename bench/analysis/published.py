@@ -1,36 +1,29 @@
 """Our cells beside the published ones that describe the same experiment."""
 
-import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-import pandas as pd
-
-from imvc.bench.analysis.summary import summarise
-from imvc.bench.plan.selection import METRICS
-from imvc.bench.plan.values import format_settings
-from imvc.bench.published import TABLE2_TERMS, read_published
-
-_KEY = ["dataset", "method", "views", "without"]
+from imvc.bench.analysis.cells import Cell, Cells
+from imvc.bench.analysis.notes import grouped
+from imvc.bench.published import TABLE2_TERMS, Published, read_published
 
 
-def _ablated(run: pd.Series) -> tuple[str, str]:
-    """The loss terms that a run leaves out, and its other changes."""
-    changes = json.loads(run["overrides"])
-    weights = TABLE2_TERMS if run["method"] == "hsacc" else {}
-    terms = [term for term, weight in weights.items() if changes.get(weight) == 0]
-    for term in terms:
-        del changes[weights[term]]
-    return "+".join(terms), format_settings(changes)
+class Counterpart(NamedTuple):
+    cell: Cell
+    changes: Mapping[str, Any]
+    """Ours, apart from the loss terms that both leave out."""
+    published: Published
 
 
-def beside_published(runs: pd.DataFrame) -> pd.DataFrame:
-    """One row per pair of our cell and a published one. Their columns end in `_published`."""
-    runs = runs[runs["status"] == "ok"]
-    if runs.empty:
-        return runs
-    runs = runs.assign(views=runs["views"].map(lambda views: " ".join(map(str, views))))
-    runs[["without", "changes"]] = runs.apply(_ablated, axis=1, result_type="expand")
-    cell = ["column", "block", "rate", "mask_protocol", "method_title", *_KEY, "changes"]
-    ours = summarise(runs, [*cell, "settings_id"]).reset_index()
-    theirs = read_published().reindex(columns=[*_KEY, "rate", *METRICS, "protocol"])
-    pairs = ours.merge(theirs, on=_KEY, suffixes=("", "_published"))
-    return pairs[pairs["rate_published"].isna() | (pairs["rate"] == pairs["rate_published"])]
+def counterparts(cells: Cells) -> list[Counterpart]:
+    by_key = grouped(read_published(), lambda x: (x.dataset, x.method, x.views, x.without))
+    found = []
+    for cell in cells.where(lambda cell: cell.successes):
+        run = cell.first
+        weights = TABLE2_TERMS if run.method == "hsacc" else {}
+        absent = {term: name for term, name in weights.items() if run.overrides.get(name) == 0}
+        changes = {k: value for k, value in run.overrides.items() if k not in absent.values()}
+        for published in by_key.get((run.dataset, run.method, run.views, tuple(absent)), ()):
+            if published.rate in (None, cell.rate):
+                found.append(Counterpart(cell, changes, published))
+    return sorted(found, key=lambda each: cells.columns.index(each.cell.column))

@@ -1,59 +1,56 @@
 """Intervals over seeds, and Holm's correction.
 
-The tests are t-tests: with five seeds, Wilcoxon's smallest two-sided p-value is 0.0625.
+Tests over seeds are t-tests: with five seeds, Wilcoxon's smallest two-sided p-value is 0.0625.
 """
 
-import numpy as np
-import pandas as pd
-import scipy
+from collections.abc import Sequence
+from math import nan
+from typing import NamedTuple
 
-from imvc.bench.plan.selection import METRICS
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
 
 FEWEST_SEEDS = 3
 LEVEL = 0.05
 
 
-def t_statistics(values: pd.DataFrame) -> pd.DataFrame:
-    """Each column's mean over its seeds; with enough of them, its 95% interval and p against 0."""
-    seeds, mean = values.count(), values.mean()
-    enough, varies = seeds >= FEWEST_SEEDS, values.sem() >= 1e-12
-    same = mean.where(enough & ~varies)  # on every seed, which leaves a t-test nothing to divide by
-    p = (same.abs() < 1e-12).astype(float).where(same.notna())
-    found = pd.DataFrame({"seeds": seeds, "mean": mean, "low": same, "high": same, "p": p})
-    if (tested := enough & varies).any():
-        test = scipy.stats.ttest_1samp(values.loc[:, tested], 0, nan_policy="omit")
-        results = [*test.confidence_interval(1 - LEVEL), test.pvalue]
-        found.loc[tested, ["low", "high", "p"]] = np.column_stack(results)
-    return found
+class Estimate(NamedTuple):
+    seeds: int
+    mean: float
+    low: float = nan
+    high: float = nan
+    p: float = nan
 
 
-def holm(p_values: pd.Series) -> pd.Series:
-    """Holm's step-down adjustment. A missing value is no test, and stays missing."""
-    rising = p_values.dropna().sort_values()
-    adjusted = (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1)
-    return adjusted.reindex(p_values.index)
+def t_estimate(values: Sequence[float]) -> Estimate:
+    """Return the mean over seeds; with enough of them, its 95% interval and its p against 0."""
+    mean = float(np.mean(values)) if len(values) else nan
+    if len(values) < FEWEST_SEEDS:
+        return Estimate(len(values), mean)
+    if np.ptp(values) < 1e-12:  # which leaves a t-test nothing to divide by
+        return Estimate(len(values), mean, mean, mean, float(abs(mean) < 1e-12))
+    test = scipy.stats.ttest_1samp(values, 0)
+    low, high = test.confidence_interval(1 - LEVEL)
+    return Estimate(len(values), mean, low, high, test.pvalue)
 
 
-def term_effects(runs: pd.DataFrame) -> pd.DataFrame:
-    """What adding each loss term gains, averaged over the subsets of the others.
+def mean_interval(cells: Sequence[Sequence[float]]) -> tuple[float, float]:
+    """Return Welch's 95% interval of the mean over datasets, given the seeds' scores on each."""
+    if not cells or min(map(len, cells)) < FEWEST_SEEDS:
+        return nan, nan
+    sizes = np.array([len(scores) for scores in cells])
+    errors = np.array([np.var(scores, ddof=1) for scores in cells]) / sizes + 1e-30
+    freedom = errors.sum() ** 2 / (errors**2 / (sizes - 1)).sum()
+    margin = scipy.special.stdtrit(freedom, 1 - LEVEL / 2) * np.sqrt(errors.sum()) / len(cells)
+    mean = np.mean([np.mean(scores) for scores in cells])
+    return float(mean - margin), float(mean + margin)
 
-    Subsets are no independent samples, so each seed gives one average and the interval is over
-    seeds. A seed counts only if all the runs of its average succeeded.
-    """
-    terms = list(runs["terms"].iloc[0])
-    subsets = runs["terms"].map(lambda kept: sum(kept[t] << i for i, t in enumerate(terms)))
-    every = np.arange(1, 2 ** len(terms))
-    effects = []
-    for (block, column), own in runs.assign(subset=subsets).groupby(
-        ["block", "column"], observed=True
-    ):
-        for index, term in enumerate(terms if len(terms) > 1 else []):
-            without = every[every & (1 << index) == 0]
-            for metric in METRICS:
-                scores = own.pivot(index="seed", columns="subset", values=metric)
-                scores = scores.reindex(columns=every)
-                gains = (scores[without + (1 << index)].to_numpy() - scores[without]).to_numpy()
-                (effect,) = t_statistics(pd.DataFrame(gains.mean(axis=1))).to_dict("records")
-                place = {"block": block, "column": column, "term": term, "metric": metric}
-                effects.append(place | effect)
-    return pd.DataFrame(effects)
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Return Holm's step-down adjustment. NaN is no test, and stays NaN."""
+    p = np.asarray(p_values, float)
+    rising = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted = np.full_like(p, nan)
+    adjusted[rising] = np.maximum.accumulate(p[rising] * np.arange(len(rising), 0, -1)).clip(max=1)
+    return adjusted

@@ -1,57 +1,100 @@
 """Stored times: which of them compare, and how long a new run will take."""
 
-import math
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import pairwise
+from math import nan
+from statistics import fmean
+from typing import Any, NamedTuple
 
-import pandas as pd
-
-from imvc.bench.analysis.summary import PLACE
+from imvc.bench.analysis.cells import Cell, Cells
+from imvc.bench.analysis.notes import grouped
 from imvc.bench.plan.spec import RunSpec
+from imvc.bench.store.run import Machine, Run
+from imvc.datasets.dataset import Dataset
+from imvc.datasets.preparation import component_count
 
-_MACHINE = ["hardware", "threads", "compiled"]
+# A step's overhead in Python costs about as much as an encoder with this many weights.
+_WEIGHTS_LIKE_OVERHEAD = 150_000
 
 
-def time_estimator(
-    own: pd.DataFrame, shipped: pd.DataFrame, on_card: bool
-) -> Callable[[RunSpec, int], float]:
-    """Of a run on so many samples, by the likest runs of its method, the user's own first."""
-    shipped = shipped[(shipped["device"] != "cpu") == on_card]
-    runs = pd.concat([own, shipped]).query("status == 'ok'").reset_index(drop=True)
-    seconds, epochs = runs["fit_seconds"].fillna(runs["cpu_seconds"]), runs["epochs"].fillna(1)
-    runs = runs.assign(pace=seconds / epochs / runs["n_samples"] / runs["n_views"])
-    by_method = dict(list(runs.dropna(subset="pace").groupby("method")))
+def _effort(params: Mapping[str, Any], widths: Sequence[int]) -> float:
+    """What one sample costs in one epoch, up to a factor that belongs to the method."""
+    hidden = params.get("hidden")
+    if not (isinstance(hidden, list | tuple) and all(isinstance(x, int) for x in hidden)):
+        return len(widths)
+    layers = (pairwise([width, *hidden]) for width in widths)
+    return sum(_WEIGHTS_LIKE_OVERHEAD + sum(a * b for a, b in own) for own in layers)
+
+
+def _widths(dims: Sequence[int], preparation: Sequence[str], n_classes: int) -> list[int]:
+    steps = preparation or [""] * len(dims)
+    return [
+        component_count(n_classes) if step.startswith("lsi") else width
+        for width, step in zip(dims, steps, strict=True)
+    ]
+
+
+def _seconds(run: Run) -> float | None:
+    """Those of one core, which other work hardly changes; on a card, those of the clock."""
+    if run.device == "cpu" and run.machine.threads == 1:
+        return run.cpu_seconds or run.fit_seconds
+    return run.fit_seconds or run.cpu_seconds
+
+
+def _pace(run: Run) -> float:
+    effort = _effort(run.params, _widths(run.view_dims, run.preparation, run.n_classes))
+    return (_seconds(run) or 0) / (run.epochs or 1) / run.n_samples / effort
+
+
+def time_estimator(runs: Iterable[Run]) -> Callable[[RunSpec, Dataset], float]:
+    """Return the likely seconds of a run, by the likest runs of its method; NaN if it has none."""
+    by_method = grouped((x for x in runs if x.is_ok and _seconds(x)), lambda run: run.method)
 
     @cache
-    def likest(
-        method: str, data_hash: str, rate: float, n_samples: int, n_views: int
-    ) -> tuple[float, float]:
-        if (like := by_method.get(method)) is None:
-            return math.nan, 1
-        unlikeness = (
-            like["data_hash"] != data_hash,
-            (like["n_samples"] - n_samples).abs(),
-            (like["n_views"] - n_views).abs(),
-            like["reference"],
-            like["rate"] != rate,
-        )
-        for measure in unlikeness:
-            like = like[measure[like.index] == measure[like.index].min()]
-        return like["pace"].mean(), like["epochs"].max()
+    def likest(method: str, dataset: Dataset, rate: float) -> list[Run]:
+        def unlikeness(run: Run) -> tuple[int, ...]:
+            return (
+                run.experiment.data_hash != dataset.content_hash,
+                abs(run.n_samples - dataset.n_samples),
+                abs(len(run.views) - dataset.n_views),
+                run.is_shipped,
+                run.experiment.rate != rate,
+            )
 
-    def estimate(spec: RunSpec, n_samples: int) -> float:
-        name, n_views = spec.settings.method.name, len(spec.views)
-        pace, epochs = likest(name, spec.data_hash, spec.rate, n_samples, n_views)
-        passes = 1 if math.isnan(epochs) else spec.settings.epochs or epochs
-        return float(pace * n_samples * n_views * passes)
+        groups = grouped(by_method.get(method, ()), unlikeness)
+        return groups[min(groups)] if groups else []
+
+    def estimate(spec: RunSpec, dataset: Dataset) -> float:
+        if not (like := likest(spec.settings.method.name, dataset, spec.rate)):
+            return nan
+        reported = max(run.epochs or 0 for run in like)
+        epochs = (spec.settings.epochs or reported) if reported else 1
+        widths = _widths(dataset.view_dims, dataset.preparation, dataset.n_classes)
+        effort = _effort(spec.settings.params, widths)
+        return fmean(map(_pace, like)) * dataset.n_samples * effort * epochs
 
     return estimate
 
 
-def timed_alike(runs: pd.DataFrame) -> pd.DataFrame:
-    """The successful runs of the machine that covers most cells."""
-    successes = runs[(runs["status"] == "ok") & runs["fit_seconds"].notna()]
-    if successes.empty:
-        return successes
-    commonest = successes.drop_duplicates(_MACHINE + PLACE).value_counts(_MACHINE).idxmax()
-    return successes[(successes[_MACHINE] == list(commonest)).all(axis=1)]
+class Times(NamedTuple):
+    """Mean seconds of training, on the machine that covers most cells."""
+
+    seconds: Mapping[Cell, float]
+    machine: Machine | None
+    others: Sequence[Machine]
+    """One for each timed run that is left out."""
+    untimed: int
+
+
+def comparable_times(
+    cells: Cells, seconds_of: Callable[[Run], float | None] = lambda run: run.fit_seconds
+) -> Times:
+    timed = [(cell, run) for cell in cells for run in cell.successes if seconds_of(run) is not None]
+    untimed = sum(len(cell.successes) for cell in cells) - len(timed)
+    covered = Counter(machine for _, machine in dict.fromkeys((x, r.machine) for x, r in timed))
+    machine = max(covered, key=covered.__getitem__, default=None)
+    alike = grouped((pair for pair in timed if pair[1].machine == machine), lambda pair: pair[0])
+    seconds = {cell: fmean(seconds_of(run) or 0 for _, run in own) for cell, own in alike.items()}
+    return Times(seconds, machine, [x.machine for _, x in timed if x.machine != machine], untimed)

@@ -1,40 +1,44 @@
 """Signs that training went wrong. None of them reads the labels."""
 
-from typing import Any
+from imvc.bench.store.run import Checkpoint
 
 _LEAST_SHARE_OF_PEAK = 0.75
 _LEAST_DROP = 0.02  # near zero, a quarter of the agreement is noise
 _SUSPICIOUS_AMI = 0.25
 
-# Each takes one run or a DataFrame, with the measures of the checkpoint that is shown.
+
+def has_decayed(shown: Checkpoint, peak: Checkpoint) -> bool:
+    if shown.agreement is None or peak.agreement is None:
+        return False
+    is_far_below = shown.agreement < _LEAST_SHARE_OF_PEAK * peak.agreement
+    return is_far_below and peak.agreement - shown.agreement > _LEAST_DROP
 
 
-def has_decayed(run: Any) -> Any:
-    shown, peak = run["agreement"], run["chosen_agreement"]
-    return (shown < _LEAST_SHARE_OF_PEAK * peak) & (peak - shown > _LEAST_DROP)
+def follows_gaps(shown: Checkpoint) -> bool:
+    return (shown.gap_ami or 0) >= _SUSPICIOUS_AMI
 
 
-def follows_gaps(run: Any) -> Any:
-    return run["gap_ami"] >= _SUSPICIOUS_AMI
+def troubles(shown: Checkpoint, peak: Checkpoint, could_tune: bool) -> list[str]:
+    """Return them in words, each with a flag if one can help.
 
-
-def troubles(run: Any) -> list[str]:
-    """In words, each with the flag that helps."""
+    `could_tune` says that the method has a search space, and was not tuned.
+    """
     found = []
-    if has_decayed(run):
+    if has_decayed(shown, peak):
         found.append(
-            f"agreement fell from {run['chosen_agreement']:.2f} at epoch "
-            f"{run['chosen_epoch']:.0f} to {run['agreement']:.2f}, so training has probably "
-            "spoilt the clusters. --select agreement takes that earlier checkpoint."
+            f"agreement fell from {peak.agreement:.2f} at epoch {peak.epoch} to "
+            f"{shown.agreement:.2f}, so training has probably spoilt the clusters. "
+            "--select agreement takes that earlier checkpoint."
         )
-    if follows_gaps(run):
-        peak_is_sound = run["chosen_gap_ami"] < _SUSPICIOUS_AMI
-        advice = (
-            "--select agreement avoids it" if peak_is_sound else "--tune 8 may find better settings"
-        )
+    if follows_gaps(shown):
+        advice = ""
+        if not follows_gaps(peak):
+            advice = "; --select agreement avoids it"
+        elif could_tune:
+            advice = "; --tune 8 may find better settings"
         found.append(
             "the clusters follow which views are missing (adjusted mutual information "
-            f"{run['gap_ami']:.2f}). They may reflect how the data was collected more than the "
-            f"samples; {advice}."
+            f"{shown.gap_ami:.2f}). They may reflect how the data was collected more than the "
+            f"samples{advice}."
         )
     return found

@@ -11,7 +11,20 @@ from typing import Any
 
 import click
 
-from imvc.bench.cli import check, cluster, cost, data, listing, merge, plot, report, run, score
+from imvc.bench.cli import (
+    check,
+    cluster,
+    cost,
+    data,
+    leaderboard,
+    listing,
+    merge,
+    paper,
+    plot,
+    report,
+    run,
+    score,
+)
 
 _PLAIN = dict(zip("≈↓✓−λ₁₂₃₄≥≤", [*"~vx-", "lambda", *"1234", ">=", "<="], strict=True))
 
@@ -85,6 +98,8 @@ def main() -> None:
 
 for command in (
     *run.COMMANDS,
+    leaderboard.leaderboard,
+    paper.paper,
     report.report,
     plot.plot,
     merge.merge,

@@ -16,19 +16,19 @@ def check(method: str, device: str, **flags: Any) -> None:
     """Try a method on small, easy data, and say whether it keeps the contract."""
     import pandas as pd
 
-    from imvc.bench.plan.registry import find_method
     from imvc.bench.plan.settings import distribute
-    from imvc.bench.render.table import plain_table
-    from imvc.bench.render.terminal import print_table
+    from imvc.bench.plugins.registry import find_method
+    from imvc.bench.render.formats.terminal import print_table
+    from imvc.bench.render.table import Caption, plain_table
     from imvc.bench.run.conformance import check_method
+    from imvc.bench.run.devices import place_here
     from imvc.datasets.errors import InputError
-    from imvc.methods.core.devices import resolve_device
 
     found = find_method(method)
     if found.fault:
         raise InputError(found.fault)
     changes = distribute(options.given(flags).get("set", {}), [found])[found.name]
-    device = resolve_device(device) if found.contract.takes("device") else "cpu"
+    device = place_here(device, [found]).devices[0]
     verdicts = pd.DataFrame(list(check_method(found, changes, device))).rename(columns=str.title)
-    print_table(plain_table(found.contract.title, verdicts, 1))
+    print_table(plain_table(Caption(found.contract.title), verdicts, 1))
     sys.exit(int((verdicts["Result"] == "FAIL").any()))

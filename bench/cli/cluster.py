@@ -8,7 +8,7 @@ import click
 from imvc.bench.cli import options
 
 
-@click.command()
+@click.command(cls=options.Grouped)
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--clusters", "-k", required=True, metavar="K", help="8, or 2-8 to compare counts.")
 @click.option("--method", metavar="NAME", help="Any method or plugin [concur].")
@@ -26,7 +26,7 @@ def cluster(**flags: Any) -> None:
     """Cluster your own data, with no labels: a file, a folder, or one table per view."""
     from imvc.bench.explore.cluster_files import ClusterRequest, cluster as run
     from imvc.bench.explore.clustering import MethodFailedError
-    from imvc.bench.render.terminal import print_table
+    from imvc.bench.render.formats.terminal import print_table
 
     try:
         tables = run(ClusterRequest(**options.given(flags)))

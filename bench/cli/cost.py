@@ -24,7 +24,7 @@ from imvc.bench.cli import options
 def cost(**flags: Any) -> None:
     """Time and memory against the number of samples and of views, on generated data."""
     from imvc.bench.explore.costing import CostRequest, measure_costs
-    from imvc.bench.render.terminal import print_report
+    from imvc.bench.render.printing import print_report
 
     print_report(report := measure_costs(CostRequest(**options.given(flags))))
     sys.exit(int(report.data["cost"]["outcome"].eq("failed").any()))

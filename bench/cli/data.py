@@ -17,7 +17,7 @@ def data() -> None:
 @click.argument("names", nargs=-1)
 @options.finding_data
 def fetch(names: tuple[str, ...], data_dir: str | None, offline: bool | None) -> None:
-    """Download the named datasets into the data folder [paper: the five of Table 1]."""
+    """Download the named datasets into the data folder [paper: HSACC's five]."""
     from imvc.datasets.catalogue import expand_names, find_entry
     from imvc.datasets.checked import split_list
     from imvc.datasets.errors import InputError

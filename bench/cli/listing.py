@@ -8,10 +8,11 @@ from imvc.bench.cli import options
 
 
 def _show(caption: str, rows: Any, notes: list[str]) -> None:
-    from imvc.bench.render.table import plain_table
-    from imvc.bench.render.terminal import print_table
+    from imvc.bench.analysis.notes import detail
+    from imvc.bench.render.formats.terminal import print_table
+    from imvc.bench.render.table import Caption, plain_table
 
-    print_table(plain_table(caption, rows, 1, notes))
+    print_table(plain_table(Caption(caption), rows, 1, list(map(detail, notes))))
 
 
 @click.group(name="list")

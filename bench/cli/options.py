@@ -1,5 +1,6 @@
 """Options that several commands share. One that is not given is None, and keeps its default."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,36 @@ import click
 from imvc.bench.plan.selection import DEFAULT_RULE, METRICS, RULES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_GROUPS = {
+    "Choosing without labels": "select tune tune_fraction",
+    "Folders": "results reports out data_dir offline",
+    "Tables": "metrics metric decimals no_spread no_marks cite against published",
+    "Running": "dry_run verify force debug device jobs threads timeout precision compile scheduler "
+    "shard max_runs",
+    "Reading your own data": "labels variables samples_in id_column trust_ids loose_ids header "
+    "decimal encoding prepare fill zeros_missing mask_file max_gb",
+}
+
+
+class Grouped(click.Command):
+    """A command whose help lists its options under headings, its own first."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        heading_of = {name: heading for heading, own in _GROUPS.items() for name in own.split()}
+        groups: dict[str, list[tuple[str, str]]] = {x: [] for x in ("Options", *_GROUPS)}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                groups[heading_of.get(str(parameter.name), "Options")].append(record)
+        for heading, records in groups.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
+
+def exit_after(failures: int) -> None:
+    if failures:
+        click.echo(f"{failures} of the runs failed. The same command tries them again.", err=True)
+        sys.exit(1)
 
 
 def together(*options: Decorator) -> Decorator:
@@ -110,6 +141,19 @@ looks = together(
 against = click.option(
     "--against", metavar="METHOD", help="Test all rows against this one [the best]."
 )
+dry_run = flag("--dry-run", "Count the runs and their likely time, and stop.")
+machines = together(
+    click.option("--device", metavar="LIST", help="auto, cpu, cuda or cuda:0,cuda:1 [auto]."),
+    click.option(
+        "--jobs",
+        metavar="N",
+        envvar="BENCH_JOBS",
+        help="Runs at a time, in worker processes [auto: what the cores and memory can feed].",
+    ),
+    click.option("--threads", metavar="N", help="Of each run; more can move its score [1]."),
+    click.option("--timeout", metavar="SECONDS", help="Fail a run that takes longer."),
+    click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask cluster."),
+)
 training = together(
     list_option(
         "--datasets",
@@ -126,24 +170,16 @@ training = together(
     ),
     list_option("--snapshots", help="Epochs whose embeddings and scores are kept, for plots."),
     select,
+    tuning,
     click.option("--config", metavar="FILE", help="A study file, or a shipped study's name."),
     finding_data,
     folders,
-    click.option("--device", metavar="LIST", help="auto, cpu, cuda or cuda:0,cuda:1 [auto]."),
-    click.option(
-        "--jobs",
-        metavar="N",
-        envvar="BENCH_JOBS",
-        help="Runs at a time, in worker processes [auto: what the cores and memory can feed].",
-    ),
-    click.option("--threads", metavar="N", help="Of each run; more can move its score [1]."),
-    click.option("--timeout", metavar="SECONDS", help="Fail a run that takes longer."),
+    machines,
     precision,
     flag("--compile", "Pass the training steps through torch.compile."),
-    click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask cluster."),
     click.option("--shard", metavar="I/N", help="Make only this part of the runs, for job arrays."),
     click.option("--max-runs", metavar="N", help="Refuse a study with more runs [100000]."),
-    flag("--dry-run", "List the runs and which are stored, and stop."),
+    dry_run,
     flag("--reference", "Take a shipped run wherever one has the same id; train the rest."),
     flag("--force", "Train stored runs again."),
     flag("--debug", "Stop at a method's error with its traceback; breakpoint() works."),

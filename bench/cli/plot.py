@@ -21,14 +21,14 @@ def plot() -> None:
     """
 
 
-@plot.command()
+@plot.command(cls=options.Grouped)
 @options.filters
 def convergence(**flags: Any) -> None:
     """Each loss term, ACC, NMI and ARI by epoch."""
     _plot("convergence", flags)
 
 
-@plot.command()
+@plot.command(cls=options.Grouped)
 @options.list_option("--epochs", help="A panel for each [those stored, and the last].")
 @options.filters
 def tsne(**flags: Any) -> None:
@@ -36,7 +36,7 @@ def tsne(**flags: Any) -> None:
     _plot("tsne", flags)
 
 
-@plot.command()
+@plot.command(cls=options.Grouped)
 @click.option(
     "--x",
     type=click.Choice(["rate", "incomplete", "missing"]),
@@ -49,7 +49,7 @@ def rates(**flags: Any) -> None:
     _plot("rates", flags)
 
 
-@plot.command()
+@plot.command(cls=options.Grouped)
 @options.metric
 @options.filters
 def time(**flags: Any) -> None:

@@ -7,7 +7,7 @@ import click
 from imvc.bench.cli import options
 
 
-@click.command()
+@click.command(cls=options.Grouped)
 @options.filters
 @click.option("--published", is_flag=True, help="Also set our figures beside published ones.")
 @options.looks
@@ -15,7 +15,7 @@ from imvc.bench.cli import options
 def report(published: bool, **flags: Any) -> None:
     """Redraw every table from the store alone, with index.html and references.bib."""
     from imvc.bench.analysis.contents import Request
-    from imvc.bench.render.drawing import draw_report
-    from imvc.bench.render.terminal import print_report
+    from imvc.bench.render.printing import print_report
+    from imvc.bench.render.sections import draw_report
 
     print_report(draw_report(Request(**options.given(flags)), published))

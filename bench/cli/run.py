@@ -15,42 +15,41 @@ def _train(kind: str, flags: dict[str, Any]) -> None:
     train(kind, options.given(flags))
 
 
-@click.command()
+@click.command(cls=options.Grouped)
 @options.list_option(
     "--methods", "--method", help="Names, plugins, or `all` [hsacc,comp,concur,graph,kmeans]."
 )
-@options.tuning
 @options.against
 @options.training
 def run(**flags: Any) -> None:
-    """Train the runs that are not stored yet, and draw Table 1."""
+    """Compare methods: train the runs that are not stored yet, and draw their table."""
     _train("run", flags)
 
 
-@click.command()
+@click.command(cls=options.Grouped)
 @_method
 @options.training
 def ablate(**flags: Any) -> None:
-    """Run every subset of a method's loss terms: Table 2."""
+    """Run every subset of a method's loss terms, to see what each adds."""
     _train("ablate", flags)
 
 
-@click.command()
+@click.command(cls=options.Grouped)
 @_method
 @click.option("--grid", multiple=True, metavar="KEY=LIST", help="Once or twice [the method's own].")
 @options.metric
 @options.training
 def sweep(**flags: Any) -> None:
-    """Vary one or two parameters of a method: Figure 2."""
+    """Vary one or two parameters of a method, to see how its scores move."""
     _train("sweep", flags)
 
 
-@click.command()
+@click.command(cls=options.Grouped)
 @_method
 @options.list_option("--counts", help="How many of the first views to use [2-5].")
 @options.training
 def views(**flags: Any) -> None:
-    """Run a method on more and more views: Table 3."""
+    """Run a method on more and more of a dataset's views."""
     _train("views", flags)
 
 

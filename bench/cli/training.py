@@ -1,16 +1,16 @@
 """What every command that trains does with its flags."""
 
-import sys
-from datetime import timedelta
 from typing import Any
 
 import click
 import pandas as pd
 
 from imvc.bench import api
+from imvc.bench.cli.options import exit_after
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.values import parse_values, split_assignment
-from imvc.bench.render.terminal import print_report
+from imvc.bench.render.printing import print_report
+from imvc.bench.run.dry_run import by_method, duration
 from imvc.datasets.catalogue import EMBEDDED
 from imvc.datasets.errors import AbsentError, InputError
 
@@ -31,7 +31,7 @@ def train(kind: str, flags: dict[str, Any]) -> None:
         study = study.model_copy(update={"jobs": "auto"})
     try:
         if dry_run:
-            _show_runs(api.list_runs(study))
+            show_runs(api.list_runs(study))
             return
         _, report, failures = api.carry_out(study, command)
     except AbsentError as error:
@@ -40,21 +40,19 @@ def train(kind: str, flags: dict[str, Any]) -> None:
         hint = command_line(study.kind, typed | {"datasets": EMBEDDED}, *method)
         raise InputError(f"{error} Try: {hint}") from None
     print_report(report)
-    if failures:
-        click.echo(f"{failures} of the runs failed. The same command tries them again.", err=True)
-        sys.exit(1)
+    exit_after(failures)
 
 
-def _show_runs(runs: pd.DataFrame) -> None:
+def show_runs(runs: pd.DataFrame) -> None:
+    """Print a line for each method of a dry run, and the time that they will take."""
     if runs.empty:
         click.echo("This shard holds no runs.")
         return
-    shown = runs.assign(method=runs["method_title"]).drop(columns=["run_id", "method_title"])
-    click.echo(shown.round({"seconds": 1}).to_string(index=False, na_rep="?"))
+    click.echo(by_method(runs).to_string(index=False))
     seconds = runs.loc[~runs["stored"], "seconds"]
     click.echo(f"{len(runs)} runs: {len(runs) - len(seconds)} stored, {len(seconds)} to do.")
     if known := seconds.count():
         click.echo(
             f"Going by similar stored and reference runs, {known} of those to do take about "
-            f"{timedelta(seconds=round(seconds.sum()))} in all, shared among the workers."
+            f"{duration(seconds.sum())} on one core, shared among the workers."
         )

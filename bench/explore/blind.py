@@ -12,15 +12,16 @@ import numpy as np
 from pydantic import Field, StringConstraints
 
 from imvc.bench.plan.commands import command_line
+from imvc.bench.plan.layout import masks_of
 from imvc.bench.plan.origins import data_origins
-from imvc.bench.plan.planner import masks_of
-from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.selection import METRICS
 from imvc.bench.plan.settings import resolve
+from imvc.bench.plan.slots import Slot
 from imvc.bench.plan.spec import RunSpec, Settings
 from imvc.bench.plan.study import Folder, Study
+from imvc.bench.plugins.registered import Registered
+from imvc.bench.render.formats.safe_text import file_name
 from imvc.bench.render.output import OutputFolder
-from imvc.bench.render.safe_text import file_name
 from imvc.bench.run.execute import execute
 from imvc.bench.run.fit import fit
 from imvc.bench.run.task import Conditions, Task
@@ -206,7 +207,7 @@ def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
         else:
             store.write(record)
         lines.append(f"{stem}: ACC {100 * row['acc']:.2f}")
-        slots.append({"run_id": row["run_id"], "label": row["method"], "base": True, "varied": []})
+        slots.append(Slot(row["method"], row["run_id"]))
     if slots:  # the record holds the data's fingerprint, by which a report sees an edit
         command = command_line("score", {"name": request.name}, str(request.folder))
         sources = [source_record(origin, store) for origin in data_origins(loaded.values())]

@@ -13,23 +13,23 @@ from imvc.bench.explore.clustering import SUBSAMPLES, Clusterer, suggested_count
 from imvc.bench.explore.findings import how_many, how_sure
 from imvc.bench.explore.structure import Sample
 from imvc.bench.plan.commands import command_line
-from imvc.bench.plan.registry import find_method
 from imvc.bench.plan.selection import RULES
 from imvc.bench.plan.settings import distribute, preset_remark
 from imvc.bench.plan.study import Changes, Choosing, Count, Folder, Index, Views, integers
-from imvc.bench.plan.trials import list_trials, shortfall
-from imvc.bench.render.folder import Report
+from imvc.bench.plan.trials import list_candidates, shortfall
+from imvc.bench.plugins.registry import find_method
+from imvc.bench.render.formats.safe_text import file_name, starts_like_formula
 from imvc.bench.render.output import OutputFolder
-from imvc.bench.render.page import Finding, write_cluster_page
-from imvc.bench.render.safe_text import file_name, starts_like_formula
-from imvc.bench.render.table import Table, plain_table
-from imvc.bench.render.tuning_table import trials_table
+from imvc.bench.render.pages.writing import Finding, write_cluster_page
+from imvc.bench.render.report import Report
+from imvc.bench.render.table import Caption, Table, plain_table
+from imvc.bench.render.tables.trials import trials_table
+from imvc.bench.run.devices import place_here
 from imvc.bench.run.progress import counting_fits
 from imvc.datasets.dataset import hash_arrays
 from imvc.datasets.errors import InputError
 from imvc.datasets.info import log_account
 from imvc.datasets.loading import load_dataset
-from imvc.methods.core.devices import resolve_device
 
 log = logging.getLogger("imvc")
 _QUICK_METHODS = ("concur", "graph", "kmeans")
@@ -68,8 +68,10 @@ def cluster(request: ClusterRequest) -> list[Table]:
         )
     scaling = request.scaling or dataset.scaling
     changes = distribute(({"scaling": scaling} if scaling else {}) | request.set, [method])
-    trials = list_trials(method, dataset, changes[method.name], request.tune, request.tune_fraction)
-    device = resolve_device(request.device) if method.contract.takes("device") else "cpu"
+    trials = list_candidates(
+        method, dataset, changes[method.name], request.tune, request.tune_fraction
+    )
+    device = place_here(request.device, [method]).devices[0]
     out = request.out or Path("reports", "clusters", file_name(dataset.name))
     names = ["clusters.xlsx", *(f"{table}.csv" for table in _TABLES)]
     # No store holds these results, so those of other data must not be replaced.
@@ -104,7 +106,7 @@ def cluster(request: ClusterRequest) -> list[Table]:
     caption = f"{len(sizes)} clusters of {dataset.name}, by {method.name}"
     if clusterer.has_checkpoints:
         caption += f", {RULES[request.select].place}"
-    tables = [plain_table(f"{caption}.", sizes, 1)]
+    tables = [plain_table(Caption(caption), sizes, 1)]
     options = request.model_dump(exclude_unset=True, exclude={"paths", "out"})
     command = command_line("cluster", options, *request.paths)
     stable = None if stability is None else stability["Stability"][counts.index(chosen)]

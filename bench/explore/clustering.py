@@ -10,15 +10,17 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from imvc.bench.analysis.troubles import troubles
-from imvc.bench.analysis.tuning import trial_rows, winner
-from imvc.bench.plan.registered import describe_error
+from imvc.bench.plan.search import Outcome, best_outcome
 from imvc.bench.plan.selection import PEAK, RULES
 from imvc.bench.plan.spec import Settings
-from imvc.bench.plan.trials import Trial
+from imvc.bench.plan.trials import Candidate
+from imvc.bench.plugins.registered import describe_error
+from imvc.bench.render.tables.trials import trial_records
 from imvc.bench.run.fit import DeclinedError, fit
 from imvc.bench.run.machine import all_threads
 from imvc.bench.run.recorder import Fitted
 from imvc.bench.run.task import Conditions
+from imvc.bench.store.run import Checkpoint
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 from imvc.datasets.masks import GIVEN
@@ -37,7 +39,7 @@ class MethodFailedError(Exception):
 @dataclass
 class Clusterer:
     dataset: Dataset
-    trials: list[Trial]
+    trials: list[Candidate]
     select: str
     seed: int
     device: str
@@ -79,21 +81,23 @@ class Clusterer:
 
     def _tuned(self, count: int) -> Fitted:
         """The winning trial's fit. Each count has its own search, as agreement depends on it."""
-        outcomes: list[dict[str, Any]] = []
+        outcomes: list[Outcome] = []
         best, kept = 0, None
         for place, trial in enumerate(self.trials if len(self.trials) > 1 else []):
-            outcomes.append({"values": trial.values, "status": "failed", "agreement": np.nan})
             try:
                 fitted = self._fit(trial.tried, count)
             except (InputError, MethodFailedError) as error:
                 log.warning("Trial %d has no result: %s", place + 1, error)
-                outcomes[-1] |= {"status": "unsupported"} if isinstance(error, InputError) else {}
+                outcomes.append(
+                    Outcome("unsupported" if isinstance(error, InputError) else "failed")
+                )
                 continue
-            agreement = fitted.chosen(RULES[self.select])["agreement"]
-            outcomes[-1] |= {"status": "ok", "agreement": agreement}
-            if (best := winner([each["agreement"] for each in outcomes])) == place:
+            outcomes.append(Outcome("ok", fitted.chosen(RULES[self.select])["agreement"]))
+            if (best := best_outcome(outcomes)) == place:
                 kept = fitted if trial.tried.id == trial.settings.id else None
-        self.tried += [{"Clusters": count} | row for row in trial_rows(outcomes, best)]
+        if outcomes:
+            records = trial_records([trial.values for trial in self.trials], outcomes)
+            self.tried += [{"Clusters": count} | record for record in records]
         self._settings[count] = self.trials[best].settings
         return kept or self._fit(self._settings[count], count)
 
@@ -104,8 +108,10 @@ class Clusterer:
         self.has_checkpoints = len(fitted.checkpoints) > 1
         self.view_weights[count] = fitted.view_weights
         shown = fitted.chosen(RULES[self.select])
-        peak = {PEAK.columns[name]: value for name, value in fitted.chosen(PEAK).items()}
-        self.troubles[count] = troubles({**shown, **peak})
+        peak = fitted.chosen(PEAK)
+        method = self._settings[count].method
+        could_tune = len(self.trials) == 1 and bool(method.contract.search_space)
+        self.troubles[count] = troubles(Checkpoint({}, **shown), Checkpoint({}, **peak), could_tune)
         labels, embedding = fitted.whole[shown["epoch"]]
         by_size = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
         return Snapshot(by_size[labels], embedding)

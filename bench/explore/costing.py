@@ -11,14 +11,15 @@ import pandas as pd
 from pydantic import Field
 
 from imvc.bench.plan.commands import command_line
-from imvc.bench.plan.registered import Registered
-from imvc.bench.plan.registry import expand_all, find_method
 from imvc.bench.plan.settings import distribute, precision_change, resolve
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Changes, Count, Folder, Precision, integers
-from imvc.bench.render.cost_report import add_cost
-from imvc.bench.render.folder import Report
+from imvc.bench.plugins.registered import Registered
+from imvc.bench.plugins.registry import expand_all, find_method
 from imvc.bench.render.output import OutputFolder
+from imvc.bench.render.report import Report
+from imvc.bench.render.tables.cost import add_cost
+from imvc.bench.run.devices import place_here
 from imvc.bench.run.engines.parcel import Parcel
 from imvc.bench.run.engines.worker import Scratch, Worker
 from imvc.bench.run.machine import all_threads, hardware
@@ -31,7 +32,6 @@ from imvc.datasets.dataset import Dataset, hash_arrays
 from imvc.datasets.errors import InputError
 from imvc.datasets.generated import shaped_like
 from imvc.datasets.limits import check_size
-from imvc.methods.core.devices import resolve_device
 
 _RATE = 0.5
 _WARM_UP_SAMPLES = 1000
@@ -75,9 +75,9 @@ def measure_costs(request: CostRequest) -> Report:
         raise InputError("\n".join(faults))
     changes = distribute(request.set, methods)
     output = OutputFolder(request.reports, "--reports")
-    takes_device = request.device != "auto" or any(x.contract.takes("device") for x in methods)
-    device = resolve_device(request.device) if takes_device else "cpu"
-    conditions = Conditions(device, all_threads(), hides_cards=takes_device and device == "cpu")
+    placement = place_here(request.device, methods)
+    device = placement.devices[0]
+    conditions = Conditions(device, all_threads(), hides_cards=placement.hides_cards)
 
     def task(method: Registered, data: Dataset, most_epochs: int | None) -> Task:
         own = precision_change(method, request.precision) | changes[method.name]

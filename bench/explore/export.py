@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from imvc.bench.plan.planner import masks_of
+from imvc.bench.plan.layout import masks_of
 from imvc.bench.plan.study import Study
 from imvc.bench.render.output import OutputFolder
 from imvc.datasets.dataset import Dataset

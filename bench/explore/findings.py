@@ -4,9 +4,10 @@ from collections.abc import Collection
 
 import pandas as pd
 
+from imvc.bench.analysis.notes import in_words
 from imvc.bench.explore.clustering import SUBSAMPLE_SHARE
 from imvc.bench.explore.traits import DECIDES
-from imvc.bench.render.page import Finding
+from imvc.bench.render.pages.writing import Finding
 
 _STABLE, _FAIRLY_STABLE = 0.85, 0.6  # mean ARI
 _LEVEL = 0.05
@@ -14,13 +15,9 @@ _LEAST_DEPTH_EFFECT = 0.5
 _LEAST_MARKER = 0.5  # standard deviations
 
 
-def _joined(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
 def how_many(sizes: list[int], counts: list[int], is_suggested: bool) -> Finding:
     text = f"The {sum(sizes)} samples fall into {len(sizes)} clusters, of "
-    text += f"{_joined(list(map(str, sizes)))} samples."
+    text += f"{in_words(list(map(str, sizes)))} samples."
     if len(counts) == 1:
         return Finding("How many", f"{text} A range, as in --clusters 2-8, compares other numbers.")
     tried = f"the numbers tried, from {counts[0]} to {counts[-1]}"
@@ -63,9 +60,9 @@ def what_they_follow(described: pd.DataFrame) -> list[Finding]:
     if followed.empty:
         return [Finding("What they follow", "The clusters follow none of the describing columns.")]
     columns = [f"'{x.Column}' (strength {x.Strength:.2f})" for x in followed.itertuples()]
-    text = f"The clusters differ in {_joined(columns)}. Strength runs from 0 to 1."
+    text = f"The clusters differ in {in_words(columns)}. Strength runs from 0 to 1."
     if others := list(described.loc[described["p (Holm)"] >= _LEVEL, "Column"]):
-        text += f" They show no clear difference in {_joined([f'{name!r}' for name in others])}."
+        text += f" They show no clear difference in {in_words([f'{name!r}' for name in others])}."
     for name in followed.loc[followed["Strength"] ** 2 >= DECIDES, "Column"]:
         text += (
             f" They closely follow '{name}'. That is a finding if it is what you study, and a "
@@ -93,7 +90,7 @@ def depth_warnings(described: pd.DataFrame, totals: Collection[str]) -> list[Fin
 
 def which_views(weights: pd.Series) -> Finding:
     parts = [f"{name} {weight:.2f}" for name, weight in weights.items()]
-    return Finding("Views", f"The views' weights, from 0 to 1, are {_joined(parts)}.")
+    return Finding("Views", f"The views' weights, from 0 to 1, are {in_words(parts)}.")
 
 
 def markers_of(markers: pd.DataFrame) -> list[Finding]:

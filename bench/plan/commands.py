@@ -1,14 +1,14 @@
 """The command lines that reports quote."""
 
-import json
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from imvc.bench.plan.study import Study
 from imvc.bench.plan.values import format_value
 
 # They say where and how, not what; and they would put one machine's paths into a report.
-_LOCAL = {
+LOCAL_OPTIONS = {
     "data_dir",
     "offline",
     "results",
@@ -34,7 +34,7 @@ def command_line(words: str, options: Mapping[str, Any], *arguments: str) -> str
     parts = ["bench", *words.split(), *arguments]
     for name, value in options.items():
         flag = f"--{name.replace('_', '-')}"
-        if name in _LOCAL or value is None or value is False:
+        if name in LOCAL_OPTIONS or value is None or value is False:
             continue
         if name == "set":
             parts += [x for k, v in value.items() for x in (flag, f"{k}={format_value(v)}")]
@@ -50,16 +50,14 @@ def command_line(words: str, options: Mapping[str, Any], *arguments: str) -> str
     return shlex.join(parts)
 
 
-def rerun_command(run: Mapping[str, Any], **more: Any) -> str:
-    """The command that makes one stored run, from its row."""
-    extra = json.loads(run["extra"])
-    options = {
-        "methods": extra.get("method_reference", run["method"]),
-        "datasets": extra.get("dataset_reference", run["dataset"]),
-        "views": list(run["views"]),
-        "mask": run["mask_protocol"],
-        "rates": run["rate"],
-        "seeds": run["seed"],
-        "set": json.loads(run["overrides"]),
-    }
-    return command_line("run", options | extra.get("reading", {}) | more)
+def study_command(study: Study, datasets: Iterable[str]) -> str:
+    """Return the command of a study. `datasets` are named if it took the default ones."""
+    if study.names_its_rows or len(study.grids) > 1:  # more than flags can say
+        local = {"data_dir", "results", "reports", "scheduler"}
+        fields = study.model_dump(exclude_unset=True, exclude=local)
+        return f"imvc.bench.run_study(Study(**{fields}))"
+    options = study.model_dump(exclude_unset=True, exclude={"kind"})
+    options["datasets"] = study.datasets or list(dict.fromkeys(datasets))
+    options["methods"] = [row.method for row in study.methods]
+    arguments = options.pop("methods") if study.kind != "run" else []
+    return command_line(study.kind, options, *arguments)

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from imvc.bench.plan.plugins import without_class
-from imvc.bench.plan.registry import BUILT_IN
 from imvc.bench.plan.study import Row, Study
+from imvc.bench.plugins.loading import without_class
+from imvc.bench.plugins.registry import BUILT_IN
 from imvc.datasets.catalogue import GROUPS, is_catalogue_name
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.loading import refuse_namesake

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.study import Study
+from imvc.bench.plugins.registered import Registered
 from imvc.datasets.dataset import Dataset
 
 

@@ -1,21 +1,17 @@
 """A study to the list of its runs. All bad input is refused here, before any training."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
 from math import prod
 from operator import attrgetter
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-
+from imvc.bench.plan.layout import Layout, Setup, masks_of
 from imvc.bench.plan.origins import Origin, origins
-from imvc.bench.plan.points import point_count, points
-from imvc.bench.plan.programs import watch_remark
-from imvc.bench.plan.registered import Registered
-from imvc.bench.plan.registry import expand_all, find_method, named_row
+from imvc.bench.plan.search import Search
 from imvc.bench.plan.settings import (
     checked_values,
     distribute,
@@ -23,49 +19,46 @@ from imvc.bench.plan.settings import (
     preset_remark,
     resolve,
 )
-from imvc.bench.plan.spec import RunSpec, Settings
+from imvc.bench.plan.slots import Slot
+from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Row, Study
-from imvc.bench.plan.trials import Trial, list_trials, search_record, shortfall
+from imvc.bench.plan.trials import Candidate, list_candidates, shortfall
 from imvc.bench.plan.values import format_settings
+from imvc.bench.plan.variants import variant_count, variants
+from imvc.bench.plugins.programs import watch_remark
+from imvc.bench.plugins.registered import Registered
+from imvc.bench.plugins.registry import expand_all, find_method
+from imvc.bench.plugins.spellings import named_row
 from imvc.datasets.catalogue import CATALOGUE, EMBEDDED, FROM_CATALOGUE, PAPER, expand_groups
-from imvc.datasets.dataset import Dataset, hash_arrays
+from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 from imvc.datasets.info import account
 from imvc.datasets.loading import dataset_name, load_dataset
 from imvc.datasets.locating import Locator
 from imvc.datasets.masks import GIVEN
 
-Runs = dict[RunSpec, Dataset]
-
 
 @dataclass(frozen=True)
 class Plan:
-    runs: Runs
-    """Each once. Seeds are outermost, so an interrupted study already has a whole table."""
-    trials: Runs
-    candidates: Runs
-    """Every trial's settings under every seed. Only the winners' are made."""
-    slots: list[dict[str, Any]]
-    """The places in the study's tables, each with the id of the run that fills it. A tuned one
-    has a `search` and `candidates` instead."""
-    searches: list[dict[str, Any]]
+    slots: Sequence[Slot]
+    searches: Sequence[Search]
+    specs: Mapping[str, tuple[RunSpec, Dataset]]
+    """By id, every run that may be made. Of a search's candidates, only the winner's are."""
     origins: list[Origin]
     remarks: list[str]
     """Choices made on the user's behalf."""
 
-    def filling(self, slots: list[dict[str, Any]]) -> Runs:
-        """The runs of these slots, whose winners are known, less those that were trials."""
-        known = {spec.run_id: (spec, data) for spec, data in (self.runs | self.candidates).items()}
-        tried = {spec.run_id for spec in self.trials}
-        wanted = [slot["run_id"] for slot in slots if slot["run_id"] not in tried]
-        return dict(known[run_id] for run_id in wanted if run_id in known)
+    @property
+    def inputs(self) -> list[Path]:
+        return [file for origin in self.origins for file in origin.files]
 
+    @property
+    def methods(self) -> list[Registered]:
+        return list({spec.settings.method: None for spec, _ in self.specs.values()})
 
-class _Cell(NamedTuple):
-    dataset: Dataset
-    trials: list[Trial]
-    """The first has the settings that were asked for. An untuned cell has no other."""
-    slot: dict[str, Any]
+    @property
+    def datasets(self) -> list[Dataset]:
+        return list({dataset: None for _, dataset in self.specs.values()})
 
 
 def plan(study: Study, name_of: Callable[[Registered], str] = attrgetter("name")) -> Plan:
@@ -74,31 +67,31 @@ def plan(study: Study, name_of: Callable[[Registered], str] = attrgetter("name")
     methods = list({method.name: method for _, method in rows.values()}.values())
     _check_count(study, [method for _, method in rows.values()])
     if study.against:
-        named_row(study.against, {label: _spellings(method) for label, (_, method) in rows.items()})
+        named_row(study.against, {label: method.spellings for label, (_, method) in rows.items()})
     shared, top = distribute(_changes(study), methods), _overriding(study, methods)
     changes = {name: shared[name] | top[name] for name in shared}
     datasets, remarks = _datasets(study)
     remarks += [method.fault for method in methods if method.fault]
     remarks += [remark for method in methods for remark in watch_remark(method)]
-    cells = [
-        cell
+    setups = [
+        setup
         for dataset in datasets
         for label, (row, method) in rows.items()
-        for cell in _cells(study, dataset, label, row, method, changes[method.name])
+        for setup in _setups(study, dataset, label, row, method, changes[method.name])
     ]
-    for dataset, (preset, *others), _ in cells:
-        remarks += preset_remark(preset.settings, dataset)
-        remarks += shortfall(preset.settings.method, 1 + len(others), study.tune)
+    for setup in setups:
+        asked = setup.settings[0]
+        remarks += preset_remark(asked, setup.dataset)
+        remarks += shortfall(asked.method, len(setup.candidates), study.tune)
     for dataset in datasets:
         if masks_of(study, dataset)[0] == GIVEN:
             remarks.append(
                 f"{dataset.name} runs under its own gaps (--mask {GIVEN}), so no rate is drawn."
             )
-    return _laid_out(study, cells, list(dict.fromkeys(remarks)))
-
-
-def _spellings(method: Registered) -> list[str]:
-    return [method.name, method.contract.title, method.reference]
+    layout = Layout(study)
+    layout.add(setups)
+    files = origins(study, methods, dict.fromkeys(setup.dataset for setup in setups))
+    return Plan(layout.slots, layout.searches, layout.specs, files, list(dict.fromkeys(remarks)))
 
 
 def _changes(study: Study) -> dict[str, Any]:
@@ -112,7 +105,7 @@ def _overriding(study: Study, methods: list[Registered]) -> dict[str, dict[str, 
 
 def _check_count(study: Study, methods: list[Registered]) -> None:
     factors = {
-        "settings of methods": sum(point_count(study, method) for method in methods),
+        "settings of methods": sum(variant_count(study, method) for method in methods),
         "datasets": len(expand_groups(study.datasets)) or 1,
         "rates": len(study.rates),
         "seeds": len(study.seeds),
@@ -124,60 +117,6 @@ def _check_count(study: Study, methods: list[Registered]) -> None:
             f"This study lists up to {count:,} runs ({causes}), and the limit is "
             f"{study.max_runs:,}. Make it smaller, or raise the limit with --max-runs."
         )
-
-
-def _laid_out(study: Study, cells: list[_Cell], remarks: list[str]) -> Plan:
-    """Each cell at each rate and seed."""
-    masks = {cell.dataset: masks_of(study, cell.dataset) for cell in cells}
-
-    @cache
-    def mask_hash(data: Dataset, rate: float, seed: int) -> str:
-        return hash_arrays([data.masked(masks[data][0], rate, seed)])
-
-    def spec(settings: Settings, data: Dataset, rate: float, seed: int) -> RunSpec:
-        mask = masks[data][0], rate, mask_hash(data, rate, seed)
-        return RunSpec(settings, data.name, data.view_indices, data.content_hash, *mask, seed)
-
-    made: dict[str, dict[str, tuple[RunSpec, Dataset]]] = defaultdict(dict)
-
-    def add(kind: str, specs: list[RunSpec], data: Dataset, leader: RunSpec) -> list[str]:
-        # By an id alone, so that shards agree whatever each finds stored.
-        if not study.shard or int(leader.run_id, 16) % study.shard[1] == study.shard[0]:
-            made[kind] |= {each.run_id: (each, data) for each in specs}
-        return [each.run_id for each in specs]
-
-    slots: list[dict[str, Any]] = []
-    searches: dict[tuple[int, float], dict[str, Any]] = {}
-    for seed, index, (place, (data, listed, slot)) in product(
-        study.seeds, range(len(study.rates)), enumerate(cells)
-    ):
-        if index >= len(masks[data][1]):
-            continue
-        rate = masks[data][1][index]
-        specs = [spec(trial.settings, data, rate, seed) for trial in listed]
-        if len(listed) == 1:
-            slots.append({"run_id": add("runs", specs, data, specs[0])[0]} | slot)
-            continue
-        # A search stays whole in one shard, which alone can then know its winner.
-        tried = [spec(trial.tried, data, rate, study.seeds[0]) for trial in listed]
-        if (place, rate) not in searches:
-            ids = add("trials", tried, data, tried[0])
-            search = search_record(listed, ids, specs[0], study.tune_fraction)
-            searches[place, rate] = {"number": len(searches)} | search
-        ids, number = add("candidates", specs, data, tried[0]), searches[place, rate]["number"]
-        slots.append({"run_id": "", "search": number, "candidates": ids} | slot)
-    runs, trials, candidates = (dict(made[k].values()) for k in ("runs", "trials", "candidates"))
-    files = origins(study, {cell.trials[0].settings.method: None for cell in cells}, masks)
-    return Plan(runs, trials, candidates, slots, list(searches.values()), files, remarks)
-
-
-def masks_of(study: Study, dataset: Dataset) -> tuple[str, list[float]]:
-    """The protocol and the rates. Given masks have one rate: their share of incomplete samples."""
-    has_own = bool(dataset.masks) or not dataset.present.all()
-    protocol = study.mask or (GIVEN if has_own else "sample")
-    if protocol != GIVEN:
-        return protocol, study.rates
-    return protocol, [round(float(np.mean(~np.all(dataset.given_masks, axis=2))), 2)]
 
 
 def _rows(study: Study, name_of: Callable[[Registered], str]) -> dict[str, tuple[Row, Registered]]:
@@ -252,9 +191,9 @@ def _datasets(study: Study) -> tuple[list[Dataset], list[str]]:
     return list(datasets.values()), remarks
 
 
-def _cells(
+def _setups(
     study: Study, dataset: Dataset, label: str, row: Row, method: Registered, shared: dict[str, Any]
-) -> Iterator[_Cell]:
+) -> Iterator[Setup]:
     per_dataset = {dataset_name(key): values for key, values in row.per_dataset.items()}
     from_card = {"scaling": dataset.scaling} if dataset.scaling else {}
     changes = from_card | precision_change(method, study.precision)
@@ -267,9 +206,21 @@ def _cells(
                 raise InputError(
                     f"{weight} is 0, so its term cannot be ablated. Raise it by --set."
                 )
-    for point in points(study, method, dataset):
-        data = dataset.select(dataset.view_indices[: point.n_views]) if point.n_views else dataset
-        trials = list_trials(method, data, changes | point.changes, study.tune, study.tune_fraction)
-        is_base = trials[0].settings.id == base.id and study.kind != "views"
-        slot = {"label": label, "base": is_base, "varied": list(point.changes)}
-        yield _Cell(data, trials, slot | point.place)
+
+    @cache
+    def search_on(data: Dataset) -> list[Candidate]:
+        return list_candidates(method, data, changes, study.tune, study.tune_fraction)
+
+    for variant in variants(study, method, dataset):
+        data = dataset
+        if variant.n_views:
+            data = dataset.select(dataset.view_indices[: variant.n_views])
+        # One search serves all variants, so that they vary the model of the main table.
+        candidates = search_on(data)
+        settings = [
+            resolve(method, data, candidate.settings.overrides | variant.changes)
+            for candidate in candidates
+        ]
+        is_base = settings[0].id == base.id and study.kind != "views"
+        slot = Slot(label, base=is_base, varied=list(variant.changes), **variant.place)
+        yield Setup(data, candidates, settings, slot)

@@ -4,7 +4,10 @@ from typing import Any
 
 from imvc.datasets.catalogue import BOARD, CATALOGUE
 
+VERSION = 2
+"""Of the leaderboard. It rises with any change to the protocol, the data or its preparation."""
 RATE = 0.5
+OTHER_RATES = [0.1, 0.3, 0.7, 0.9]
 SEEDS = [0, 1, 2]
 PROTOCOL: dict[str, Any] = {
     "datasets": ["board"],

@@ -7,7 +7,14 @@ from typing import Any
 METRICS = ("acc", "nmi", "ari")
 FURTHER_METRICS = ("purity", "f_score", "acc_complete", "acc_incomplete")
 """Tables show these on request. Older runs lack them."""
-MEASURES = (*METRICS, *FURTHER_METRICS, "epoch", "clusters_found", "agreement", "gap_ami")
+ALL_METRICS = (*METRICS, *FURTHER_METRICS)
+METRIC_NAMES = {metric: metric.upper() for metric in METRICS} | {
+    "purity": "Purity",
+    "f_score": "F-score",
+    "acc_complete": "ACC complete",
+    "acc_incomplete": "ACC incomplete",
+}
+MEASURES = (*ALL_METRICS, "epoch", "clusters_found", "agreement", "gap_ami")
 """What is known of each checkpoint. Only the metrics read the labels."""
 
 
@@ -29,17 +36,13 @@ class Rule:
         chosen = self.choose(checkpoints)
         return {column: chosen[measure] for measure, column in self.columns.items()}
 
-    def lacks(self, runs: Any) -> Any:
-        """Which rows were trained, and stored, before there was this rule."""
-        return (runs["status"] == "ok") & runs["epochs"].notna() & runs[self.columns["acc"]].isna()
-
     @property
     def caption(self) -> str:
-        return self.place + ", chosen by the labels" * self.reads_labels
+        return f"{self.place}, chosen by the labels" if self.reads_labels else self.place
 
     @property
     def short_caption(self) -> str:
-        return self.name + " by labels" * self.reads_labels
+        return f"{self.name} by labels" if self.reads_labels else self.name
 
 
 def _columns(prefix: str) -> dict[str, str]:

@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from imvc.bench.plan.registered import Registered
-from imvc.bench.plan.registry import ALIASES
 from imvc.bench.plan.spec import Settings, canonical
+from imvc.bench.plugins.registered import Registered
+from imvc.bench.plugins.spellings import answering
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, fold, match_name
@@ -29,15 +29,11 @@ def distribute(
     changes: Mapping[str, Any], methods: Sequence[Registered]
 ) -> dict[str, dict[str, Any]]:
     """Method name → its changes. A bare key goes to every method that has it; `method.key` wins."""
-    names = {alias: method.name for method in methods for alias in _spellings(method)}
-    names |= {method.name: method.name for method in methods}
+    names = {method: method.spellings for method in methods}
     result: dict[str, dict[str, Any]] = {method.name: {} for method in methods}
     for key, value in sorted(changes.items(), key=lambda change: "." in change[0]):
         owner, _, key = key.rpartition(".")
-        targets = methods
-        if owner:
-            name = names[match_name(owner, names, "method in --set")]
-            targets = [method for method in methods if method.name == name]
+        targets = answering(owner, names, "method in --set") if owner else methods
         try:
             key = parameter_name(key, targets)
         except InputError:
@@ -47,11 +43,6 @@ def distribute(
             if key in method.contract.defaults:
                 result[method.name][key] = value
     return result
-
-
-def _spellings(method: Registered) -> list[str]:
-    aliases = [alias for alias, name in ALIASES.items() if name == method.name]
-    return [*method.name.split(":"), method.contract.title, *aliases]
 
 
 def resolve(method: Registered, dataset: Dataset, changes: Mapping[str, Any]) -> Settings:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from imvc.bench.plan.registered import Registered
+from imvc.bench.plugins.registered import Registered
 from imvc.datasets.dataset import Dataset
 
 

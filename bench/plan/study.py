@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from imvc.bench.plan.looks import Looks, Metric
 from imvc.bench.plan.selection import DEFAULT_RULE, RULES
+from imvc.bench.plan.table_options import MainMetric, TableOptions
 from imvc.bench.plan.values import parse_integers, parse_rates, parse_shard, parse_values
+from imvc.bench.plugins.classes import IN_MEMORY, reference_of
 from imvc.datasets.checked import Checked, listed, one_of, split_list
 from imvc.datasets.errors import InputError
 from imvc.datasets.masks import MEANINGS, check_rate
@@ -62,10 +63,14 @@ Grid = Annotated[
 Precision = Literal["float32", "tf32", "bf16"]
 
 
+def _named(method: Any) -> Any:
+    return reference_of(method) if isinstance(method, type) else method
+
+
 class Row(Checked):
     """One row of a table: a method, or a named variant of it."""
 
-    method: str
+    method: Annotated[str, BeforeValidator(_named)]
     label: Annotated[str, _NOT_EMPTY] | None = None
     set: dict[str, Any] = {}
     per_dataset: dict[str, dict[str, Any]] = {}
@@ -74,6 +79,7 @@ class Row(Checked):
 def _as_rows(items: Any) -> Any:
     if not isinstance(items, list | tuple):
         return items
+    items = list(map(_named, items))
     references = {str(item) for item in items if isinstance(item, str | Path)}
     rows = []
     for item in items:
@@ -109,7 +115,7 @@ class Choosing(LoadOptions):
         return self
 
 
-class Study(Choosing, Looks):
+class Study(Choosing, TableOptions):
     """The runs to make, and where they go. Each field is the flag of the same name."""
 
     kind: Literal["run", "ablate", "sweep", "views"] = "run"
@@ -134,7 +140,7 @@ class Study(Choosing, Looks):
     snapshots: Epochs = []
     grids: list[Grid] = []
     counts: Annotated[list[Count], integers("view counts"), _ONCE_EACH] = []
-    metric: Metric = "acc"
+    metric: MainMetric = "acc"
     reference: bool = False
     """Take a shipped run wherever one has the same id."""
 
@@ -169,15 +175,16 @@ class Study(Choosing, Looks):
                 raise InputError(f'{field} belongs to a study with kind = "{kind}".')
         if self.kind != "run" and self.against:
             raise InputError(f"{self.kind} shows one method, so leave out --against.")
-        if self.kind != "run" and self.tune > 1:
-            raise InputError(
-                f"{self.kind} keeps all other settings fixed, so it cannot be tuned. Find them "
-                "with bench run --tune, and pass them by --set."
-            )
         if self.kind != "run" and (
             len(self.methods) > 1 or self.methods[0].method.lower() == "all"
         ):
             raise InputError(f"Name one method for {self.kind}, as in: bench {self.kind} hsacc")
+        needs_workers = self.jobs != 1 or self.timeout or self.scheduler
+        if needs_workers and any(row.method.startswith(IN_MEMORY) for row in self.methods):
+            raise InputError(
+                "Workers cannot load a class that only this program or notebook has. Save it in a "
+                "file, or leave out jobs, timeout and scheduler."
+            )
         if self.scheduler and "," in self.device:
             raise InputError(
                 "On a cluster, name one device. For several cards, start a Dask worker for each, "

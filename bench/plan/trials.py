@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from sklearn.model_selection import ParameterSampler
 
-from imvc.bench.plan.registered import Registered
 from imvc.bench.plan.settings import checked_values, parameter_name, resolve
-from imvc.bench.plan.spec import RunSpec, Settings, canonical, digest
+from imvc.bench.plan.spec import Settings, canonical
+from imvc.bench.plugins.registered import Registered
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 from imvc.datasets.streams import Stream, random_stream
@@ -16,7 +16,7 @@ _SEED = 0
 _DRAWS_PER_TRIAL = 50  # enough to find every point of a space that is smaller than asked for
 
 
-class Trial(NamedTuple):
+class Candidate(NamedTuple):
     settings: Settings
     tried: Settings
     """As they are tried: the same, or with fewer epochs."""
@@ -58,9 +58,9 @@ def _draws(method: Registered, count: int) -> Iterator[dict[str, Any]]:
         yield checked_values(method, drawn)
 
 
-def list_trials(
+def list_candidates(
     method: Registered, dataset: Dataset, fixed: Mapping[str, Any], count: int, fraction: float = 1
-) -> list[Trial]:
+) -> list[Candidate]:
     """Up to `count` that differ. Without a free parameter there is one, the preset."""
     preset = resolve(method, dataset, fixed)
     found = {preset.id: preset}
@@ -81,24 +81,6 @@ def list_trials(
         return resolve(method, dataset, settings.overrides | {"epochs": epochs})
 
     return [
-        Trial(each, shortened(each), {name: canonical(each.params[name]) for name in free})
+        Candidate(each, shortened(each), {name: canonical(each.params[name]) for name in free})
         for each in found.values()
     ]
-
-
-def search_record(
-    trials: list[Trial], run_ids: list[str], preset: RunSpec, fraction: float
-) -> dict[str, Any]:
-    """What a report needs to find a search's winner among the stored runs."""
-    place = [preset.dataset, preset.views, preset.data_hash, preset.mask_protocol, preset.rate]
-    return {
-        "cell": digest([preset.settings.id, place]),
-        "settings_id": preset.settings.id,
-        "fixed": canonical(preset.settings.overrides),
-        "seed": preset.seed,
-        "fraction": fraction if preset.settings.epochs else 1,
-        "trials": [
-            {"run_id": run_id, "settings_id": trial.settings.id, "values": trial.values}
-            for trial, run_id in zip(trials, run_ids, strict=True)
-        ],
-    }

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from imvc.datasets.checked import split_list
@@ -108,5 +109,5 @@ def format_value(value: Any) -> str:
     return f"{value:.12g}" if is_short else str(value)
 
 
-def format_settings(settings: dict[str, Any]) -> str:
+def format_settings(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={format_value(value)}" for key, value in settings.items())

@@ -7,13 +7,46 @@ README of XLearning-SCU/2025-TPAMI-CAMERA at 65a2840, by Li, Lin, Hu, Yang and P
 paper" is of AAAI 2026. `without` lists the loss terms that an ablation leaves out.
 """
 
+import csv
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-
-import pandas as pd
+from typing import NamedTuple
 
 # The loss terms of Table 2, and the parameters of our HSACC that weight them.
 TABLE2_TERMS = {term: f"lambda_{term}" for term in ("rec", "mmi", "mmd", "inf")}
 
 
-def read_published() -> pd.DataFrame:
-    return pd.read_csv(Path(__file__).with_name("scores.csv")).fillna({"without": ""})
+class Published(NamedTuple):
+    dataset: str
+    method: str
+    views: tuple[int, ...]
+    without: tuple[str, ...]
+    rate: float | None
+    """None where the source does not state it."""
+    scores: Mapping[str, float]
+    source: str
+    protocol: str
+
+
+@cache
+def read_published() -> list[Published]:
+    with Path(__file__).with_name("scores.csv").open(encoding="utf-8", newline="") as file:
+        return [
+            Published(
+                dataset=row["dataset"],
+                method=row["method"],
+                views=tuple(map(int, row["views"].split())),
+                without=tuple(filter(None, row["without"].split("+"))),
+                rate=float(row["rate"]) if row["rate"] else None,
+                scores={name: float(row[name]) for name in ("acc", "nmi", "ari") if row[name]},
+                source=row["source"],
+                protocol=row["protocol"],
+            )
+            for row in csv.DictReader(file)
+        ]
+
+
+def table2_subsets() -> list[tuple[str, ...]]:
+    """Return the terms that each row of the HSACC paper's Table 2 leaves out."""
+    return [row.without for row in read_published() if row.source == "HSACC paper, Table 2"]

@@ -1,24 +1,33 @@
-"""What a reader must be told about a set of runs."""
+"""What a reader must be told about a set of cells, in a caption or in notes."""
 
-import json
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from importlib.metadata import version
 
-import pandas as pd
-
-from imvc.bench.analysis.tuning import as_asked, searches_of
-from imvc.bench.plan.selection import RULES
+from imvc.bench.analysis.cells import Cell, Cells
+from imvc.bench.analysis.notes import Kind, Note, counted, detail, grouped, listing
+from imvc.bench.analysis.timing import Times
+from imvc.bench.plan.protocol import VERSION
+from imvc.bench.plan.selection import tuning_rule
 from imvc.bench.plan.values import format_settings
 from imvc.datasets.catalogue import dataset_title
 from imvc.datasets.masks import MEANINGS
 from imvc.datasets.preparation import MEANINGS as STEPS
 
+_BRIEFLY = {
+    Kind.FAILED: "Some seeds failed",
+    Kind.NOT_APPLICABLE: "Not applicable everywhere",
+    Kind.STALE: "Out of date",
+    Kind.DOUBT: "In doubt",
+    Kind.CAVEAT: "With a caveat in the notes",
+    Kind.LAST_EPOCH_ONLY: "At the last epoch, since stored without checkpoints",
+    Kind.UNMEASURED: "Not measured on every seed",
+    Kind.NOT_TUNED: "Not tuned, since every trial failed",
+}
 
-def listing(items: Iterable[object]) -> str:
-    return ", ".join(dict.fromkeys(map(str, items)))
 
-
-def seeds_phrase(counts: Iterable[int], statistic: str = "mean ± standard deviation") -> str:
-    counts = {count for count in counts if count}
+def seeds_phrase(cells: Iterable[Cell], statistic: str = "mean ± standard deviation") -> str:
+    counts = {len(cell.successes) for cell in cells} - {0}
     if not counts:
         return "no run succeeded"
     if counts == {1}:
@@ -26,115 +35,212 @@ def seeds_phrase(counts: Iterable[int], statistic: str = "mean ± standard devia
     return f"{statistic} over {'up to ' if len(counts) > 1 else ''}{max(counts)} seeds"
 
 
-def scores_sentence(counts: Iterable[int], select: str, no_spread: bool = False) -> str:
-    seeds = seeds_phrase(counts, "mean") if no_spread else seeds_phrase(counts)
-    return f"Scores in percent ({seeds}), {RULES[select].caption}."
+def scores_sentence(cells: Cells, no_spread: bool = False) -> str:
+    seeds = seeds_phrase(cells, "mean") if no_spread else seeds_phrase(cells)
+    return f"Scores in percent ({seeds}), {cells.rule.caption}."
 
 
-def protocol_sentence(runs: pd.DataFrame) -> str:
-    return (
-        " ".join(
-            f"Under the {mask} mask, the rate is {MEANINGS[mask]}."
-            for mask in sorted(set(runs["mask_protocol"]))
-        )
-        + _preparation_sentences(runs)
-        + _precision_sentences(runs)
-    )
-
-
-def _preparation_sentences(runs: pd.DataFrame) -> str:
-    found: dict[str, set[str]] = {}
-    for dataset, views in runs[["dataset", "preparation"]].dropna().itertuples(index=False):
-        for step in filter(None, "+".join(views).split("+")):
-            found.setdefault(step, set()).add(dataset_title(dataset))
-    return "".join(
-        f" Prepared with {STEPS[x]}: {listing(sorted(found[x]))}." for x in sorted(found)
-    )
-
-
-def _precision_sentences(runs: pd.DataFrame) -> str:
-    used = runs["overrides"].str.extract(r'"matmul_precision":"(tf32|bf16)"', expand=False)
-    return "".join(
-        f" Trained with {name} products: {listing(own['method_title'])}."
-        for name, own in runs.groupby(used.to_numpy())
-    )
-
-
-def times_sentence(alike: pd.DataFrame, runs: pd.DataFrame) -> str:
-    """`alike` are those of the runs whose times are shown."""
-    if alike.empty:
+def tuning_sentence(cells: Cells) -> str:
+    """Say what the rows' names leave out, where tuning is the rule."""
+    if not cells.is_tuning_the_rule:
         return ""
-    run, successes = alike.iloc[0], runs[runs["status"] == "ok"]
-    timed = successes[successes["fit_seconds"].notna()]
-    sentence = f"Times are mean seconds of training on {run.hardware} with {run.threads:g} thread"
-    sentence += "s" * int(run.threads > 1) + ", compiling included" * bool(run.compiled) + "."
-    if others := len(timed) - len(alike):
-        sentence += f" Left out are the times of {others} runs on other hardware or thread counts"
-        sentence += ", or compiled otherwise." if timed["compiled"].nunique() > 1 else "."
-    if untimed := len(successes) - len(timed):
-        sentence += f" No time is stored for {untimed} of the runs."
-    return sentence
+    has_exceptions = any(row.name != row.label and not row.is_tuned for row in cells.rows)
+    return f"Settings are tuned without labels{', unless marked' if has_exceptions else ''}."
 
 
-def reference_note(runs: pd.DataFrame) -> list[str]:
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def seeds_notes(cells: Cells) -> list[Note]:
+    """Return one note on the rows that have fewer seeds than others, or other ones."""
+    scored = cells.where(lambda cell: cell.successes)
+    most = max((len(cell.successes) for cell in scored), default=0)
+    by_count: dict[str, list[str]] = {}
+    for row, own in grouped(scored, lambda cell: cell.row).items():
+        counts = sorted({len(cell.successes) for cell in own})
+        if counts[0] < most:
+            span = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
+            by_count.setdefault(span, []).append(row.name)
+    seeds = [{frozenset(x.seed for x in cell.successes) for cell in own} for own in scored.rivals()]
+    parts = [f"{span} for {listing(names)}" for span, names in sorted(by_count.items())]
+    text = sentences(
+        f"Seeds, where fewer than {most}: {'; '.join(parts)}." if parts else "",
+        "Not all rows have the same seeds; each two are compared on those that they share."
+        if any(len(own) > 1 for own in seeds)
+        else "",
+    )
+    return [Note(Kind.SEEDS, text)] if text else []
+
+
+def preparation_notes(cells: Cells) -> list[Note]:
+    prepared: dict[str, set[str]] = {}
+    for run in (cell.first for cell in cells):
+        for step in (step for steps in run.preparation for step in steps.split("+") if step):
+            prepared.setdefault(step, set()).add(dataset_title(run.dataset))
+    return [
+        detail(f"Prepared with {STEPS[step]}: {listing(sorted(datasets))}.")
+        for step, datasets in sorted(prepared.items())
+    ]
+
+
+def protocol_notes(cells: Cells) -> list[Note]:
+    """Return what the rate means, any lower precision, and how the views were prepared."""
+    runs = [cell.first for cell in cells]
+    texts = [
+        f"Under the {mask} mask, the rate is {MEANINGS[mask]}."
+        for mask in sorted({run.experiment.mask for run in runs})
+    ]
+    by_precision = grouped(runs, lambda run: run.params.get("matmul_precision", "float32"))
+    texts += [
+        f"Trained with {name} products: {listing(run.title for run in own)}."
+        for name, own in by_precision.items()
+        if name != "float32"
+    ]
+    return [*map(detail, texts), *preparation_notes(cells)]
+
+
+def times_sentence(times: Times) -> str:
+    if times.machine is None:
+        return ""
+    hardware, threads, is_compiled = times.machine
+    compiling = ", compiling included" if is_compiled else ""
+    where = f"{hardware} with {threads} thread{'' if threads == 1 else 's'}"
+    return f"Times are mean seconds of training on {where}{compiling}."
+
+
+def times_notes(times: Times) -> list[Note]:
+    texts = []
+    if times.machine and times.others:
+        is_compiling = any(other.compiled != times.machine.compiled for other in times.others)
+        texts.append(
+            f"Left out are the times of {counted(len(times.others), 'run')} on other hardware or "
+            f"thread counts{', or compiled otherwise' if is_compiling else ''}."
+        )
+    if times.untimed:
+        texts.append(f"No time is stored for {times.untimed} of the runs.")
+    return [Note(Kind.SEEDS, text) for text in texts]
+
+
+def board_version() -> str:
+    return f"imvc-bench {version('imvc-bench').removesuffix('.0')} (leaderboard {VERSION})"
+
+
+def shipped_notes(cells: Cells) -> list[Note]:
     """So that the runs that ship with the package never pass for the user's own."""
-    shipped = runs["reference"]
-    if not shipped.any():
+    shipped = [run for run in cells.runs if run.is_shipped]
+    if not shipped:
         return []
-    if shipped.all():
-        return ["These are the reference runs that ship with imvc-bench."]
-    titles = listing(sorted(runs.loc[shipped, "method_title"]))
-    return [f"Reference runs, which ship with imvc-bench, stand here for: {titles}."]
+    release = board_version()
+    if len(shipped) == len(cells.runs):
+        return [Note(Kind.SEEDS, f"These are the reference runs of {release}.")]
+    own = listing(run.title for run in cells.runs if not run.is_shipped)
+    both = {run.title for run in shipped} & {x.title for x in cells.runs if not x.is_shipped}
+    partly = f", and so are some of {listing(sorted(both))}" if both else ""
+    text = f"All results but those of {own} are reference runs of {release}{partly}."
+    return [Note(Kind.SEEDS, text)]
 
 
-def caveats(runs: pd.DataFrame) -> list[str]:
-    texts = {json.loads(text).get("caveat", "") for text in set(runs["extra"])}
-    for doubt, own in runs.groupby("doubt"):
-        datasets = listing(map(dataset_title, sorted(own["dataset"])))
-        texts.add(f"{listing(sorted(own['method_title']))} on {datasets}. {doubt}")
-    if "last_epoch_only" in runs and len(early := runs[runs["last_epoch_only"].eq(True)]):
-        titles = listing(sorted(early["method_title"]))
-        texts.add(f"Runs of {titles} that were stored without checkpoints show their last epoch.")
-    return sorted(texts - {""}) + reference_note(runs)
+def _with_notes(cells: Cells, metrics: Collection[str]) -> list[tuple[Note, Cell]]:
+    found = ((note, cell) for cell in cells for note in cell.notes_on(metrics))
+    return [(note, cell) for note, cell in found if note.kind.is_serious]
 
 
-def _tuned(runs: pd.DataFrame) -> dict[str, list[str]]:
-    """A way of tuning → the rows that it served, each with its tuned parameters."""
+def warnings(cells: Cells, metrics: Collection[str] = ()) -> list[Note]:
+    """Return the cells' serious notes for a figure, which has no marks: briefly, then in full."""
+    found = _with_notes(cells, metrics)
+    brief = [
+        Note(kind, f"{_BRIEFLY[kind]}: {listing(cell.row.name for _, cell in own)}.")
+        for kind, own in grouped(found, lambda pair: pair[0].kind).items()
+    ]
+    whole = [
+        detail(f"{listing(cell.row.name for _, cell in own)}: {note.text}")
+        for note, own in grouped(found, lambda pair: pair[0]).items()
+        if note.kind not in (Kind.FAILED, Kind.LAST_EPOCH_ONLY)
+    ]
+    return brief + whole
+
+
+def _ways_of_tuning(cells: Cells, name: Callable[[Cell], str]) -> Iterator[Note]:
     found: dict[str, list[str]] = {}
-    for row, own in searches_of(runs).groupby("row", observed=True):
-        ways: dict[tuple[str, str], list[str]] = {}
-        for run in own.itertuples():
-            search = run.search
-            way = (
-                f"Tuned without labels, per dataset and rate, in {len(search['trials'])} trials on "
-                f"seed {search['seed']}'s mask"
-            )
-            names = listing(search["trials"][0]["values"])
-            names += f", at {search['fraction']:.0%} of the epochs" * (search["fraction"] < 1)
-            ways.setdefault((way, names), []).append(f"{run.column} at rate {run.block}")
-        for (way, names), places in ways.items():
-            where = f" on {listing(places)}" * (len(ways) > 1)
-            found.setdefault(way, []).append(f"{row}{where} [{names}]")
-    return found
+    tuned = cells.where(lambda cell: cell.search and cell.search.is_final)
+    for row, own in grouped(tuned, name).items():
+        ways = grouped(own, _way_of_tuning)
+        for (way, parameters), same in ways.items():
+            places = listing(f"{cell.column} at rate {cell.block}" for cell in same)
+            where = f" on {places}" if len(ways) > 1 else ""
+            found.setdefault(way, []).append(f"{row}{where} ({parameters})")
+    for way, rows in found.items():
+        yield detail(f"{way}: {'; '.join(rows)}.")
 
 
-def settings_notes(runs: pd.DataFrame, varied: Collection[str] = (), by: str = "row") -> list[str]:
-    """Which rows were tuned, changed (apart from those `varied`), or left at our fallbacks."""
+def _way_of_tuning(cell: Cell) -> tuple[str, str]:
+    assert cell.search is not None
+    search = cell.search
+    way = (
+        f"Tuned without labels, per dataset and rate, in {len(search.trials)} trials on seed "
+        f"{search.seed}'s mask"
+    )
+    shortened = f", at {search.fraction:.0%} of the epochs" if search.fraction < 1 else ""
+    return way, listing(search.trials[0].values) + shortened
+
+
+def unequal_tuning(cells: Cells) -> list[Note]:
+    """Return a note on the rows that were tuned otherwise than most, or than they are shown."""
+    searches = {x: x.search for x in cells if x.search and x.search.is_final and x.successes}
+    trained = {cell: search for cell, search in searches.items() if cell.successes[0].epochs}
+    budgets = {cell: f"{len(search.trials)} trials" for cell, search in searches.items()}
+    lengths = {x: f"{search.fraction:.0%} of the epochs" for x, search in trained.items()}
+    texts = []
+    for ways in (budgets, lengths):
+        if len(counts := Counter(ways.values())) > 1:
+            usual = max(counts, key=counts.__getitem__)
+            others = grouped((cell for cell in ways if ways[cell] != usual), ways.__getitem__)
+            parts = [f"{listing(x.row.name for x in own)}: {way}" for way, own in others.items()]
+            texts.append(f"Not tuned alike. {'; '.join(parts)}; the others: {usual}.")
+    shown = tuning_rule(cells.rule.name)
+    otherwise = (cell for cell in trained if trained[cell].rule is not shown)
+    for rule, own in grouped(otherwise, lambda cell: trained[cell].rule).items():
+        texts.append(f"Trials were compared {rule.place}: {listing(x.row.name for x in own)}.")
+    return [Note(Kind.UNEQUAL_TUNING, text) for text in texts]
+
+
+def settings_notes(
+    cells: Cells, varied: Collection[str] = (), title: str | None = None
+) -> list[Note]:
+    """Say which rows were tuned, changed apart from what is `varied`, or left at our fallbacks.
+
+    With a `title`, all rows are of that one method.
+    """
+
+    def name(cell: Cell) -> str:
+        return title or cell.row.label
+
+    def changes(cell: Cell) -> str:
+        return format_settings({k: value for k, value in cell.changes.items() if k not in varied})
+
     changed, fallbacks = [], []
-    for name, own in as_asked(runs).sort_values("column", kind="stable").groupby(by, observed=True):
-        columns: dict[str, list[str]] = {}
-        for column, text in own[["column", "overrides"]].drop_duplicates().itertuples(index=False):
-            changes = {key: value for key, value in json.loads(text).items() if key not in varied}
-            columns.setdefault(format_settings(changes), []).append(column)
-        changed += [
-            f"{name}{f' on {listing(where)}' if len(columns) > 1 else ''}: {changes}"
-            for changes, where in columns.items()
-            if changes and not str(name).endswith(f"({changes})")
-        ]
-        if len(ours := own.loc[(own["preset"] == "fallback") & own["search"].isna(), "column"]):
-            fallbacks.append(f"{name} on {listing(ours)}")
-    sentences = _tuned(runs) | {
+    for row, own in grouped(cells, name).items():
+        by_changes = grouped(own, changes)
+        for words, same in by_changes.items():
+            where = f" on {listing(cell.column for cell in same)}" if len(by_changes) > 1 else ""
+            if words:
+                changed.append(f"{row}{where}: {words}")
+        if ours := [x.column for x in own if x.first.preset == "fallback" and not x.search]:
+            fallbacks.append(f"{row} on {listing(ours)}")
+    lists = {
         "Changed from the defaults": changed,
         "The benchmark's fallback settings, since the authors released none": fallbacks,
     }
-    return [f"{start}: {'; '.join(items)}." for start, items in sentences.items() if items]
+    others = [detail(f"{start}: {'; '.join(items)}.") for start, items in lists.items() if items]
+    return [*unequal_tuning(cells), *_ways_of_tuning(cells, name), *others]
+
+
+def figure_notes(cells: Cells, metrics: Collection[str] = ()) -> list[Note]:
+    """Return all that goes with a figure of these cells."""
+    return (
+        warnings(cells, metrics)
+        + protocol_notes(cells)
+        + settings_notes(cells)
+        + shipped_notes(cells)
+    )

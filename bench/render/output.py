@@ -7,7 +7,7 @@ somebody edits it. Any other is first moved aside, and nothing is ever deleted.
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -143,6 +143,13 @@ class OutputFolder:
         with self.writing(name) as path:
             path.write_text(text, encoding="utf-8", newline="\n")
 
+    def keep(self, names: Sequence[str]) -> bool:
+        """Count these files as written again, if all are ours and nobody has edited them."""
+        if any(self._reason_to_keep(name, _hash(self.path / name)) for name in names):
+            return False
+        self._written.update(names)
+        return True
+
     def _reason_to_keep(self, name: str, present_hash: str | None) -> str | None:
         known = self._manifest.get(name)
         if known is None or (self.path / name).is_symlink():
@@ -158,6 +165,10 @@ class OutputFolder:
     def retired(self) -> list[str]:
         """Those that would be moved aside if the command ended now."""
         return sorted(x for x in self._retired - self._written if (self.path / x).is_file())
+
+    def current(self) -> set[str]:
+        """Return our files that would stay if the command ended now."""
+        return self._manifest.keys() - set(self.retired())
 
     def _move_aside(self, name: str, reason: str) -> None:
         if self._aside is None:

@@ -1,139 +1,247 @@
-"""The figures of `bench plot`: their file names and captions."""
+"""Cells and rankings as drawings: what each figure shows, and its words."""
 
-import logging
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from math import nan
 from typing import Any
 
 import pandas as pd
 
-from imvc.bench.analysis.basis import basis_of
+from imvc.bench.analysis.cells import Cell, Cells, mean_of
 from imvc.bench.analysis.embedding import MOST_POINTS, peak_points, run_points
-from imvc.bench.analysis.places import near_half_rate, place_in_words
-from imvc.bench.analysis.summary import mean_curves, mean_points
-from imvc.bench.analysis.timing import timed_alike
-from imvc.bench.plan.selection import PEAK, RULES
-from imvc.bench.render.captions import (
-    caveats,
-    protocol_sentence,
-    seeds_phrase,
-    settings_notes,
-    times_sentence,
-)
-from imvc.bench.render.figures.comparison import comparison_figure
-from imvc.bench.render.figures.curves import convergence_figure
-from imvc.bench.render.figures.style import method_style
-from imvc.bench.render.figures.tsne import tsne_figure
-from imvc.bench.render.folder import Report
-from imvc.bench.render.safe_text import file_name
-from imvc.bench.store.store import Store
-from imvc.datasets.errors import InputError
+from imvc.bench.analysis.figure_sources import FigureSources
+from imvc.bench.analysis.notes import Kind, Note, grouped, listing
+from imvc.bench.analysis.ranking import Ranking
+from imvc.bench.analysis.statistics import LEVEL
+from imvc.bench.analysis.timing import Times
+from imvc.bench.analysis.variants import Variants
+from imvc.bench.plan.selection import METRIC_NAMES, METRICS, PEAK
+from imvc.bench.plan.values import format_value
+from imvc.bench.render import captions, figures
+from imvc.bench.render.drawing import Drawing
+from imvc.bench.render.table import Caption, Table
+from imvc.bench.render.tables import variants as variant_tables
+from imvc.bench.render.tables.ranking import ranked_by, ranking_numbers
+from imvc.bench.render.verdict import left_out, method_note, verdict_sentences
+from imvc.bench.store.run import Run
 
-log = logging.getLogger("imvc")
-_SHORT_NAMES = {"row": "method", "column": "dataset", "block": "rate"}
-X_AXES = {
-    "rate": ("rate", "Missing rate (nominal)"),
-    "incomplete": ("incomplete_share", "Measured share of incomplete samples"),
-    "missing": ("missing_share", "Measured share of missing entries"),
+MOST_LINES = 8
+X_AXES: dict[str, tuple[Callable[[Run], float], str]] = {
+    "rate": (lambda run: run.experiment.rate, "Missing rate"),
+    "incomplete": (lambda run: run.incomplete_share, "Measured share of incomplete samples"),
+    "missing": (lambda run: run.missing_share, "Measured share of missing entries"),
 }
 
 
-@dataclass
-class Plots:
-    report: Report
-    store: Store
-    runs: pd.DataFrame
-    """Successful and arranged, with scores in percent."""
-    command: str
-    select: str
-    every_rate: bool
-    """A figure for each rate, and not only for the one nearest to 0.5."""
-    seeds: list[int] | None
+def point(cell: Cell, metrics: Sequence[str] = METRICS) -> dict[str, Any]:
+    """Return a cell's numbers, as a figure's data has them."""
+    numbers = {metric: cell.mean(metric) for metric in metrics}
+    numbers |= {f"{metric}_sd": cell.sd(metric) for metric in metrics}
+    place = {"row": cell.row.name, "method": cell.row.method, "dataset": cell.column}
+    known = {name: nan if number is None else number for name, number in numbers.items()}
+    return place | {"rate": cell.rate, "seeds": len(cell.successes)} | known
 
-    def _add(self, name: str, figure: Any, caption: str, own: pd.DataFrame, data: Any) -> None:
-        notes = [protocol_sentence(own), *settings_notes(own), *caveats(own)]
-        caption = " ".join([caption, *notes])
-        self.report.add_figure(name, figure, caption, self.command, data, basis_of(own, self.seeds))
 
-    def _groups(
-        self, kind: str, runs: pd.DataFrame, by: list[str]
-    ) -> Iterator[tuple[str, pd.DataFrame]]:
-        """Each figure's file name and runs."""
-        if "block" in by and not self.every_rate:
-            runs = near_half_rate(runs, [key for key in by if key != "block"])
-        names = []
-        for key in by:
-            short = runs[_SHORT_NAMES.get(key, key)].astype(str).str.replace(":", "_")
-            is_enough = runs[key].groupby(short).transform("nunique") == 1
-            names.append(short.where(is_enough, runs[key].astype(str)))
-        for _, own in runs.groupby(by, observed=True):
-            yield file_name(kind, *(name[own.index[0]] for name in names)), own
+def _scores_caption(cells: Cells, title: str, *more: str) -> Caption:
+    text = captions.scores_sentence(cells), captions.tuning_sentence(cells), *more
+    return Caption(title, captions.sentences(*text))
 
-    def convergence(self) -> None:
-        history = self.store.history(self.runs["run_id"])
-        runs = self.runs[self.runs["run_id"].isin(history["run_id"])]
-        if runs.empty:
-            raise InputError(
-                "None of these runs has curves. Run a method that trains, as in: bench run "
-                "--methods hsacc. A plugin gives curves by calling fit_predict's callback."
-            )
-        for name, own in self._groups("convergence", runs, ["row", "column", "block"]):
-            curves = mean_curves(history, own)
-            chosen = own["chosen_epoch"].dropna() if "agreement" in set(curves["kind"]) else []
-            colour = method_style(own["method"].iloc[0])["color"]
-            figure = convergence_figure(curves, colour, sorted(set(chosen)))
-            caption = f"Loss terms and scores by epoch of {place_in_words(own)}"
-            caption += f" ({seeds_phrase([len(own)])})."
-            caption += " A dotted line marks each run's highest agreement." * bool(len(chosen))
-            self._add(name, figure, caption, own, curves)
 
-    def tsne(self, epochs: list[int]) -> None:
-        faults, drawn, is_peak = [], 0, RULES[self.select] is PEAK and not epochs
-        for name, own in self._groups("tsne", self.runs, ["row", "column", "block"]):
-            try:
-                run, points = (
-                    peak_points(self.store, own) if is_peak else run_points(self.store, own, epochs)
-                )
-            except InputError as error:
-                faults.append(str(error))
-                continue
-            subject = f"{place_in_words(own)}, seed {run['seed']}"
-            if is_peak and pd.notna(run["chosen_epoch"]):
-                subject += f", {PEAK.caption}"
-            caption = f"t-SNE of the embedding of {subject}. True classes are numbered from 0"
-            is_part = run["n_samples"] > MOST_POINTS
-            caption += f" ({MOST_POINTS} samples, drawn at random)." if is_part else "."
-            self._add(name, tsne_figure(points), caption, own, points)
-            drawn += 1
-        if not drawn:
-            raise InputError("\n".join(faults))
-        for fault in faults:
-            log.warning(fault)
+def convergence(own: Cells, curves: pd.DataFrame) -> Drawing:
+    """Of one cell."""
+    (cell,) = own
+    peaks = sorted({run.at(PEAK).epoch or 0 for run in cell.successes if not run.lacks(PEAK)})
+    caption = Caption(
+        f"Loss terms and scores by epoch of {cell.place}",
+        captions.sentences(
+            f"Curves show {captions.seeds_phrase(own, 'the mean ± standard deviation')}.",
+            "A dotted line marks each run's highest agreement." if peaks else "",
+        ),
+    )
+    return Drawing(
+        caption,
+        curves,
+        lambda: figures.curves.convergence_figure(curves, cell.row.method, peaks),
+        captions.figure_notes(own),
+    )
 
-    def rates(self, metric: str, x: str) -> None:
-        column, label = X_AXES[x]
-        for name, own in self._groups(f"rates_{metric}", self.runs, ["column", "mask_protocol"]):
-            points = mean_points(own, ["row", "method", "rate"], column)
-            caption = f"{self._scores(metric, own, points)} against the missing rate."
-            self._add(name, comparison_figure(points, metric, label, False), caption, own, points)
 
-    def time(self, metric: str) -> None:
-        if self.runs["fit_seconds"].isna().all():
-            raise InputError(
-                "These runs have no training time: they were imported, or stored without one. "
-                "Choose others, or train them again with --force."
-            )
-        for name, own in self._groups(f"time_{metric}", self.runs, ["column", "block"]):
-            if (alike := timed_alike(own)).empty:
-                continue
-            points = mean_points(alike, ["row", "method"], "fit_seconds")
-            caption = (
-                f"{self._scores(metric, own, points)} against training time, at rate "
-                f"{own['block'].iloc[0]}. {times_sentence(alike, own)}"
-            )
-            figure = comparison_figure(points, metric, "Training time (s)", True)
-            self._add(name, figure, caption, own, points)
+def tsne_caption(subject: str, run: Run) -> Caption:
+    drawn = f" {MOST_POINTS} samples are drawn at random." if run.n_samples > MOST_POINTS else ""
+    return Caption(
+        f"t-SNE of {subject}", f"Colours are the true classes, from seed {run.seed}'s run.{drawn}"
+    )
 
-    def _scores(self, metric: str, own: pd.DataFrame, points: pd.DataFrame) -> str:
-        detail = f"{seeds_phrase(points['seeds'])}, {RULES[self.select].caption}"
-        return f"{metric.upper()} on {own['column'].iloc[0]} ({detail})"
+
+def tsne(own: Cells, epochs: Sequence[int]) -> Drawing:
+    """Of one cell: the `epochs`, or else those stored, or else the chosen checkpoint."""
+    (cell,) = own
+    is_peak = cell.rule is PEAK and not epochs
+    run, points = peak_points(cell) if is_peak else run_points(cell, epochs)
+    subject = f"the embedding of {cell.place}"
+    if is_peak and run.epochs and points["panel"].nunique() == 1 and not run.lacks(PEAK):
+        subject += f", {PEAK.place}"
+    return Drawing(
+        tsne_caption(subject, run),
+        points,
+        lambda: figures.tsne.tsne_figure(points),
+        captions.figure_notes(own),
+    )
+
+
+def fewest_lines(cells: Cells, metric: str, keep: str = "") -> tuple[Cells, list[Note]]:
+    """Keep the rows that a legend has room for: the method to `keep`, the user's own, lines
+    before lone points, and then the highest."""
+
+    def merit(own: list[Cell]) -> tuple[float, ...]:
+        is_users = not all(run.is_shipped for cell in own for run in cell.runs)
+        rates = len({cell.rate for cell in own})
+        mean = mean_of(cell.mean(metric) for cell in own) or 0
+        return own[0].row.method == keep, is_users, min(rates, 2), mean
+
+    ranked = sorted(grouped(cells, lambda cell: cell.row).values(), key=merit, reverse=True)
+    if not (others := [own[0].row for own in ranked[MOST_LINES:]]):
+        return cells, []
+    text = f"Only {MOST_LINES} methods are drawn. Left out: {listing(row.name for row in others)}."
+    return cells.where(lambda cell: cell.row not in others), [Note(Kind.SEEDS, text)]
+
+
+def rates(cells: Cells, metric: str, x: str = "rate") -> Drawing:
+    """With a panel for each dataset."""
+    position, label = X_AXES[x]
+    points = pd.DataFrame(
+        point(cell) | {"x": mean_of(map(position, cell.successes))}
+        for row in cells.rows
+        for cell in cells
+        if cell.row == row
+    )
+    where = f" on {cells.columns[0]}" if len(cells.columns) == 1 else ""
+    return Drawing(
+        _scores_caption(cells, f"{METRIC_NAMES[metric]}{where} against the {label.lower()}"),
+        points,
+        lambda: figures.comparison.lines_figure(points, metric, label, cells.columns),
+        captions.figure_notes(cells),
+        is_wide=len(cells.columns) > 1,
+    )
+
+
+def time(cells: Cells, times: Times, metric: str) -> Drawing:
+    """Of one rate and dataset."""
+    points = pd.DataFrame(point(cell) | {"x": seconds} for cell, seconds in times.seconds.items())
+    first = cells.cells[0]
+    title = f"{METRIC_NAMES[metric]} on {first.column} against training time, at rate {first.block}"
+    return Drawing(
+        _scores_caption(cells, title),
+        points,
+        lambda: figures.comparison.cost_figure(points, metric, "Training time (s)"),
+        [
+            Note(Kind.VERDICT, captions.times_sentence(times)),
+            *captions.times_notes(times),
+            *captions.figure_notes(cells),
+        ],
+    )
+
+
+def effects(variants: Variants, table: Table, own: Cells) -> Drawing:
+    """Of the one rate and dataset that `own` has."""
+    first = own.cells[0]
+    data = table.data[(table.data["Rate"] == first.block) & (table.data["Dataset"] == first.column)]
+    return Drawing(
+        variant_tables.effects_caption(variants, f"on {first.column} at rate {first.block}"),
+        data,
+        lambda: figures.effects.effects_figure(data),
+        table.notes,
+    )
+
+
+def sweeps(variants: Variants, own: Cells) -> dict[str, Drawing]:
+    """Of the one rate and dataset that `own` has, by the ending of their file names."""
+    first = own.cells[0]
+    metric = variants.study.metric
+    values = [tuple(map(format_value, variants.places[cell.row.label].values())) for cell in own]
+    index = pd.MultiIndex.from_tuples(values, names=variants.varied)
+    grid = pd.DataFrame(map(point, own), index).drop(columns=["row", "method", "dataset", "rate"])
+    named = grid.rename_axis(variant_tables.axis_names(variants))
+    title = f"{variant_tables.sweep_title(variants)} on {first.column} at rate {first.block}"
+    star = f"The star marks the best {METRIC_NAMES[metric]}, chosen by the labels."
+    notes = captions.warnings(own) + captions.protocol_notes(own)
+    notes += captions.settings_notes(own, variants.varied, variants.title)
+
+    def drawing(draw: Callable[[], Any]) -> Drawing:
+        data = grid.reset_index(allow_duplicates=True)
+        return Drawing(_scores_caption(own, title, star), data, draw, notes)
+
+    if index.nlevels == 1:
+        return {"": drawing(lambda: figures.sweep.line_figure(named, metric))}
+    return {
+        "_heatmap": drawing(lambda: figures.sweep.heatmap_figure(named, metric)),
+        "_bars": drawing(lambda: figures.sweep.bars_figure(named, metric)),
+    }
+
+
+def _ranking_drawing(ranking: Ranking, caption: Caption, data: pd.DataFrame, draw: Any) -> Drawing:
+    notes = [
+        Note(Kind.TEST, " ".join(verdict_sentences(ranking))),
+        *left_out(ranking),
+        method_note(ranking.rival.name),
+        *captions.figure_notes(ranking.cells, [ranking.metric]),
+    ]
+    return Drawing(caption, data, draw, notes, FigureSources.of(ranking.cells))
+
+
+def _ranked(ranking: Ranking) -> pd.DataFrame:
+    numbers = ranking_numbers(ranking)[: len(ranking.ranked)]
+    return numbers.assign(name=[each.row.name for each in ranking.ranked])
+
+
+def standings(ranking: Ranking) -> Drawing:
+    rows = _ranked(ranking).assign(differs=[each.differs for each in ranking.ranked])
+    caption = Caption(
+        f"Rank across {len(ranking.datasets)} datasets at rate {ranking.block}",
+        f"{ranked_by(ranking)} Bars are 95% intervals over datasets.",
+    )
+    metric = METRIC_NAMES[ranking.metric]
+    return _ranking_drawing(
+        ranking,
+        caption,
+        rows,
+        lambda: figures.standing.standing_figure(rows, metric, ranking.rival.name),
+    )
+
+
+def heat_map(cells: Cells, ranking: Ranking) -> Drawing:
+    """Of one block: each method's mean on each dataset, in the order of the ranking."""
+    metric = ranking.metric
+    means = {(cell.row, cell.column): cell.mean(metric) for cell in cells}
+    rows = [each.row for each in (*ranking.ranked, *ranking.unranked)]
+    scores = pd.DataFrame(
+        [[means.get((row, column)) for column in cells.columns] for row in rows],
+        index=[row.name for row in rows],
+        columns=cells.columns,
+        dtype=float,
+    )
+    caption = Caption(
+        f"Mean {METRIC_NAMES[metric]} of each method on each dataset, at rate {ranking.block}",
+        f"Scores are in percent, {cells.rule.caption}. A blank cell has no score.",
+    )
+    return Drawing(
+        caption,
+        scores.reset_index(names="method"),
+        lambda: figures.heatmap.board_figure(scores, METRIC_NAMES[metric]),
+        captions.figure_notes(cells, [metric]),
+        FigureSources.of(cells),
+        is_wide=True,
+    )
+
+
+def differences(ranking: Ranking) -> Drawing:
+    rows = _ranked(ranking)
+    places = range(len(rows))
+    rows["alike_until"] = [dict(ranking.alike).get(place, place) for place in places]
+    caption = Caption(
+        f"Which methods differ across {len(ranking.datasets)} datasets at rate {ranking.block}",
+        f"{ranked_by(ranking)} A bar joins those that Wilcoxon's test with Holm's correction "
+        f"cannot tell apart at {LEVEL}.",
+    )
+    return _ranking_drawing(
+        ranking, caption, rows, lambda: figures.standing.difference_figure(rows, ranking.alike)
+    )

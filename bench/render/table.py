@@ -3,23 +3,42 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
+from math import isnan
 from typing import Literal, NamedTuple
 
 import pandas as pd
 
+from imvc.bench.analysis.notes import Note, grouped
 
-class Cell(NamedTuple):
+Emphasis = Literal["", "best", "second"]
+
+
+class Caption(NamedTuple):
+    """At most 60 words. The rest belongs in notes."""
+
+    title: str
+    text: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.title}. {self.text}".strip()
+
+
+class Value(NamedTuple):
     value: float | str | None = None
     spread: float | None = None
-    rank: Literal["", "best", "second"] = ""
+    emphasis: Emphasis = ""
     marks: tuple[str, ...] = ()
     """Of footnotes."""
-    form: str = "z.2f"
+    form: str | None = None
+    """Without one it is a score, which has the decimals that the user asks for."""
+    is_signed: bool = False
 
     def written(self, value: float | str | None) -> str:
-        if pd.isna(value):
+        if value is None or (isinstance(value, float) and isnan(value)):
             return "–"
-        return format(value, self.form if isinstance(value, float) else "")
+        if not isinstance(value, float):
+            return str(value)
+        return format(value, f"{'+' if self.is_signed else ''}z{self.form or '.2f'}")
 
     @property
     def text(self) -> str:
@@ -28,72 +47,90 @@ class Cell(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        return bool(pd.isna(self.value)) and not self.marks
+        is_absent = self.value is None or (isinstance(self.value, float) and isnan(self.value))
+        return is_absent and not self.marks
 
 
-class Row(NamedTuple):
+class Line(NamedTuple):
     stub: tuple[str, ...]
-    cells: list[Cell]
+    values: list[Value]
     marks: tuple[str, ...] = ()
     cite: str = ""
     """A BibTeX key."""
+    is_set_apart: bool = False
+    """By a rule above it."""
 
 
 @dataclass
 class Table:
-    caption: str
+    caption: Caption
     stub: tuple[str, ...]
-    """The headings of the columns that name a row."""
+    """The headings of the columns that name a line."""
     columns: list[tuple[str, str]]
     """(group, heading) of each other column. Neighbours with one group share a heading above."""
-    rows: list[Row]
+    lines: list[Line]
     data: pd.DataFrame
     """The same content as numbers: the CSV file, and what Python callers get."""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     in_blocks: bool = False
-    """Neighbouring rows with the same first stub form a block, which shows it once."""
-    footnotes: dict[str, str] = field(default_factory=dict)
-    """By mark. One that no cell or row bears is not shown."""
+    """Neighbouring lines with the same first stub form a block, which shows it once."""
+    footnotes: Mapping[str, Note] = field(default_factory=dict)
+    """By mark. One that no value or line bears is not shown."""
     cite: str = ""
-    """The BibTeX key of the one method that all rows show."""
+    """The BibTeX key of the one method that all lines show."""
     run_ids: frozenset[str] = frozenset()
 
-    def marks(self) -> set[str]:
-        of_cells = {mark for row in self.rows for cell in row.cells for mark in cell.marks}
-        return of_cells.union(*(row.marks for row in self.rows))
+    @property
+    def is_empty(self) -> bool:
+        return all(value.is_empty for line in self.lines for value in line.values)
 
-    def all_notes(self) -> list[str]:
-        used, by_text = self.marks(), dict[str, list[str]]()
-        for mark, text in self.footnotes.items():
-            if mark in used:
-                by_text.setdefault(text, []).append(mark)
-        return [f"[{','.join(sorted(x))}] {text}" for text, x in by_text.items()] + self.notes
+    def marks(self) -> set[str]:
+        of_values = {mark for line in self.lines for value in line.values for mark in value.marks}
+        return of_values.union(*(line.marks for line in self.lines))
+
+    def all_notes(self) -> list[tuple[str, str]]:
+        """Return the footnotes in use with their marks, and then the notes with none."""
+        used = self.marks()
+        marks = (mark for mark in self.footnotes if mark in used)
+        by_text = grouped(marks, lambda mark: self.footnotes[mark].text)
+        footnotes = [(",".join(sorted(own)), text) for text, own in by_text.items()]
+        return footnotes + [("", note.text) for note in dict.fromkeys(self.notes)]
 
     def with_columns(self, indices: Sequence[int]) -> "Table":
-        rows = [row._replace(cells=[row.cells[index] for index in indices]) for row in self.rows]
-        return replace(self, columns=[self.columns[index] for index in indices], rows=rows)
+        lines = [x._replace(values=[x.values[index] for index in indices]) for x in self.lines]
+        return replace(self, columns=[self.columns[index] for index in indices], lines=lines)
+
+    def without_empty_columns(self) -> "Table":
+        columns = enumerate(zip(*(line.values for line in self.lines), strict=True))
+        return self.with_columns([x for x, own in columns if not all(v.is_empty for v in own)])
+
+    def without_first_stub(self) -> "Table":
+        """For a table of one block, which its caption then names."""
+        lines = [line._replace(stub=line.stub[1:]) for line in self.lines]
+        return replace(self, stub=self.stub[1:], lines=lines, in_blocks=False)
 
     def groups(self) -> list[tuple[str, int]]:
-        """Each column group and its width."""
+        """Return each column group and its width."""
         return [(name, len(list(same))) for name, same in groupby(g for g, _ in self.columns)]
 
-    def blocks(self) -> list[list[Row]]:
+    def blocks(self) -> list[list[Line]]:
         if not self.in_blocks:
-            return [self.rows]
-        return [list(rows) for _, rows in groupby(self.rows, key=lambda row: row.stub[0])]
+            return [self.lines]
+        return [list(lines) for _, lines in groupby(self.lines, key=lambda line: line.stub[0])]
 
 
 def plain_table(
-    caption: str,
+    caption: Caption,
     data: pd.DataFrame,
     stub: int,
-    notes: Sequence[str] = (),
+    notes: Sequence[Note] = (),
     formats: Mapping[str, str] = {},
 ) -> Table:
-    """A DataFrame as it stands, with its first `stub` columns naming the rows."""
-    forms, rows = [formats.get(heading, Cell().form) for heading in data.columns], []
-    for line in data.itertuples(index=False):
-        cells = [Cell(value, form=form) for value, form in zip(line, forms, strict=True)]
-        rows.append(Row(tuple(cell.text for cell in cells[:stub]), cells[stub:]))
+    """Return a DataFrame as it stands, with its first `stub` columns naming the lines."""
+    forms = [formats.get(heading) for heading in data.columns]
+    lines = []
+    for record in data.itertuples(index=False):
+        values = [Value(value, form=form) for value, form in zip(record, forms, strict=True)]
+        lines.append(Line(tuple(value.text for value in values[:stub]), values[stub:]))
     columns = [("", heading) for heading in data.columns[stub:]]
-    return Table(caption, tuple(data.columns[:stub]), columns, rows, data, list(notes))
+    return Table(caption, tuple(data.columns[:stub]), columns, lines, data, list(notes))

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from imvc.bench.plan.registered import Registered, describe_error
 from imvc.bench.plan.settings import resolve
+from imvc.bench.plugins.registered import Registered, describe_error
 from imvc.bench.run.fit import DeclinedError, fit
 from imvc.bench.run.metrics import measure
 from imvc.bench.run.recorder import Fitted

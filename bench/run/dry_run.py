@@ -6,37 +6,32 @@ from typing import Any
 import pandas as pd
 
 from imvc.bench.analysis.timing import time_estimator
-from imvc.bench.analysis.tuning import settled
-from imvc.bench.plan.planner import Plan, Runs
-from imvc.bench.plan.spec import RunSpec
-from imvc.bench.plan.study import Study
 from imvc.bench.plan.values import format_settings
-from imvc.bench.run.runner import pending, standing_in
+from imvc.bench.run.devices import is_card
+from imvc.bench.run.rounds import Rounds
 from imvc.bench.store.reference import shipped_runs
-from imvc.bench.store.store import Store
-from imvc.bench.store.studies import StudyRecord
 
 
-def listed_runs(study: Study, planned: Plan, record: StudyRecord) -> pd.DataFrame:
-    store = Store(study.results)
-    shipped = shipped_runs().runs()
-    stored, to_do = store.runs(), set[str]()
+def listed_runs(*studies: Rounds) -> pd.DataFrame:
+    """Return a row for each trial and run: whether it is stored, and its likely seconds."""
+    rows: dict[str, dict[str, Any]] = {}
+    for rounds in studies:
+        rows |= _listed(rounds)
+    table = pd.DataFrame(rows.values())
+    return table.assign(trial=table["trial"].notna()) if "trial" in table else table
 
-    def note_pending(runs: Runs, are_trials: bool) -> pd.DataFrame:
-        specs = pending(runs, study, store, are_trials)
-        taken = standing_in(specs, shipped, study, are_trials)
-        to_do.update({spec.run_id for spec in specs} - set(taken["run_id"]))
-        return taken
 
-    known = pd.concat([note_pending(planned.trials, True), stored]).drop_duplicates("run_id")
-    record = settled(record, known[~known["run_id"].isin(to_do) | (known["status"] == "failed")])
-    note_pending(runs := planned.filling(record.slots), False)
-    estimate = time_estimator(stored, shipped, study.device.startswith("cuda"))
-    datasets = planned.runs | planned.trials | planned.candidates
+def _listed(rounds: Rounds) -> dict[str, dict[str, Any]]:
+    trials, runs, searches = rounds.outlook()
+    to_train = {spec.run_id for spec in (*trials.to_train, *runs.to_train)}
+    on_card = is_card(rounds.study.device)
+    shipped = [run for run in shipped_runs().values() if is_card(run.device) == on_card]
+    estimate = time_estimator([*rounds.stored.values(), *shipped])
 
-    def described(spec: RunSpec) -> dict[str, Any]:
+    def described(run_id: str) -> dict[str, Any]:
+        spec, dataset = rounds.plan.specs[run_id]
         return {
-            "run_id": spec.run_id,
+            "run_id": run_id,
             "method": spec.settings.method.name,
             "method_title": spec.settings.method.contract.title,
             "dataset": spec.dataset,
@@ -44,18 +39,39 @@ def listed_runs(study: Study, planned: Plan, record: StudyRecord) -> pd.DataFram
             "rate": spec.rate,
             "seed": spec.seed,
             "changes": format_settings(spec.settings.overrides),
-            "stored": spec.run_id not in to_do,
-            "seconds": estimate(spec, datasets[spec].n_samples),
+            "stored": run_id not in to_train,
+            "seconds": estimate(spec, dataset),
         }
 
-    # Until a search has its winner, the preset's runs stand in for the winner's.
-    waiting = {slot["candidates"][0] for slot in record.slots if not slot["run_id"]}
-    waiting -= {spec.run_id for spec in planned.trials}
+    # Until a search has its winner, the first trial's runs stand in for the winner's.
+    tried = [spec.run_id for spec in trials.planned]
+    open_slots = [slot for slot in rounds.plan.slots if slot.filled_by(searches) is None]
+    waiting = dict.fromkeys(slot.candidates[0] for slot in open_slots)
     unknown = {"run_id": "?", "changes": "the winning trial's", "stored": False}
-    listed = [described(spec) | {"trial": True} for spec in planned.trials]
-    listed += [described(spec) | unknown for spec in planned.candidates if spec.run_id in waiting]
-    table = pd.DataFrame([*listed, *map(described, runs)])
-    return table.assign(trial=table["trial"].notna()) if planned.trials else table
+    rows = {run_id: described(run_id) | {"trial": True} for run_id in tried}
+    rows |= {x: described(x) | unknown for x in waiting if x in rounds.plan.specs and x not in rows}
+    return rows | {spec.run_id: described(spec.run_id) for spec in runs.planned}
+
+
+def duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
+def by_method(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return a row for each method of the listed runs, with the time of those that are to do."""
+    rows = []
+    for _, own in runs.groupby("method", sort=False):
+        seconds = own.loc[~own["stored"], "seconds"]
+        rows.append(
+            {
+                "Method": own["method_title"].iloc[0],
+                "Runs": len(own),
+                "Stored": len(own) - len(seconds),
+                "To do": len(seconds),
+                "Time on one core": duration(seconds.sum()) if seconds.notna().all() else "?",
+            }
+        )
+    return pd.DataFrame(rows)
 
 
 def likely_time(runs: pd.DataFrame, workers: int) -> str:
@@ -63,7 +79,7 @@ def likely_time(runs: pd.DataFrame, workers: int) -> str:
     seconds = runs.loc[~runs["stored"], "seconds"]
     if not seconds.count():
         return "No similar run is stored, so the time that this takes is not known yet."
-    wall = timedelta(seconds=round(max(seconds.sum() / workers, seconds.max())))
+    wall = duration(max(seconds.sum() / workers, seconds.max()))
     sentence = f"Going by similar runs, training takes about {wall} with {workers} at a time"
     if unknown := seconds.isna().sum():
         return f"{sentence}, without the {unknown} runs that are like no stored one."

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from imvc.bench.plan.registered import describe_error
+from imvc.bench.plugins.registered import describe_error
 from imvc.bench.run.fit import DeclinedError, fit
 from imvc.bench.run.records import failure, finished
 from imvc.bench.run.scoring import score

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from imvc.bench.plan.spec import Settings
-from imvc.bench.plan.torch_settings import allows_tf32
+from imvc.bench.plugins.torch_settings import allows_tf32
+from imvc.bench.run.devices import device_of
 from imvc.bench.run.isolation import isolated, warm_up
 from imvc.bench.run.judge import shared_judge
 from imvc.bench.run.meter import PeakMemory, clocks, parameter_count
@@ -53,7 +54,7 @@ def fit(
     warm_up()
     with (
         compiling(conditions.compile) as compiler,
-        PeakMemory(conditions.device if contract.takes("device") else "cpu") as memory,
+        PeakMemory(device_of(settings.method, conditions.device)) as memory,
         settings.method.neighbourhood.entered(),
         settings.method.watching(settings.params.values()),
         keeping_last_epochs(),

@@ -15,8 +15,8 @@ import numpy as np
 from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
-from imvc.bench.plan.output import stdout_to_stderr
-from imvc.bench.plan.torch_settings import torch_settings
+from imvc.bench.plugins.printing import stdout_to_stderr
+from imvc.bench.plugins.torch_settings import torch_settings
 from imvc.methods.core.base import MethodNote
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3

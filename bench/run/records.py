@@ -7,6 +7,7 @@ from typing import Any
 
 from imvc.bench.plan.spec import RunSpec, to_json
 from imvc.bench.run import machine
+from imvc.bench.run.devices import device_of
 from imvc.bench.run.task import Task
 from imvc.bench.store.schema import SCHEMA_VERSION, RunRecord
 from imvc.datasets.dataset import Dataset
@@ -24,7 +25,7 @@ def finished(task: Task, outcome: RunRecord) -> RunRecord:
 def _describe(task: Task) -> dict[str, Any]:
     spec, dataset, conditions = task
     settings, method, mask = spec.settings, spec.settings.method, spec.mask(dataset)
-    device = conditions.device if method.contract.takes("device") else "cpu"
+    device = device_of(method, conditions.device)
     return {
         "run_id": spec.run_id,
         "schema_version": SCHEMA_VERSION,

@@ -5,13 +5,14 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from imvc.bench.plan.fingerprints import fingerprint
+from imvc.bench.plugins.fingerprints import fingerprint
+from imvc.bench.store.copies import count_copies
 from imvc.bench.store.files import atomic
 from imvc.bench.store.parquet import parquet_files
 from imvc.bench.store.provenance import moved
-from imvc.bench.store.reference import copy_runs
-from imvc.bench.store.store import Store, conflicts
-from imvc.bench.store.studies import read_studies, write_study
+from imvc.bench.store.run import read_runs
+from imvc.bench.store.store import Store
+from imvc.bench.store.studies import one_of_each, read_studies, write_study
 
 log = logging.getLogger("imvc")
 
@@ -21,30 +22,31 @@ def merge(source: Store, target: Store) -> int:
 
     Where the two have different results for one id, `target` keeps its own, and marks it.
     """
-    theirs, ours = source.runs(), target.runs()
-    if differing := conflicts(ours, theirs):
+    theirs = source.runs()
+    counted, differing = count_copies([target.runs(), theirs])
+    if differing:
         log.warning(
             "%d runs have another result in %s. %s keeps its own, and its tables mark them.",
             *(len(differing), source.root, target.root),
         )
     if doubts := theirs.set_index("run_id")["doubt"].dropna().to_dict() | differing:
         target.cast_doubt(doubts)
-    known = theirs["run_id"].map(ours.set_index("run_id")["status"])
-    wanted = theirs[known.isna() | ((known == "failed") & (theirs["status"] != "failed"))]
-    for run_id in wanted["run_id"]:
+    # Read first: a search must not take its outcomes from the other store's runs.
+    studies = [
+        replace(study, sources=[moved(each, source, target) for each in study.sources])
+        for study in read_studies(source, read_runs(source))
+    ]
+    studies += read_studies(target, read_runs(target))
+    wanted = set(counted.loc[counted["source"] == 1, "run_id"])
+    for run_id in wanted:
         if (arrays := source.arrays_path(run_id)).exists():
             _copy(arrays, target.arrays_path(run_id))
-    copy_runs(wanted, source, target)
+    target.copy_from(source, wanted)
     for part in ("tsne", "contingency"):
         for file in parquet_files(source.root / part):
             # By content, since two stores give other files the same name.
             _copy(file, target.root / part / f"{fingerprint(file)}.parquet")
-    # Oldest first, so that of two records of one study the newer one stays.
-    studies = [
-        replace(study, sources=[moved(each, source, target) for each in study.sources])
-        for study in read_studies(source)
-    ]
-    for study in sorted([*studies, *read_studies(target)], key=lambda study: study.started_at):
+    for study in one_of_each(studies):
         write_study(target, study)
     return len(wanted)
 

@@ -1,11 +1,11 @@
 """The name under which a plugin is stored."""
 
-import json
 from pathlib import Path
 
-from imvc.bench.plan.plugins import without_class
-from imvc.bench.plan.registered import Registered
+from imvc.bench.plugins.loading import without_class
+from imvc.bench.plugins.registered import Registered
 from imvc.bench.store.provenance import located
+from imvc.bench.store.run import read_runs
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import read_studies
 
@@ -18,15 +18,15 @@ def stored_name(store: Store, method: Registered) -> str:
     if method.file is None or not method.declares_revision or not method.reference:
         return method.name
     owners: dict[str, set[Path]] = {}
-    for source in (each for study in read_studies(store) for each in study.sources):
+    for source in (each for study in read_studies(store, {}) for each in study.sources):
         if source["kind"] == "method" and source["declaring_class"]:
             owners.setdefault(source["name"], set()).add(located(source["files"][0], store))
     if method.name not in owners:  # an older store knows only what was typed
-        runs = store.runs()
-        extras = runs.loc[
-            (runs["method"] == method.name) & (runs["revision"] == method.revision), "extra"
-        ]
-        typed = {json.loads(text).get("method_reference", "") for text in set(extras)}
+        typed = {
+            run.extra.method_reference
+            for run in read_runs(store).values()
+            if (run.method, run.revision) == (method.name, method.revision)
+        }
         owners[method.name] = {Path(without_class(x)).resolve() for x in typed}
     folders = method.file.parent.parts[1:]
     names = ["/".join([*folders[start:], method.name]) for start in range(len(folders), -1, -1)]

@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from imvc.bench.plan.fingerprints import fingerprint, stamp
 from imvc.bench.plan.origins import Origin
+from imvc.bench.plugins.fingerprints import fingerprint, stamp
 from imvc.bench.store.store import Store
-from imvc.bench.store.studies import StudyRecord
 
 Source = dict[str, Any]
+"""An `Origin`, with the place and the fingerprint of each file."""
 
 
 def _place(path: Path, store: Store) -> dict[str, str]:
@@ -27,9 +27,8 @@ def located(file: dict[str, Any], store: Store) -> Path:
     return near if near.exists() else Path(file["path"])
 
 
-def recorded_files(studies: Iterable[StudyRecord], store: Store) -> list[Path]:
-    """The user's files and folders that these studies read."""
-    sources = (source for study in studies for source in study.sources)
+def recorded_files(sources: Iterable[Source], store: Store) -> list[Path]:
+    """Return the user's files and folders that these sources are."""
     return sorted({located(file, store) for source in sources for file in source["files"]})
 
 

@@ -18,8 +18,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from imvc.bench.plan.selection import METRICS
 from imvc.bench.store import parquet
+from imvc.bench.store.copies import count_copies
 from imvc.bench.store.files import atomic, ensure_writable
 from imvc.bench.store.schema import CONTINGENCY, HISTORY, RUNS, SCHEMA_VERSION, TSNE, RunRecord
 from imvc.datasets.errors import InputError
@@ -33,20 +33,6 @@ Found = TypeVar("Found")
 
 def as_rows(runs: pd.DataFrame) -> list[dict[str, Any]]:
     return list(pa.Table.from_pandas(runs, RUNS, preserve_index=False).to_pylist())
-
-
-def conflicts(kept: pd.DataFrame, others: pd.DataFrame) -> dict[str, str]:
-    """Run id → a sentence, where two successes with one id have different scores."""
-    pairs = others.merge(kept[["run_id", "status", *METRICS]], on="run_id", suffixes=("", "_kept"))
-    return {
-        run["run_id"]: (
-            f"In doubt: another result exists for seed {run['seed']}, with ACC "
-            f"{100 * run['acc']:.2f} on {run['hardware']}."
-        )
-        for run in pairs.to_dict("records")
-        if run["status"] == run["status_kept"] == "ok"
-        and any(abs(run[metric] - run[f"{metric}_kept"]) > 1e-9 for metric in METRICS)
-    }
 
 
 class Store:
@@ -93,6 +79,14 @@ class Store:
         parquet.write_table(done, row)
         failed.unlink(missing_ok=True)
 
+    def copy_from(self, source: "Store", run_ids: Collection[str]) -> None:
+        """Take these runs' rows and curves."""
+        runs = source.runs()
+        curves = dict(list(source.history(run_ids).groupby("run_id")))
+        for row in as_rows(runs[runs["run_id"].isin(run_ids)]):
+            curve = curves.get(row["run_id"])
+            self.write(RunRecord(row, [] if curve is None else curve.to_dict("records")))
+
     def cast_doubt(self, doubts: Mapping[str, str]) -> None:
         """By run id, give stored successes a reason for doubt. It stays until they are remade."""
         runs = self.runs()
@@ -115,7 +109,7 @@ class Store:
             parquet.write_table(path, pa.Table.from_pylist(rows, HISTORY))
 
     def runs(self) -> pd.DataFrame:
-        """One row per run. Of several copies, a success beats a failure, and then the newest."""
+        """Return one row per run id, with the columns of the files."""
         unread: dict[Path, Exception] = {}
         runs = parquet.read_indexed(self.root / "runs", RUNS, unread.__setitem__).to_pandas()
         formats = [*runs["schema_version"].dropna().unique(), *map(parquet.format_of, unread)]
@@ -127,14 +121,11 @@ class Store:
         for path, error in unread.items():
             self._on_damage(path, error)
         flags = {name: runs[name].eq(True) for name in ("compiled", "reference", "imported")}
-        ranks = {"usable": runs["status"] != "failed", "doubted": runs["doubt"].notna()}
-        ranked = runs.assign(rate=runs["rate"].round(12), **flags, **ranks)
-        ranked = ranked.sort_values(["run_id", "usable", "finished_at", "doubted"], kind="stable")
-        is_copy = ranked.duplicated("run_id", keep="last")
-        latest = ranked[~is_copy].drop(columns=list(ranks)).reset_index(drop=True)
-        for run_id, doubt in conflicts(latest, ranked[is_copy]).items():
-            latest.loc[latest["run_id"] == run_id, "doubt"] = doubt
-        return latest
+        # Two rates that differ in their last bits were once stored apart.
+        runs, conflicts = count_copies([runs.assign(rate=runs["rate"].round(12), **flags)])
+        for run_id, doubt in conflicts.items():
+            runs.loc[runs["run_id"] == run_id, "doubt"] = doubt
+        return runs.drop(columns="source")
 
     def history(self, run_ids: Collection[str]) -> pd.DataFrame:
         wanted, files = set(run_ids), parquet.parquet_files(self.root / "history")
@@ -167,16 +158,15 @@ class Store:
     def arrays_path(self, run_id: str) -> Path:
         return self.root / "artefacts" / f"{run_id}.h5"
 
-    def damaged(self, runs: pd.DataFrame) -> set[str]:
-        """Those of the runs, indexed by id, whose curves or arrays are lost to a damaged file."""
+    def damaged(self, run_ids: Collection[str], trained: set[str]) -> set[str]:
+        """Return the runs that lost arrays to a damaged file, or curves if they are `trained`."""
         lost = set()
-        for run_id in runs.index:
+        for run_id in run_ids:
             self.arrays(run_id, ["predictions"])
             path = self.arrays_path(run_id)
             is_set_aside = not path.exists() and path.with_name(_DAMAGED + path.name).exists()
             if is_set_aside or path in self._unreadable:
                 lost.add(run_id)
-        trained = set(runs.index[runs["epochs"].notna()])
         without_curves = trained - set(self.history(trained)["run_id"])
         history = self.root / "history"
         if any(history.glob(f"{_DAMAGED}*")) or history in {x.parent for x in self._unreadable}:

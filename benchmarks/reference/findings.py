@@ -1,137 +1,168 @@
-"""What the reference runs say about the published claims, as DataFrames. Scores are ACC."""
+"""What the untuned reference runs say about the published claims. Scores are ACC."""
 
-import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from imvc.bench.analysis.filters import study_runs, table_runs
-from imvc.bench.analysis.places import arrange
-from imvc.bench.analysis.published import beside_published
-from imvc.bench.analysis.statistics import LEVEL, holm, t_statistics
-from imvc.bench.analysis.summary import summarise, with_scores
-from imvc.bench.plan.registry import row_order
-from imvc.bench.store.store import Store
-from imvc.bench.store.studies import read_studies
-from imvc.methods import HSACC
+from imvc.bench.analysis.cells import Cell, Cells, arrange, mean_of
+from imvc.bench.analysis.labelling import dataset_order
+from imvc.bench.analysis.notes import grouped
+from imvc.bench.analysis.published import Counterpart, counterparts
+from imvc.bench.analysis.results import Results
+from imvc.bench.analysis.statistics import LEVEL, Estimate, holm, t_estimate
+from imvc.bench.analysis.variants import Variants, variants_of
+from imvc.bench.plan.selection import BEST, LAST, Rule
+from imvc.bench.store.run import Run
 
 RIVALS = ("comp", "dcp", "graph")
 
 
+class Lead(NamedTuple):
+    rival: Cell
+    estimate: Estimate
+    p: float
+    verdict: str
+
+
+def _is_at(cell: Cell, dataset: str, rate: float) -> bool:
+    return (cell.first.dataset, cell.rate) == (dataset, rate)
+
+
+def _is_ours(cell: Cell) -> bool:
+    return cell.first.experiment.mask == "sample"
+
+
 class Findings:
-    def __init__(self, store: Store) -> None:
-        self.store, self.studies, self.runs = store, read_studies(store), store.runs()
-        self.main = arrange(table_runs(self.runs[self.runs["status"] == "ok"], self.studies))
-        self.last = with_scores(self.main[self.main["mask_protocol"] == "sample"], "last")
-
-    def _beside_published(self, select: str) -> pd.DataFrame:
-        runs = table_runs(self.runs, self.studies, whole=("views",))
-        return beside_published(with_scores(arrange(runs), select))
-
-    def headline(self) -> pd.DataFrame:
-        runs = self.last[(self.last["dataset"] == "landuse_21") & (self.last["rate"] == 0.5)]
-        return summarise(runs, ["row"]).reset_index().sort_values("acc", ascending=False)
-
-    def distances(self) -> pd.DataFrame:
-        """Under our own protocol, against every published cell that has a run."""
-        pairs = self._beside_published("last")
-        pairs = pairs[pairs["mask_protocol"] == "sample"]
-        pairs = pairs.assign(
-            gap=pairs["acc"] - pairs["acc_published"],
-            source=pairs["protocol"].str.partition(";")[0],
-            order=pairs["method"].map(row_order),
+    def __init__(self) -> None:
+        self.results = Results.shipped()
+        self.cells = arrange(self.results.untuned(), LAST).where(
+            lambda x: x.successes and _is_ours(x)
         )
-        return pairs.sort_values(["column", "rate", "order", "source"])
+        self.runs = [entry.run for entry in self.results.untuned(("ablate", "sweep", "views"))]
 
-    def protocol_steps(self) -> pd.DataFrame:
+    def _counterparts(self, rule: Rule) -> list[Counterpart]:
+        return counterparts(arrange(self.results.untuned(also=["views"]), rule))
+
+    def _varied(self, kind: str, method: str) -> Iterator[Variants]:
+        for study in (study for study in self.results.studies if study.kind == kind):
+            tables = variants_of(study, self.results.listed_by(study), LAST)
+            yield from (table for table in tables if table.method == method)
+
+    def _landuse(self) -> Cells:
+        return self.cells.where(lambda cell: _is_at(cell, "landuse_21", 0.5))
+
+    def headline(self) -> list[Cell]:
+        return sorted(self._landuse(), key=lambda cell: -(cell.mean("acc") or 0))
+
+    def distances(self) -> list[tuple[Counterpart, float]]:
+        """Under our own protocol, against every published cell that has a run."""
+        pairs = sorted(
+            (pair for pair in self._counterparts(LAST) if _is_ours(pair.cell)),
+            key=lambda x: (dataset_order(x.published.dataset), x.cell.column, x.cell.rate),
+        )
+        return [(x, (x.cell.mean("acc") or 0) - x.published.scores["acc"]) for x in pairs]
+
+    def protocol_steps(self) -> Iterator[dict[str, Any]]:
         """HSACC from our protocol to its paper's: first the mask, then the checkpoint."""
-        place, steps = ["column", "rate"], {}
-        for name, mask, select in (
-            ("ours", "sample", "last"),
-            ("masked", "hsacc", "last"),
-            ("theirs", "hsacc", "best"),
-        ):
-            pairs = self._beside_published(select)
-            pairs = pairs[(pairs["method"] == "hsacc") & (pairs["mask_protocol"] == mask)]
-            steps[name] = pairs.astype({"column": str}).set_index(place)
-        table = pd.DataFrame({name: pairs["acc"] for name, pairs in steps.items()}).dropna()
-        seeds = pd.concat([pairs["seeds"] for pairs in steps.values()], axis=1).min(axis=1)
-        return table.assign(
-            seeds=seeds.reindex(table.index).astype(int),
-            published=steps["ours"]["acc_published"].reindex(table.index),
-        ).reset_index()
+        ours, masked, theirs = (
+            {
+                (pair.cell.column, pair.cell.rate): pair
+                for pair in self._counterparts(rule)
+                if (pair.cell.row.method, pair.cell.first.experiment.mask) == ("hsacc", mask)
+            }
+            for mask, rule in (("sample", LAST), ("hsacc", LAST), ("hsacc", BEST))
+        )
+        for place in (place for place in ours if place in masked):
+            cells = {"ours": ours[place].cell, "masked": masked[place].cell}
+            cells["theirs"] = theirs[place].cell
+            # On the same seeds, so that the steps are not those of the seeds.
+            seeds = set.intersection(*({run.seed for run in x.successes} for x in cells.values()))
+            scores = {
+                name: mean_of(x for (seed, _), x in cell.scores("acc").items() if seed in seeds)
+                for name, cell in cells.items()
+            }
+            where = {"column": place[0], "rate": place[1], "seeds": len(seeds)}
+            yield {**where, **scores, "published": ours[place].published.scores["acc"]}
 
     def checkpoint_gains(self) -> pd.Series:
         """On LandUse-21 at rate 0.5, each deep method's best checkpoint less its last epoch."""
-        runs = self.main[self.main["epochs"].notna() & (self.main["mask_protocol"] == "sample")]
-        runs = runs[(runs["dataset"] == "landuse_21") & (runs["rate"] == 0.5)]
-        gains = 100 * (runs["best_acc"] - runs["acc"])
-        return gains.groupby(runs["method_title"]).mean().sort_values(kind="stable")
+        gains = {
+            cell.first.title: mean_of(
+                run.at(BEST).scores["acc"] - run.at(LAST).scores["acc"] for run in cell.successes
+            )
+            for cell in self._landuse()
+            if cell.first.epochs
+        }
+        return pd.Series(gains).sort_values(kind="stable")
 
-    def mfeat_runs(self) -> pd.DataFrame:
-        return self.runs[(self.runs["method"] == "hsacc") & (self.runs["dataset"] == "mfeat")]
+    def mfeat_peaks(self) -> list[tuple[int | None, int | None]]:
+        """HSACC's best epoch and its last, in rising order."""
+        runs = (run for run in self.runs if (run.method, run.dataset) == ("hsacc", "mfeat"))
+        return sorted((run.at(BEST).epoch, run.epochs) for run in runs)
 
-    def comp_by_batch_size(self) -> pd.DataFrame:
-        """On LandUse-21 at rate 0.5."""
-        runs = with_scores(self.runs, "last")
-        runs = runs.query("method == 'comp' and dataset == 'landuse_21' and rate == 0.5")
-        sizes = runs["params"].map(lambda text: json.loads(text)["batch_size"])
-        return summarise(runs.assign(batch_size=sizes), ["batch_size"])
+    def comp_by_batch_size(self) -> dict[int, Cell]:
+        sweeps = self._varied("sweep", "comp")
+        return {cell.first.params["batch_size"]: cell for each in sweeps for cell in each.cells}
 
-    def leads(self) -> pd.DataFrame:
+    def leads(self) -> list[Lead]:
         """HSACC less each rival, paired by mask. All these tests are one family for Holm."""
-        titles, rows = dict(zip(self.last["method"], self.last["method_title"], strict=True)), []
-        for (column, rate), runs in self.last.groupby(["column", "rate"], observed=True):
-            scores = runs.pivot(index="seed", columns="method", values="acc")
-            for rival in RIVALS:
-                if {"hsacc", rival} <= set(scores):
-                    gaps = (scores["hsacc"] - scores[rival]).to_frame()
-                    place = {"column": column, "rate": rate, "rival": titles[rival]}
-                    rows.append(place | t_statistics(gaps).to_dict("records")[0])
-        leads = pd.DataFrame(rows)
-        leads["p"] = holm(leads["p"])
-        verdict = leads["mean"].map(lambda mean: "ahead" if mean > 0 else "behind")
-        verdict = verdict.where(leads["p"] < LEVEL, "cannot be told apart")
-        return leads.assign(verdict=verdict.where(leads["p"].notna(), "too few seeds"))
+        found = []
+        for rivals in sorted(
+            self.cells.rivals(), key=lambda x: self.cells.columns.index(x.columns[0])
+        ):
+            cells = {cell.row.method: cell for cell in rivals}
+            for rival in (cells[name] for name in RIVALS if name in cells and "hsacc" in cells):
+                ours, theirs = cells["hsacc"].scores("acc"), rival.scores("acc")
+                found.append(
+                    (rival, t_estimate([ours[x] - theirs[x] for x in ours if x in theirs]))
+                )
+        adjusted = holm([estimate.p for _, estimate in found])
+        return [
+            Lead(rival, estimate, p, _verdict(estimate.mean, p))
+            for (rival, estimate), p in zip(found, adjusted, strict=True)
+        ]
 
     def loss_sizes(self) -> pd.Series:
         """The largest size of each weighted term of HSACC, at any epoch of any LandUse-21 run."""
-        runs = self.last[(self.last["method"] == "hsacc") & (self.last["dataset"] == "landuse_21")]
-        losses = self.store.history(runs["run_id"]).query("kind == 'loss'")
+        runs = [x for x in self.cells.runs if (x.method, x.dataset) == ("hsacc", "landuse_21")]
+        losses = runs[0].store.history([run.id for run in runs]).query("kind == 'loss'")
         return losses["value"].abs().groupby(losses["name"]).max()
 
-    def mmd_pairs(self) -> pd.DataFrame:
-        """Each subset of the other terms, without and with MMD."""
-        study = next(study for study in self.studies if study.kind == "ablate")
-        runs = with_scores(study_runs(self.runs, study), "last")
-        others = runs["terms"].map(
-            lambda terms: "+".join(t.upper() for t, kept in terms.items() if kept and t != "mmd")
-        )
-        sides = runs["terms"].map(lambda terms: "with_mmd" if terms["mmd"] else "without_mmd")
-        pairs = runs["acc"].groupby([others.rename("others"), sides]).mean().unstack()
-        return pairs.reindex(columns=["without_mmd", "with_mmd"]).dropna().reset_index()
+    def mmd_pairs(self) -> list[tuple[str, float | None, float | None]]:
+        """Each subset of the other terms, with its score without and with MMD."""
+        cells = next(self._varied("ablate", "hsacc")).cells
+
+        def others(cell: Cell) -> str:
+            terms = (cell.slot.terms or {}).items()
+            return "+".join(term.upper() for term, is_kept in terms if is_kept and term != "mmd")
+
+        pairs = {
+            name: sorted(own, key=lambda cell: (cell.slot.terms or {})["mmd"])
+            for name, own in sorted(grouped(cells, others).items())
+            if name
+        }
+        return [(name, one.mean("acc"), two.mean("acc")) for name, (one, two) in pairs.items()]
 
     def weight_grid(self) -> pd.DataFrame:
         """Figure 2's second grid: a row for each weight of MMD, and a column for each of MMI."""
-        runs = self.runs.query("method == 'hsacc' and dataset == 'noisy_digits'")
-        runs = with_scores(runs, "last")
-        cells = pd.DataFrame(map(json.loads, runs["params"]), columns=list(HSACC.sweeps[1]))
-        cells["acc"] = runs["acc"].to_numpy()
-        cells = cells[cells["lambda_mmd"].isin(HSACC.sweeps[1]["lambda_mmd"])]
+        grid = next(x for x in self._varied("sweep", "hsacc") if "lambda_mmd" in x.varied)
+        cells = pd.DataFrame({**(x.slot.cell or {}), "acc": x.mean("acc")} for x in grid.cells)
         return cells.pivot_table("acc", "lambda_mmd", "lambda_mmi")
 
-    def not_run(self) -> pd.DataFrame:
-        stored, rows = set(self.runs["run_id"]), []
-        titles = dict(zip(self.runs["method"], self.runs["method_title"], strict=True))
-        for study in self.studies:
-            slots = pd.DataFrame(study.slots).drop_duplicates("run_id")
-            missing = slots.loc[~slots["run_id"].isin(stored), "label"]
-            counts = missing.map(lambda name: titles.get(name, name)).value_counts(sort=False)
-            if len(missing):
-                listing = ", ".join(f"{title} {count}" for title, count in counts.items())
-                rows.append({"command": study.command, "runs": len(slots), "missing": listing})
-        return pd.DataFrame(rows)
-
-    def machines(self) -> pd.Series:
+    def machines(self) -> list[tuple[str, int]]:
         """The number of runs on each."""
-        versions = self.runs["versions"].map(lambda text: json.loads(text)["torch"])
-        return (self.runs["hardware"] + " with torch " + versions).value_counts()
+        return Counter(sorted(map(_machine, self.runs))).most_common()
+
+
+def _machine(run: Run) -> str:
+    return f"{run.machine.hardware} with torch {run.versions['torch']}"
+
+
+def _verdict(lead: float, p: float) -> str:
+    if pd.isna(p):
+        return "(too few seeds)"
+    if p >= LEVEL:
+        return "cannot be told apart"
+    return "ahead" if lead > 0 else "behind"

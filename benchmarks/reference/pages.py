@@ -1,25 +1,47 @@
-"""docs/reproduction.md. Its figures come from the store."""
+"""The manual's pages that come from the shipped store, and the reports that they link."""
 
-import math
+import re
+import shutil
+import tempfile
+from math import isnan
 from pathlib import Path
 
+from board import Board, cost_drawing
 from findings import Findings
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from imvc.bench.render.captions import listing
+from imvc.bench.analysis.cells import Cell, arrange
+from imvc.bench.analysis.notes import counted, in_words
+from imvc.bench.analysis.published import counterparts
+from imvc.bench.plan.protocol import VERSION
+from imvc.bench.plan.selection import LAST
+from imvc.bench.plan.table_options import TableOptions
+from imvc.bench.render import plots
+from imvc.bench.render.formats.markdown import grid, to_markdown
+from imvc.bench.render.formats.styling import styled_table
+from imvc.bench.render.output import OutputFolder
+from imvc.bench.render.report import Report
+from imvc.bench.render.tables.published import published_table
+from imvc.bench.render.tables.ranking import summary_table
+from imvc.bench.render.verdict import verdict_sentences
 from imvc.bench.store.files import write_text
-from imvc.bench.store.store import Store
+from imvc.bench.store.reference import shipped_runs, shipped_studies
+
+REPORTS = "docs/reports"
+_HEADLINE = re.compile(r"(?<=<!-- board -->\n).*?(?=<!-- /board -->)", re.S)
+_OPTIONS = TableOptions(decimals=1)
 
 
-def _number(value: float, form: str = "z.1f") -> str:
-    return "–" if math.isnan(value) else format(value, form)
+def _number(value: float | None, form: str = "z.1f") -> str:
+    return "–" if value is None or isnan(value) else format(value, form)
 
 
-def _spread(mean: float, deviation: float) -> str:
-    return _number(mean) + f" ± {deviation:.1f}" * (not math.isnan(deviation))
+def _score(cell: Cell, metric: str = "acc") -> str:
+    mean = _number(cell.mean(metric))
+    return mean if cell.sd(metric) is None else f"{mean} ± {_number(cell.sd(metric))}"
 
 
-def render(template: str, **values: object) -> str:
+def _render(template: str, **values: object) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         undefined=StrictUndefined,
@@ -27,19 +49,51 @@ def render(template: str, **values: object) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {
-        "listing": listing,
+        "in_words": in_words,
+        "counted": counted,
         "number": _number,
         "signed": lambda value: _number(value, "+z.1f"),
-        "spread": _spread,
-        "rows": lambda frame: frame.to_dict("records"),
+        "score": _score,
+        "verdict": verdict_sentences,
     }
-    return environment.get_template(f"{template}.md.jinja").render(**values)
+    return environment.get_template(f"{template}.md.jinja").render(version=VERSION, **values)
 
 
-def pages(store: Store, checkout: Path) -> dict[Path, str]:
-    return {checkout / "docs/reproduction.md": render("reproduction", found=Findings(store))}
+def pages(checkout: Path) -> dict[Path, str]:
+    """Return the text of each."""
+    board = Board()
+    found = Findings()
+    table = summary_table([board.ranking], has_verdicts=False).without_first_stub()
+    table = styled_table(table, _OPTIONS)
+    untuned = arrange(found.results.untuned(also=["ablate", "views"]), LAST)
+    published = published_table(counterparts(untuned), _OPTIONS.metrics)
+    headline = _render("standing", board=board)
+    readme = checkout / "README.md"
+    return {
+        checkout / "docs/leaderboard.md": _render(
+            "leaderboard", board=board, ranks=grid(table), notes=table.all_notes()
+        ),
+        checkout / "docs/reproduction.md": _render("reproduction", found=found),
+        checkout / REPORTS / "published.md": to_markdown(published, [published]),
+        readme: _HEADLINE.sub(lambda _: headline, readme.read_text("utf-8")),
+    }
 
 
-def write_pages(store: Store, checkout: Path) -> None:
-    for path, text in pages(store, checkout).items():
+def write_pages(checkout: Path) -> None:
+    shipped_runs.cache_clear()
+    shipped_studies.cache_clear()
+    for path, text in pages(checkout).items():
         write_text(path, text)
+    board = Board()
+    drawings = {
+        "ranking": plots.standings(board.ranking),
+        "heat_map": plots.heat_map(board.cells, board.ranking),
+        "cost": cost_drawing(board.cells),
+    }
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Report(OutputFolder(Path(scratch), "")) as report,
+    ):
+        for name, drawing in drawings.items():
+            report.add_figure(name, drawing, command="")
+            shutil.copyfile(Path(scratch, f"{name}.png"), checkout / REPORTS / f"{name}.png")

@@ -1,76 +1,110 @@
-"""From the working store to the committed store and report."""
+"""From the working store to the shipped one. Runs are only added, since git keeps every version."""
 
-import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
-from pathlib import Path
+from datetime import UTC, datetime
 
 import pandas as pd
 import pyarrow as pa
 
-from imvc.bench import plot, report
-from imvc.bench.analysis.embedding import tsne_points
-from imvc.bench.analysis.tuning import searched_ids
-from imvc.bench.store.files import write_text
+from imvc.bench.plan.search import Search
+from imvc.bench.plan.selection import LAST, PEAK, RULES
+from imvc.bench.plan.slots import Slot
+from imvc.bench.store.contingency import counted
 from imvc.bench.store.parquet import write_table
-from imvc.bench.store.schema import HISTORY, RUNS, TSNE
-from imvc.bench.store.store import SEAL, Store
-from imvc.bench.store.studies import StudyRecord, write_study
+from imvc.bench.store.run import Run, read_runs
+from imvc.bench.store.schema import CONTINGENCY, HISTORY, RUNS
+from imvc.bench.store.store import Store
+from imvc.bench.store.studies import StudyRecord, read_studies, write_study
 
-_PACK = "reference.parquet"
-_SEAL_TEXT = "The reference runs of imvc-bench. While this file is here, bench adds no run.\n"
-
-
-def _listed_ids(record: StudyRecord) -> set[str]:
-    return {slot["run_id"] for slot in record.slots} | searched_ids(record)
+_WITHOUT_CHECKPOINTS = "runs/0-without-checkpoints.parquet"
 
 
-def publish_store(records: Sequence[StudyRecord], work: Store, reference: Store) -> None:
-    """The listed runs alone: one file of rows, one of curves and one of points, and no arrays."""
-    listed, runs = set[str]().union(*map(_listed_ids, records)), work.runs()
-    runs = runs[runs["run_id"].isin(listed)].assign(reference=True)
-    # A search needs its failed trials to have a winner. Their tracebacks hold local paths.
-    runs["extra"] = runs["extra"].mask(runs["status"] == "failed", "{}")
-    shared_a_core = (runs["device"] == "cpu") & (runs["cpu_seconds"] < 0.9 * runs["fit_seconds"])
-    runs.loc[shared_a_core, ["fit_seconds", "epoch_seconds"]] = None
-    parts = {
-        "runs": (runs, RUNS),
-        "history": (work.history(runs["run_id"]), HISTORY),
-        "tsne": (_points(work, runs), TSNE),
-    }
-    for part, (rows, schema) in parts.items():
+def publish_runs(work: Store, shipped: Store) -> int:
+    """Add the runs of the finished studies that are new, without arrays, and return how many."""
+    made = read_runs(work)
+    known = read_runs(shipped)
+    listed = {x for study in read_studies(shipped, known) for x in _listings(study)}
+    studies = [
+        study
+        for study in read_studies(work, made)
+        if all(run_id in made for run_id in study.run_ids) and not _listings(study) <= listed
+    ]
+    if not studies:
+        return 0
+    needed = {x for study in studies for x in (*_trial_ids(study), *filter(None, study.run_ids))}
+    new = [made[x] for x in sorted(needed) if x not in known or _is_better(made[x], known[x])]
+    name = f"{datetime.now(UTC):%Y-%m-%d-%H%M%S}.parquet"
+    if new:
+        _add_runs(new, work, shipped, name)
+        _drop_older_copies({run.id for run in new} & known.keys(), shipped)
+    comparisons = [study for study in studies if study.kind == "run"]
+    for study in (study for study in studies if study.kind != "run"):
+        write_study(shipped, study)
+    if comparisons:
+        write_study(shipped, _as_one(comparisons))
+    return len(new)
+
+
+def _listings(study: StudyRecord) -> set[tuple[str, str | None, str | None]]:
+    searches = (study.search_of(slot) for slot in study.slots)
+    pairs = zip(searches, study.run_ids, strict=True)
+    return {(study.kind, search.id if search else None, run_id) for search, run_id in pairs}
+
+
+def _trial_ids(study: StudyRecord) -> list[str]:
+    return [trial.run_id for search in study.searches for trial in search.trials]
+
+
+def _is_better(made: Run, shipped: Run) -> bool:
+    """A success beats a failure, and a run with its checkpoints one without."""
+    if not made.is_ok:
+        return False
+    return not shipped.is_ok or (shipped.at(LAST).agreement is None and not made.is_shipped)
+
+
+def _write(store: Store, path: str, rows: pd.DataFrame, schema: pa.Schema) -> None:
+    if len(rows):
         rows = rows.sort_values("run_id", kind="stable")
-        table = pa.Table.from_pandas(rows, schema, preserve_index=False).replace_schema_metadata()
-        write_table(reference.root / part / _PACK, table)
-    shutil.rmtree(reference.root / "studies", ignore_errors=True)
-    # Reports take the newest study first. These times only keep the listed order.
-    first = runs["finished_at"].min()
-    for index, record in enumerate(records):
-        started_at = (first - timedelta(seconds=index)).isoformat()
-        write_study(reference, replace(record, started_at=started_at))
-    write_text(reference.root / SEAL, _SEAL_TEXT)
+        table = pa.Table.from_pandas(rows, schema, preserve_index=False)
+        write_table(store.root / path, table.replace_schema_metadata())
 
 
-def _points(work: Store, runs: pd.DataFrame) -> pd.DataFrame:
-    """t-SNE of each run with snapshots. Points that were published before stay."""
-    parts = [kept := work.tsne(runs["run_id"])]
-    for run in runs[~runs["run_id"].isin(kept["run_id"])].itertuples():
-        if epochs := work.snapshot_epochs(run.run_id):
-            paths = {f"Epoch {epoch}": f"snapshots/{epoch}" for epoch in epochs}
-            paths[f"Epoch {run.epochs:.0f}"] = "embedding"
-            arrays = work.arrays(run.run_id, [*paths.values(), "labels"])
-            embeddings = {panel: arrays[path] for panel, path in paths.items()}
-            parts.append(tsne_points(embeddings, arrays["labels"]).assign(run_id=run.run_id))
-    return pd.concat(parts, ignore_index=True)
+def _add_runs(runs: Sequence[Run], work: Store, shipped: Store, name: str) -> None:
+    ids = [run.id for run in runs]
+    rows = work.runs().query("run_id in @ids").assign(reference=True)
+    # A traceback holds local paths.
+    rows["extra"] = rows["extra"].mask(rows["status"] == "failed", "{}")
+    shared_a_core = (rows["device"] == "cpu") & (rows["cpu_seconds"] < 0.9 * rows["fit_seconds"])
+    rows.loc[shared_a_core, ["fit_seconds", "epoch_seconds"]] = None
+    tables = [
+        table.assign(run_id=run.id, select=rule.name)
+        for run in runs
+        for rule in (RULES.values() if run.epochs else [PEAK])
+        if run.is_ok and (table := counted(run, rule)) is not None
+    ]
+    if tables:
+        _write(shipped, f"contingency/{name}", pd.concat(tables), CONTINGENCY)
+    _write(shipped, f"history/{name}", work.history(ids), HISTORY)
+    _write(shipped, f"runs/{name}", rows, RUNS)
 
 
-def publish_report(reference: Store, folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    where = {"results": reference.root, "reports": folder, "select": "last"}
-    landuse = {"datasets": "landuse_21", "mask": "sample", **where}
-    plot("rates", methods="random,kmeans,graph,nemo,comp,hsacc", **landuse)
-    plot("convergence", methods="hsacc", **landuse)
-    if len(reference.tsne(reference.runs()["run_id"])):
-        plot("tsne", methods="hsacc", **landuse)
-    report(published=True, **where)  # type: ignore[arg-type]
+def _drop_older_copies(run_ids: set[str], shipped: Store) -> None:
+    """Two successes with one id would mark each other as in doubt. This one small file shrinks."""
+    path = shipped.root / _WITHOUT_CHECKPOINTS
+    if run_ids and path.exists():
+        rows = pd.read_parquet(path)
+        _write(shipped, _WITHOUT_CHECKPOINTS, rows[~rows["run_id"].isin(run_ids)], RUNS)
+
+
+def _as_one(studies: Sequence[StudyRecord]) -> StudyRecord:
+    """One record for many cells, each of which was a study of its own."""
+    searches: Mapping[str, Search] = {x.id: x for study in studies for x in study.searches}
+    numbers = {search_id: number for number, search_id in enumerate(searches)}
+    slots: list[Slot] = []
+    for study in studies:
+        for slot in study.slots:
+            search = study.search_of(slot)
+            slots.append(replace(slot, search=numbers[search.id]) if search else slot)
+    command = "python benchmarks/reference train"
+    return StudyRecord("run", None, command, slots, select=PEAK.name, searches=[*searches.values()])

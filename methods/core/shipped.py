@@ -1,15 +1,14 @@
 """What is known of the built-in methods without importing them."""
 
-import re
 import tomllib
 from importlib.resources import files
 from typing import Any
 
 _PACKAGE = files("imvc.methods")
-_EXPORTS = _PACKAGE.joinpath("__init__.pyi").read_text("utf-8")
-BUILT_IN: dict[str, str] = dict(re.findall(r"^from \.(?!core )(\w+) import (\w+)", _EXPORTS, re.M))
+_REGISTRY = tomllib.loads((_PACKAGE / "registry.toml").read_text("utf-8"))
+BUILT_IN: dict[str, str] = {name: x["class"] for name, x in _REGISTRY.items() if "class" in x}
 """Name → class name, in the order of a table's rows."""
-_REVISIONS: dict[str, int] = tomllib.loads((_PACKAGE / "revisions.toml").read_text("utf-8"))
+_REVISIONS: dict[str, int] = {name: entry["revision"] for name, entry in _REGISTRY.items()}
 
 
 def _presets_file(method: str) -> dict[str, Any]:

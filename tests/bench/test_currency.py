@@ -13,7 +13,7 @@ from stored import fill, made_up
 from toys import bench, blobs
 
 from imvc.bench import list_runs, load_runs, load_study, report
-from imvc.bench.plan.registry import BUILT_IN, find_method
+from imvc.bench.plugins.registry import BUILT_IN, find_method
 from imvc.methods.core.shipped import shipped_revision
 
 pytestmark = pytest.mark.slow

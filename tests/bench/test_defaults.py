@@ -8,7 +8,7 @@ import pytest
 from toys import DEEP, TINY, bench, blobs, half_missing, run_once, tiny, write_like
 
 from imvc.bench import Study, list_runs, load_runs, load_study
-from imvc.bench.plan.registry import find_method
+from imvc.bench.plugins.registry import find_method
 from imvc.bench.run import machine
 from imvc.datasets import Dataset, InputError, load_dataset
 from imvc.datasets.catalogue import CATALOGUE, GROUPS

@@ -6,7 +6,7 @@ from sklearn.metrics import pair_confusion_matrix
 from toys import bench, blobs
 
 from imvc.bench import load_contingency, load_runs
-from imvc.bench.plan.registry import find_method
+from imvc.bench.plugins.registry import find_method
 from imvc.bench.run.metrics import measure_further
 from imvc.datasets import InputError
 from imvc.datasets.scaling import Scaler

@@ -10,7 +10,7 @@ import pytest
 from toys import bench
 
 from imvc.bench import load_runs, plot
-from imvc.bench.plan.registry import find_method
+from imvc.bench.plugins.registry import find_method
 
 ONE = "--rates 0.5 --seeds 0"
 HEAD = """\

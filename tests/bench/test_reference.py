@@ -12,8 +12,8 @@ from toys import bench, blobs, write_like
 
 from imvc.bench import Study, load_runs, plot, report, run_study
 from imvc.bench.analysis.tuning import settled_studies
-from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import resolve
+from imvc.bench.plugins.registry import BUILT_IN, find_method
 from imvc.bench.store.reference import reference_store, shipped_stores
 from imvc.bench.store.store import Store
 from imvc.datasets.catalogue import CATALOGUE

@@ -12,10 +12,10 @@ from stored import fill, made_up, over_seeds
 from toys import bench
 
 from imvc.bench import report
-from imvc.bench.plan.registry import BUILT_IN, find_method
+from imvc.bench.plugins.registry import BUILT_IN, find_method
 from imvc.bench.render.figures.style import method_style
-from imvc.bench.render.latex import to_latex
-from imvc.bench.render.latex_text import escape, unprintable
+from imvc.bench.render.formats.latex import to_latex
+from imvc.bench.render.formats.latex_text import escape, unprintable
 from imvc.bench.render.table import Cell, Row, Table
 from imvc.datasets.catalogue import CATALOGUE, PAPER
 from imvc.methods.adapters.classical import CLASSICAL

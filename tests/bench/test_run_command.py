@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from toys import bench
 
-from imvc.bench.plan.registry import BUILT_IN
+from imvc.bench.plugins.registry import BUILT_IN
 from imvc.methods import RandomLabels
 
 COMMAND = [sys.executable, "-m", "imvc.bench"]

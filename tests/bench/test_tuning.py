@@ -10,8 +10,8 @@ import pytest
 from toys import METHODS, TINY, bench, blobs, run_once
 
 from imvc.bench import Study, list_runs, load_runs, plot, report, run_study
-from imvc.bench.plan.registry import find_method
-from imvc.bench.plan.trials import list_trials
+from imvc.bench.plan.trials import list_candidates
+from imvc.bench.plugins.registry import find_method
 from imvc.bench.store.store import Store
 from imvc.datasets import Dataset, hide, load_dataset
 from imvc.methods import COMP, agreement
@@ -310,12 +310,12 @@ def test_every_method_has_eight_trials_that_start_with_its_preset(name):
     if name in CLASSICAL:
         pytest.importorskip("imml")
     method, data = find_method(name), load_dataset("noisy_digits")
-    trials = list_trials(method, data, {}, 8)
+    trials = list_candidates(method, data, {}, 8)
     ids = [trial.settings.id for trial in trials]
     assert len(set(ids)) == 8 and trials[0].settings.overrides == {}
-    assert [trial.settings.id for trial in list_trials(method, data, {}, 3)] == ids[:3]
+    assert [trial.settings.id for trial in list_candidates(method, data, {}, 3)] == ids[:3]
 
 
 def test_the_draws_are_pinned():
-    _, second = list_trials(find_method("hsacc"), blobs(), {}, 2)
+    _, second = list_candidates(find_method("hsacc"), blobs(), {}, 2)
     assert list(second.values.values()) == [0.0013, "minmax", 32, 49, 0.33]

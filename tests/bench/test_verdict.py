@@ -9,12 +9,12 @@ from stored import fill, over_seeds, said
 from toys import bench
 
 from imvc.bench import report
-from imvc.bench.analysis.pairs import pair_tests
-from imvc.bench.analysis.places import arrange
-from imvc.bench.analysis.summary import with_scores
-from imvc.bench.analysis.verdict import verdicts
+from imvc.bench.analysis.cells import with_scores
+from imvc.bench.analysis.labelling import arrange
+from imvc.bench.analysis.ranking import verdicts
+from imvc.bench.analysis.significance import pair_tests
 from imvc.bench.render.figures.standing import standing_figure
-from imvc.bench.render.verdict_text import test_sentence as sentence
+from imvc.bench.render.verdict import test_sentence as sentence
 from imvc.datasets.catalogue import SUITE
 
 NOISE = np.random.RandomState(0).normal(0, 0.004, (8, 4, 3))

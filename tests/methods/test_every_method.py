@@ -13,8 +13,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 from toys import DEEP, METHODS, TINY, bench, blobs, run_once, tiny
 
-from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import resolve
+from imvc.bench.plugins.registry import BUILT_IN, find_method
 from imvc.datasets import InputError, hide, make_mask
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.methods import HSACC, DeepMethod, Graph, RandomLabels

@@ -9,10 +9,10 @@ from click.testing import CliRunner
 from scipy.io import savemat
 
 from imvc.bench.cli import main
-from imvc.bench.plan.registered import Registered
-from imvc.bench.plan.registry import BUILT_IN, find_method
 from imvc.bench.plan.settings import resolve
 from imvc.bench.plan.spec import RunSpec
+from imvc.bench.plugins.registered import Registered
+from imvc.bench.plugins.registry import BUILT_IN, find_method
 from imvc.bench.run.execute import execute
 from imvc.bench.run.task import Conditions, Task
 from imvc.datasets import Dataset, hide, make_mask

@@ -9,7 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from imvc.bench.plan.selection import METRICS
-from imvc.bench.render.figures.style import add_legend, metric_style, new_figure, styled
+from imvc.bench.render.figures.style import (
+    add_legend,
+    method_style,
+    metric_style,
+    new_figure,
+    styled,
+)
 
 
 def _curve(axes: Axes, points: pd.DataFrame, **style: Any) -> Any:
@@ -19,8 +25,9 @@ def _curve(axes: Axes, points: pd.DataFrame, **style: Any) -> Any:
 
 
 @styled
-def convergence_figure(curves: pd.DataFrame, colour: str, chosen: list[float]) -> Figure:
+def convergence_figure(curves: pd.DataFrame, method: str, chosen: list[int]) -> Figure:
     """A panel per loss term, since terms differ in size and sign; agreement; the scores."""
+    colour = method_style(method)["color"]
     by_kind = [curves[curves["kind"] == kind] for kind in ("loss", "agreement")]
     small = pd.concat(by_kind).groupby(["kind", "name"], sort=False)
     heights = [0.62] * len(small) + [1.3]

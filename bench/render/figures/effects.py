@@ -4,20 +4,22 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from imvc.bench.plan.selection import ALL_METRICS
 from imvc.bench.render.figures.style import add_legend, metric_style, new_figure, styled
 
 
 @styled
 def effects_figure(effects: pd.DataFrame) -> Figure:
-    terms = list(dict.fromkeys(effects["term"]))
+    terms = list(dict.fromkeys(effects["Term"]))
     figure = new_figure(0.6 + 0.35 * len(terms))
     axes = figure.subplots()
     axes.axvline(0, color="black", linewidth=0.6)
     handles = {}
-    for index, (metric, own) in enumerate(effects.groupby("metric", sort=False)):
+    for index, (metric, own) in enumerate(effects.groupby("Metric", sort=False)):
         y = np.arange(len(terms)) + 0.22 * (index - 1)
-        margin = own["high"] - own["mean"]
-        handles[metric] = axes.errorbar(own["mean"], y, xerr=margin, ls="", **metric_style(metric))
+        margin = own["95% high"] - own["Gain"]
+        style = metric_style(ALL_METRICS[index])
+        handles[metric] = axes.errorbar(own["Gain"], y, xerr=margin, ls="", **style)
     axes.set_yticks(range(len(terms)), terms)
     axes.set(ylim=(len(terms) - 0.5, -0.5), xlabel="Gain from adding the term (points)")
     add_legend(figure, list(handles.values()), list(handles))

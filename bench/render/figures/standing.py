@@ -1,66 +1,60 @@
-"""The methods across datasets: their mean scores, and Demšar's critical-difference diagram."""
+"""The methods across datasets: their ranks, and which of them differ."""
+
+from collections.abc import Sequence
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from imvc.bench.render.figures.style import COLOURS, add_legend, new_figure, styled
 
+_LONGEST_NAME = 24
+
 
 def _short(name: str) -> str:
-    return name if len(name) <= 24 else f"{name[:23]}…"
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+
+
+def _rank_axes(rows: pd.DataFrame) -> tuple[Figure, Axes]:
+    figure = new_figure(0.65 + 0.14 * len(rows))
+    axes = figure.subplots()
+    axes.set_yticks(range(len(rows)), map(_short, rows["name"]))
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlim=(0.5, len(rows) + 0.5), xlabel="Rank (1 is best)")
+    axes.set_xticks(
+        sorted({1, *range(5, len(rows) + 1, 5)} if len(rows) > 9 else range(1, len(rows) + 1))
+    )
+    axes.grid(axis="y", color="0.92")
+    axes.set_axisbelow(True)
+    return figure, axes
 
 
 @styled
-def standing_figure(rows: pd.DataFrame, metric: str) -> Figure:
-    """`rows` are indexed by name, and have `mean`, `low`, `high`, `rank` and `record`."""
-    figure, y = new_figure(0.65 + 0.15 * len(rows)), range(len(rows))
-    axes = figure.subplots()
-    axes.hlines(y, rows["low"], rows["high"], color=COLOURS[1])
-    # A narrow interval hides behind its dot, so a mean that has none must look different.
-    bare = rows["low"].isna()
-    axes.plot(rows["mean"].mask(bare), y, "o", color=COLOURS[1], markersize=3)
-    if bare.any():
-        hollow = axes.plot(rows["mean"].where(bare), y, "o", color=COLOURS[1], fillstyle="none")
-        add_legend(figure, hollow, ["too few seeds for an interval"])
-    axes.set_yticks(y, map(_short, rows.index))
-    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"Mean {metric.upper()} (%)")
-    axes.grid(axis="y", color="0.92")
-    columns = {"Rank": rows["rank"].map("{:.1f}".format), "W/T/L": rows["record"]}
-    for offset, (heading, texts) in zip((16, 44), columns.items(), strict=True):
-        for place, text in enumerate([heading, *texts], start=-1):
-            axes.annotate(
-                text,
-                (1, place),
-                (offset, 0),
-                axes.get_yaxis_transform(),
-                "offset points",
-                annotation_clip=False,
-                ha="center",
-                va="center",
-                size=7,
-            )
+def standing_figure(rows: pd.DataFrame, metric: str, rival: str) -> Figure:
+    """`rows` have `name`, `rank`, `rank_low`, `rank_high`, `mean`, and whether each `differs`."""
+    figure, axes = _rank_axes(rows)
+    y = range(len(rows))
+    axes.hlines(y, rows["rank_low"], rows["rank_high"], color=COLOURS[1])
+    axes.plot(rows["rank"].mask(rows["differs"]), y, "o", color=COLOURS[1])
+    if rows["differs"].any():
+        apart = rows["rank"].where(rows["differs"])
+        hollow = axes.plot(apart, y, "o", color=COLOURS[1], markerfacecolor="white")
+        add_legend(figure, hollow, [f"significantly different from {_short(rival)}"])
+    means = axes.secondary_yaxis("right")
+    means.set_ticks(y, [f"{mean:.1f}" if pd.notna(mean) else "–" for mean in rows["mean"]])
+    means.tick_params(length=0)
+    means.spines["right"].set_visible(False)
+    means.set_ylabel(f"Mean {metric} (%)")
     return figure
 
 
 @styled
-def difference_figure(ranks: pd.Series, p_values: pd.DataFrame, critical: float) -> Figure:
-    from scikit_posthocs import critical_difference_diagram
-
-    figure = new_figure(1)
-    axes = figure.subplots()
-    critical_difference_diagram(
-        ranks,
-        p_values,
-        ax=axes,
-        label_fmt_left="{label} ({rank:.1f}) ",
-        label_fmt_right=" ({rank:.1f}) {label}",
-        label_props={"size": 7},
-        marker_props={"s": 8},
-        elbow_props={"linewidth": 0.6},
-        crossbar_props={"color": COLOURS[0], "linewidth": 1.6},
-        color_palette=dict.fromkeys(ranks.index, "black"),
-    )
-    axes.spines["top"].set_visible(True)
-    axes.set_title(f"Mean rank (critical difference {critical:.2f})")
-    figure.set_figheight(0.55 + 0.125 * abs(axes.get_ylim()[0]))
+def difference_figure(rows: pd.DataFrame, alike: Sequence[tuple[int, int]]) -> Figure:
+    """`alike` are the first and last places of each stretch of methods that do not differ."""
+    figure, axes = _rank_axes(rows)
+    axes.plot(rows["rank"], range(len(rows)), "o", color=COLOURS[1])
+    step = max(0.5, len(rows) / 30)
+    for number, (first, last) in enumerate(alike, start=1):
+        axes.vlines(len(rows) + number * step, first - 0.3, last + 0.3, COLOURS[0], linewidth=2)
+    axes.set_xlim(right=len(rows) + (len(alike) + 1) * step)
+    axes.spines["bottom"].set_bounds(1, len(rows))
     return figure

@@ -11,12 +11,12 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from imvc.bench.plan.selection import METRICS
+from imvc.bench.plan.selection import ALL_METRICS
+from imvc.bench.render.formats.page_layout import FIGURE, WIDE_FIGURE
 from imvc.bench.render.output import OutputFolder
 from imvc.methods.adapters.classical import CLASSICAL
 from imvc.methods.core.shipped import BUILT_IN
 
-WIDTH = 3.4  # inches: one column of a two-column paper
 # Okabe and Ito's colour-blind-safe palette without its yellow, and four of Paul Tol's muted one.
 COLOURS = (
     *("#D55E00", "#0072B2", "#56B4E9", "#009E73", "#E69F00"),
@@ -53,8 +53,8 @@ NO_GLYPHS = (
 )
 
 
-def new_figure(height: float) -> Figure:
-    return Figure(figsize=(WIDTH, height), layout="constrained")
+def new_figure(height: float, is_wide: bool = False) -> Figure:
+    return Figure(figsize=(WIDE_FIGURE if is_wide else FIGURE, height), layout="constrained")
 
 
 def _look(method: str) -> tuple[str, str, int]:
@@ -96,7 +96,7 @@ def distinct_styles(methods: list[str]) -> list[dict[str, Any]]:
 
 def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
     """Below the axes, and the figure grows by its height."""
-    fitting = max(1, 58 // (max(map(len, labels)) + 7))
+    fitting = max(1, int(17 * figure.get_figwidth()) // (max(map(len, labels)) + 7))
     columns = -(-len(labels) // -(-len(labels) // fitting))  # rows of even length
     figure.set_figheight(figure.get_figheight() + 0.16 * -(-len(labels) // columns))
     legend = figure.legend(
@@ -114,10 +114,11 @@ def save(figure: Figure, output: OutputFolder, name: str) -> str:
         for suffix, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
             with output.writing(f"{name}.{suffix}") as path:
                 figure.savefig(path, format=suffix, dpi=300, metadata=metadata)
+            figure.set_layout_engine("none")  # the first has laid it out
     codes = re.findall(r"Glyph (\d+)", " ".join(str(each.message) for each in caught))
     return "".join(chr(int(code)) for code in dict.fromkeys(codes))
 
 
 def metric_style(metric: str) -> dict[str, Any]:
-    index = METRICS.index(metric.lower())
+    index = ALL_METRICS.index(metric)
     return {"color": ("#004488", "#DDAA33", "#BB5566", *COLOURS)[index], "marker": MARKERS[index]}

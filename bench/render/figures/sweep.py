@@ -8,23 +8,21 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from imvc.bench.plan.selection import METRICS
-from imvc.bench.render.figures.style import WIDTH, add_legend, metric_style, new_figure, styled
+from imvc.bench.render.figures.heatmap import draw_heatmap
+from imvc.bench.render.figures.style import add_legend, metric_style, new_figure, styled
+from imvc.bench.render.formats.page_layout import FIGURE
 
 _BEST = "★ best, chosen by labels"
 
 
-@styled
-def sweep_figures(summary: pd.DataFrame, metric: str) -> dict[str, Figure]:
-    """By the ending of their file names. `summary` is indexed by the parameters' values."""
-    if summary.index.nlevels == 1:
-        return {"": _line(summary, metric)}
+def _grid(summary: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, str]:
     rows, columns = (summary.index.unique(level) for level in (0, 1))
-    grid = summary[metric].unstack().reindex(index=rows, columns=columns)
-    label = f"{metric.upper()} (%)"
-    return {"_heatmap": _heatmap(grid, label), "_bars": _bars(grid, label)}
+    return summary[metric].unstack().reindex(index=rows, columns=columns), f"{metric.upper()} (%)"
 
 
-def _line(summary: pd.DataFrame, chosen_by: str) -> Figure:
+@styled
+def line_figure(summary: pd.DataFrame, chosen_by: str) -> Figure:
+    """`summary` is indexed by the parameter's values, as it is by both in the other two."""
     figure, x = new_figure(2.1), np.arange(len(summary))
     axes = figure.subplots()
     handles = [
@@ -46,31 +44,23 @@ def _best_cell(grid: pd.DataFrame) -> tuple[int, int]:
     return divmod(int(np.nanargmax(grid.to_numpy())), grid.shape[1])
 
 
-def _heatmap(grid: pd.DataFrame, label: str) -> Figure:
-    import seaborn as sns
-
-    figure = new_figure(min(1 + 0.35 * len(grid), WIDTH))
-    axes = figure.subplots()
-    texts = grid.map("{:.1f}".format)
+@styled
+def heatmap_figure(summary: pd.DataFrame, metric: str) -> Figure:
+    grid, label = _grid(summary, metric)
+    texts = grid.map("{:.1f}".format, na_action="ignore")
     texts.iloc[_best_cell(grid)] += "★"
-    size = min(7, 42 / grid.shape[1])
-    sns.heatmap(
-        grid,
-        annot=texts,
-        fmt="",
-        annot_kws={"size": size},
-        cmap="viridis",
-        cbar_kws={"label": label},
-        linewidths=0.5,
-        ax=axes,
-    )
-    axes.tick_params(length=0, labelrotation=0)
+    figure = new_figure(min(1 + 0.3 * len(grid), FIGURE))
+    axes = figure.subplots()
+    draw_heatmap(axes, grid, texts, label)
+    axes.set(xlabel=grid.columns.name, ylabel=grid.index.name)
     axes.set_title(_BEST, loc="right", fontsize=7)
     return figure
 
 
-def _bars(grid: pd.DataFrame, label: str) -> Figure:
-    figure = Figure(figsize=(WIDTH, 3))
+@styled
+def bars_figure(summary: pd.DataFrame, metric: str) -> Figure:
+    grid, label = _grid(summary, metric)
+    figure = Figure(figsize=(FIGURE, 3))
     axes: Any = figure.add_axes((0, 0.07, 0.92, 0.93), projection="3d")
     x, y = np.nonzero(grid.notna().to_numpy())
     heights = grid.to_numpy()[x, y]

@@ -6,7 +6,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from imvc.bench.render.figures.style import COLOURS, MARKERS, WIDTH, add_legend, new_figure, styled
+from imvc.bench.render.figures.style import COLOURS, MARKERS, add_legend, new_figure, styled
+from imvc.bench.render.formats.page_layout import FIGURE
 
 
 def _class_style(label: int) -> dict[str, Any]:
@@ -22,7 +23,7 @@ def tsne_figure(points: pd.DataFrame) -> Figure:
     panels = points.groupby("panel", sort=False)
     columns = min(len(panels), 2)
     rows = -(-len(panels) // columns)
-    figure = new_figure(rows * (WIDTH / columns + 0.1))
+    figure = new_figure(rows * (FIGURE / columns + 0.1))
     for position, (title, own) in enumerate(panels, start=1):
         axes = figure.add_subplot(rows, columns, position)
         for label, members in own.groupby("label"):

@@ -15,8 +15,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from imvc.bench.plan.registered import Registered
-from imvc.bench.plan.watching import changed_files
+from imvc.bench.plugins.registered import Registered
+from imvc.bench.plugins.watching import changed_files
 from imvc.bench.run.engines.parcel import Bundle, Parcel
 from imvc.bench.run.progress import RunProgress
 from imvc.bench.run.records import failure

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from imvc.bench.plan.mentions import project_files
-from imvc.bench.plan.registered import Registered
-from imvc.bench.plan.registry import find_method
 from imvc.bench.plan.spec import RunSpec
+from imvc.bench.plugins.mentions import project_files
+from imvc.bench.plugins.registered import Registered
+from imvc.bench.plugins.registry import find_method
 from imvc.methods.adapters.outside import Outside
 
 

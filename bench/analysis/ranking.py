@@ -1,0 +1,240 @@
+"""The verdict across datasets, for every page, table and figure that gives one.
+
+docs/statistics.md gives the method, and benchmarks/ranks.py its error rate and power.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil, isnan, log2, nan
+
+import numpy as np
+import scipy
+
+from imvc.bench.analysis.cells import Cell, Cells, Mask, Row, distance_from_half, mean_of
+from imvc.bench.analysis.significance import EXACT, by_mask
+from imvc.bench.analysis.statistics import LEVEL, holm, mean_interval
+
+_RESAMPLES = 2000
+_LEAST_LEAD = 1e-6
+
+
+@dataclass(frozen=True)
+class Standing:
+    row: Row
+    cells: Sequence[Cell]
+    """On the datasets that count."""
+    mean: float | None
+    mean_interval: tuple[float, float]
+    rank: float
+    """From 1 to the number of ranked methods. NaN for one that is not ranked."""
+    rank_interval: tuple[float, float]
+    leads: np.ndarray
+    """Over the rival, on each dataset that both have."""
+    p: float
+    p_holm: float
+
+    @property
+    def record(self) -> tuple[int, int, int]:
+        """The datasets on which it is above the rival, level with it, and below it."""
+        signs = np.sign(self.leads)
+        return int((signs > 0).sum()), int((signs == 0).sum()), int((signs < 0).sum())
+
+    @property
+    def differs(self) -> bool:
+        return self.p_holm < LEVEL
+
+    @property
+    def is_ahead(self) -> bool:
+        """Whether the signed ranks of its leads favour it over the rival."""
+        leads = self.leads[self.leads != 0]
+        return bool(np.sign(leads) @ scipy.stats.rankdata(np.abs(leads)) > 0)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    block: str
+    metric: str
+    cells: Cells
+    """On the datasets that count."""
+    left_out: Sequence[str]
+    """The datasets that most methods lack."""
+    ranked: Sequence[Standing]
+    """The best first."""
+    unranked: Sequence[Standing]
+    rival: Row
+    """The row that the others are tested against."""
+    leads: np.ndarray
+    """Datasets × ranked rows × ranked rows."""
+
+    @property
+    def datasets(self) -> Sequence[str]:
+        return self.cells.columns
+
+    @property
+    def leaders(self) -> list[Standing]:
+        return [each for each in self.ranked if each.rank == self.ranked[0].rank]
+
+    @property
+    def others(self) -> list[Standing]:
+        return [each for each in self.ranked if each.row != self.rival]
+
+    def standing_of(self, row: Row) -> Standing:
+        return next(each for each in (*self.ranked, *self.unranked) if each.row == row)
+
+    def place_of(self, row: Row) -> int | None:
+        rank = self.standing_of(row).rank
+        return None if isnan(rank) else 1 + sum(each.rank < rank for each in self.ranked)
+
+    @property
+    def datasets_needed(self) -> int:
+        """The fewest with which a method that wins on all of them passes the corrected test."""
+        return ceil(log2(2 * len(self.others) / LEVEL) + 1e-9)
+
+    @property
+    def can_test(self) -> bool:
+        return max(len(each.leads) for each in self.others) >= self.datasets_needed
+
+    @cached_property
+    def alike(self) -> list[tuple[int, int]]:
+        """The first and last places, from 0, of each longest stretch in which no two differ."""
+        count = len(self.ranked)
+        differs = np.zeros((count, count), bool)
+        if len(self.datasets) >= self.datasets_needed:
+            p = np.full((count, count), nan)
+            for upper, lower in zip(*np.triu_indices(count, 1), strict=True):
+                p[upper, lower] = p[lower, upper] = signed_rank_p(self.leads[:, upper, lower])
+            # Each method is tested against all others as the leader is.
+            differs = np.triu([holm(own) < LEVEL for own in p])
+        stretches: list[tuple[int, int]] = []
+        for first in range(count):
+            last = first
+            while last + 1 < count and not differs[first : last + 1, last + 1].any():
+                last += 1
+            if last > first and (not stretches or last > stretches[-1][1]):
+                stretches.append((first, last))
+        return stretches
+
+
+def signed_rank_p(leads: np.ndarray) -> float:
+    """Return Wilcoxon's two-sided p over the datasets that have a lead. Ties drop out."""
+    leads = leads[~np.isnan(leads)]
+    if not leads.any():
+        return 1 if len(leads) else nan
+    return float(scipy.stats.wilcoxon(leads[leads != 0], method="exact").pvalue)
+
+
+def mean_ranks(leads: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return draws × rows, for draws × datasets of weights.
+
+    A row's share of its comparisons won, with half for a tie, is put on the scale of ranks. With
+    no holes, that is its mean rank over the datasets.
+    """
+    count = leads.shape[1]
+    is_compared = ~np.isnan(leads) & ~np.eye(count, dtype=bool)
+    lost = np.where(is_compared, (1 - np.sign(leads)) / 2, 0).sum(axis=2)
+    with np.errstate(invalid="ignore"):
+        shares = (weights @ lost) / (weights @ is_compared.sum(axis=2))
+    return np.round(1 + (count - 1) * shares, EXACT)
+
+
+def _rank_intervals(leads: np.ndarray) -> np.ndarray:
+    """Rows × 2, by resampling the datasets."""
+    datasets, count = leads.shape[:2]
+    if datasets < 2:
+        return np.full((count, 2), nan)
+    draws = np.random.RandomState(0).multinomial(datasets, [1 / datasets] * datasets, _RESAMPLES)
+    return np.nanquantile(mean_ranks(leads, draws), [LEVEL / 2, 1 - LEVEL / 2], axis=0).T
+
+
+def _attempts(cell: Cell | None, metric: str) -> dict[Mask, float]:
+    """A run that failed or is not applicable scores 0."""
+    if cell is None:
+        return {}
+    return {(x.seed, x.mask_hash): 0 for x in cell.runs if not x.is_ok} | cell.scores(metric)
+
+
+def _leads(rivals: Sequence[Cell | None], metric: str) -> np.ndarray:
+    """Rows × rows on one dataset, over the masks that both have met; NaN where there is none."""
+    scores = by_mask([_attempts(cell, metric) for cell in rivals])
+    met = (~np.isnan(scores)).astype(float)
+    with np.errstate(invalid="ignore"):
+        means = (np.nan_to_num(scores).T @ met) / (met.T @ met)
+    leads = np.round(means - means.T, EXACT)
+    # A cell without a success loses to every other, whatever their seeds and scores.
+    for loser, lost in enumerate(rivals):
+        if lost and not lost.successes:
+            for winner, won in enumerate(rivals):
+                if won and (mean := won.mean(metric)) is not None:
+                    leads[winner, loser] = max(mean, _LEAST_LEAD)
+                    leads[loser, winner] = -leads[winner, loser]
+    return leads
+
+
+def rank(cells: Cells, metric: str, against: Row | None = None) -> Ranking | None:
+    """Rank the rows of one block. None where fewer than two can be compared."""
+    tried = cells.where(lambda cell: _attempts(cell, metric))
+    common = [x.columns[0] for x in tried.rivals() if 2 * len(x) >= len(tried.rows) and len(x) > 1]
+    counting = tried.where(lambda cell: cell.column in common)
+    if not any(cell.successes for cell in counting):
+        return None
+    rows = list(tried.rows)
+    block = counting.cells[0].block
+    table = [[counting.at(block, row, column) for row in rows] for column in common]
+    leads = np.array([_leads(rivals, metric) for rivals in table])
+    own_cells = [list(filter(None, own)) for own in zip(*table, strict=True)]
+
+    enough = [place for place, own in enumerate(own_cells) if 2 * len(own) >= len(common)]
+    all_datasets = np.ones((1, len(common)))
+    (ranks,) = mean_ranks(leads[:, enough][:, :, enough], all_datasets)
+    kept = [place for place, each in zip(enough, ranks, strict=True) if not isnan(each)]
+    if len(kept) < 2:
+        return None
+    means = [mean_of(cell.mean(metric) for cell in own) for own in own_cells]
+    (ranks,) = mean_ranks(leads[:, kept][:, :, kept], all_datasets)
+    rank_of = dict(zip(kept, ranks.tolist(), strict=True))
+    kept.sort(key=lambda place: (rank_of[place], -(means[place] or 0)))
+    among_ranked = leads[:, kept][:, :, kept]
+    intervals = dict(zip(kept, map(tuple, _rank_intervals(among_ranked)), strict=True))
+
+    rival = rows.index(against) if against in rows else kept[0]
+    tested = [place for place in kept if place != rival]
+    p = {place: signed_rank_p(leads[:, place, rival]) for place in tested}
+    p_holm = dict(zip(tested, holm(list(p.values())).tolist(), strict=True))
+
+    def standing(place: int) -> Standing:
+        over_rival = leads[:, place, rival] if place != rival else np.empty(0)
+        scores = [list(cell.scores(metric).values()) for cell in own_cells[place]]
+        return Standing(
+            row=rows[place],
+            cells=own_cells[place],
+            mean=means[place],
+            mean_interval=mean_interval(list(filter(None, scores))),
+            rank=rank_of.get(place, nan),
+            rank_interval=intervals.get(place, (nan, nan)),
+            leads=over_rival[~np.isnan(over_rival)],
+            p=p.get(place, nan),
+            p_holm=p_holm.get(place, nan),
+        )
+
+    return Ranking(
+        block=block,
+        metric=metric,
+        cells=counting,
+        left_out=[column for column in tried.columns if column not in common],
+        ranked=list(map(standing, kept)),
+        unranked=[standing(place) for place in range(len(rows)) if place not in kept],
+        rival=rows[rival],
+        leads=among_ranked,
+    )
+
+
+def rankings(cells: Cells, metric: str, against: Row | None = None) -> list[Ranking]:
+    """Return one for each block that has one: that of the most methods first, then rate 0.5's."""
+
+    def prominence(ranking: Ranking) -> tuple[int, float]:
+        methods = len(ranking.ranked) + len(ranking.unranked)
+        return -methods, distance_from_half(ranking.cells.cells[0].rate)
+
+    found = (rank(block, metric, against) for block in cells.blocks().values())
+    return sorted(filter(None, found), key=prominence)

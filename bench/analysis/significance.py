@@ -1,0 +1,133 @@
+"""The cells of one rate and dataset, two at a time, on the masks that both have met.
+
+docs/statistics.md gives the method, and benchmarks/marks.py its error rate and power.
+"""
+
+from collections.abc import Mapping, Sequence
+from math import isnan, nan
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from imvc.bench.analysis.cells import Cell, Cells, Mask, Row
+from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL, holm
+
+# Borrowing more than this passes the level, where spreads are as unequal as the reference runs'.
+_MOST_BORROWED = 6
+_SHARE_BORROWED = 0.5
+# Of the level, kept for the plain test, which sees a small and steady gap among noisy rows.
+_PLAIN_SHARE = 0.1
+EXACT = 9  # decimals
+
+
+class PairTests(NamedTuple):
+    """Each is rows × rows, for the one row less the other."""
+
+    seeds: np.ndarray
+    mean: np.ndarray
+    margin: np.ndarray
+    """Half the width of the uncorrected 95% interval."""
+    p: np.ndarray
+    p_holm: np.ndarray
+
+
+class Comparison(NamedTuple):
+    """How far a cell is below its rival, on the masks that they share."""
+
+    cell: Cell
+    rival: Row
+    metric: str
+    seeds: int = 0
+    below: float = nan
+    margin: float = nan
+    p: float = nan
+    p_holm: float = nan
+
+    @property
+    def is_tested(self) -> bool:
+        return not isnan(self.p_holm)
+
+    @property
+    def differs(self) -> bool:
+        return self.p_holm < LEVEL
+
+
+def by_mask(scores: Sequence[Mapping[Mask, float]]) -> np.ndarray:
+    """Return masks × rows, with NaN where a row lacks the mask."""
+    masks = sorted({mask for own in scores for mask in own})
+    table = [[own.get(mask, nan) for own in scores] for mask in masks]
+    return np.array(table, float).reshape(len(masks), len(scores))
+
+
+def _t_test(
+    mean: np.ndarray,
+    variance: np.ndarray,
+    seeds: np.ndarray,
+    freedom: np.ndarray,
+    share: np.ndarray,
+) -> np.ndarray:
+    """The p and the interval's half-width of a test that may spend a share of the level."""
+    freedom = np.where(seeds >= FEWEST_SEEDS, freedom, nan)
+    error = np.sqrt(variance / seeds.clip(1))
+    p = 2 * scipy.special.stdtr(freedom, -np.abs(mean.round(EXACT)) / error.clip(1e-15))
+    margin = error * scipy.special.stdtrit(freedom, 1 - share * LEVEL / 2)
+    return np.array([(p / share).clip(max=1), margin])
+
+
+def pair_tests(scores: np.ndarray, against: int | None = None) -> PairTests:
+    """Paired t-tests of masks × rows, which borrow some of their error from the other pairs.
+
+    Holm's correction covers all pairs, since any may prove to hold the best; or else the pairs
+    that hold the row `against`.
+    """
+    gaps = np.ma.masked_invalid(scores[:, :, None] - scores[:, None, :])
+    seeds = gaps.count(axis=0)
+    mean = gaps.mean(axis=0).filled(nan)
+    squares = np.square(gaps - mean).sum(axis=0).filled(0)
+    freedom = (seeds - 1).clip(0)
+    pairs = np.triu(np.ones_like(seeds, bool), 1)
+
+    of_rows = freedom.diagonal()
+    of_other_rows = of_rows.sum() - of_rows - of_rows[:, None]
+    borrowed = (_SHARE_BORROWED * of_other_rows).clip(0, _MOST_BORROWED)
+    pooled = squares[pairs].sum() / max(freedom[pairs].sum(), 1)
+    plain = squares / freedom.clip(1)
+    moderated = np.maximum((squares + borrowed * pooled) / (freedom + borrowed).clip(1), plain)
+    plain_share = np.where(borrowed > 0, _PLAIN_SHARE, 1)
+    moderated_share = np.where(borrowed > 0, 1 - _PLAIN_SHARE, 1)
+    p, margin = np.minimum(
+        _t_test(mean, plain, seeds, freedom, plain_share),
+        _t_test(mean, moderated, seeds, freedom + borrowed, moderated_share),
+    )
+
+    if against is not None:
+        is_named = np.arange(len(of_rows)) == against
+        pairs &= np.logical_or.outer(is_named, is_named)
+    adjusted = np.full_like(p, nan)
+    adjusted[pairs] = holm(p[pairs])
+    return PairTests(seeds, mean, margin, p, np.fmin(adjusted, adjusted.T))
+
+
+def compare(rivals: Cells, metric: str, named: Row | None = None) -> list[Comparison]:
+    """Test one rate and dataset's cells against the `named` row, or else the highest mean."""
+    scored = [cell for cell in rivals if cell.scores(metric)]
+    rows = [cell.row for cell in scored]
+    if not scored or (named and named not in rows):
+        return [Comparison(cell, named, metric) for cell in scored if named]
+    scores = by_mask([cell.scores(metric) for cell in scored])
+    best = rows.index(named) if named else int(np.nanmean(scores, axis=0).round(EXACT).argmax())
+    tests = pair_tests(scores, best if named else None)
+    return [
+        Comparison(cell, rows[best], metric, *(each[best, index].item() for each in tests))
+        for index, cell in enumerate(scored)
+        if index != best
+    ]
+
+
+def places(rivals: Cells, metric: str, decimals: int) -> dict[Cell, int]:
+    """Return each cell's place, from 1, by its mean as it is printed. A lone cell has none."""
+    means = {cell: mean for cell in rivals if (mean := cell.mean(metric)) is not None}
+    printed = {cell: round(mean, decimals) for cell, mean in means.items()}
+    falling = sorted(set(printed.values()), reverse=True)
+    return {cell: falling.index(mean) + 1 for cell, mean in printed.items() if len(means) > 1}

@@ -1,0 +1,64 @@
+"""The cells of an ablation, a sweep or a view study: one method, with a row for each variant."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from imvc.bench.analysis.cells import Cells, arrange_at
+from imvc.bench.analysis.labelling import Label, RowLabel, column_labels, dataset_order
+from imvc.bench.analysis.notes import grouped
+from imvc.bench.analysis.results import Entry
+from imvc.bench.plan.selection import Rule
+from imvc.bench.plan.slots import Slot
+from imvc.bench.plan.values import format_settings
+from imvc.bench.store.studies import StudyRecord
+from imvc.datasets.catalogue import dataset_title
+
+
+class Variants(NamedTuple):
+    """One table of such a study."""
+
+    study: StudyRecord
+    title: str
+    """The method's."""
+    cells: Cells
+    places: Mapping[str, Mapping[str, Any]]
+    """By the row's label: the headings and values that name it."""
+
+    @property
+    def method(self) -> str:
+        return self.cells.rows[0].method
+
+    @property
+    def varied(self) -> list[str]:
+        """The parameters that the study sets."""
+        return list(dict.fromkeys(name for cell in self.cells for name in cell.slot.varied))
+
+
+def _place(slot: Slot) -> Mapping[str, Any]:
+    if slot.terms is not None:
+        return {term.upper(): is_kept for term, is_kept in slot.terms.items()}
+    return slot.cell or {"Views": slot.n_views}
+
+
+def variants_of(study: StudyRecord, entries: Sequence[Entry], rule: Rule) -> list[Variants]:
+    """Return one table for an ablation or a view study, and one for each grid of a sweep."""
+    every = {format_settings(_place(slot)): _place(slot) for slot in study.slots}
+    labels = {}
+    places = {}
+    for number, (key, place) in enumerate(every.items(), start=1):
+        text = f"M-{number}" if study.kind == "ablate" else key
+        labels[key] = RowLabel((number,), text, text, is_tuned=False)
+        places[text] = {"Model": text, **place} if study.kind == "ablate" else place
+
+    def table(own: Sequence[Entry]) -> Variants:
+        slots = [entry.slot for entry in own if entry.slot]
+        runs = [entry.run for entry in own]
+        rows = [labels[format_settings(_place(slot))] for slot in slots]
+        columns = column_labels(runs)
+        if study.kind == "views":
+            columns = [Label((dataset_order(x.dataset),), dataset_title(x.dataset)) for x in runs]
+        title = slots[0].label if study.names_its_rows else runs[0].title
+        return Variants(study, title, arrange_at(own, rule, rows, columns), places)
+
+    by_grid = grouped(entries, lambda entry: tuple(_place(entry.slot)) if entry.slot else ())
+    return list(map(table, by_grid.values()))

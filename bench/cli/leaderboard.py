@@ -1,0 +1,65 @@
+"""`bench leaderboard`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from imvc.bench.cli import options
+
+
+@click.command(cls=options.Grouped)
+@click.argument("method", required=False)
+@options.list_option("--datasets", "--dataset", help="Only these, for a quick look [all sixteen].")
+@click.option("--verify", type=click.IntRange(1), metavar="N", help="Make N stored runs again.")
+@options.dry_run
+@options.finding_data
+@options.folders
+@options.machines
+def leaderboard(method: str | None, verify: int | None, **flags: Any) -> None:
+    """Print the ranking of the shipped methods; with a METHOD, run it and give its place.
+
+    METHOD is a name or a plugin, as in: bench leaderboard my.py:Mine
+    """
+    from imvc.bench.leaderboard import board
+    from imvc.bench.plan.commands import command_line
+    from imvc.bench.render.formats.terminal import print_table
+    from imvc.bench.render.printing import print_verdict
+    from imvc.datasets.checked import split_list
+
+    where = options.given(flags)
+    typed = where.pop("datasets", None)
+    datasets = board.board_datasets(split_list(typed or ""))
+    command = command_line("leaderboard", {"datasets": typed}, *filter(None, [method]))
+    is_dry = where.pop("dry_run", False)
+    if method is None:
+        if verify or is_dry:
+            raise click.UsageError("Name a method, as in: bench leaderboard my.py:Mine")
+        reports = Path(where.get("reports", "reports")).expanduser()
+        report, failures = board.show_board(datasets, reports, command)
+    else:
+        study = board.protocol_study(method, datasets, **{"jobs": "auto"} | where)
+        if is_dry:
+            return _list(study)
+        if verify:
+            return _verify(study, verify)
+        report, failures = board.join_board(study, datasets, command)
+    print_verdict(report.verdicts[0])
+    print_table(report.tables["leaderboard"].table)
+    options.exit_after(failures)
+
+
+def _list(study: Any) -> None:
+    from imvc.bench.api import list_runs
+    from imvc.bench.cli.training import show_runs
+
+    show_runs(list_runs(study))
+
+
+def _verify(study: Any, count: int) -> None:
+    from imvc.bench.leaderboard.verifying import verify
+
+    checks = list(verify(study, count))
+    click.echo("\n".join(check.text for check in checks))
+    sys.exit(int(not all(check.holds for check in checks)))

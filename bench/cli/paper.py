@@ -1,0 +1,44 @@
+"""`bench paper`."""
+
+from typing import Any
+
+import click
+
+from imvc.bench.cli import options
+
+
+@click.command(cls=options.Grouped)
+@click.argument("method", required=False)
+@options.list_option(
+    "--datasets", "--dataset", help="Names or paths; the first gets the close-ups [board]."
+)
+@options.list_option("--rivals", help="Methods to compare with; trained if need be [the board's].")
+@options.list_option("--rates", "--rate", help="Of the main table [0.5].")
+@options.list_option("--seeds", "--seed", help="Seeds, as in 0-4 [0-2].")
+@click.option("--set", multiple=True, metavar="KEY=VALUE", help="Fix a parameter of METHOD.")
+@click.option("--tune", metavar="N", help="Choose among N settings, without labels [6].")
+@click.option("--config", metavar="FILE", help="A study file. Its last method is yours.")
+@click.option("--out", metavar="DIR", help="Where the section goes [paper].")
+@click.option("--results", metavar="DIR", help="The store of runs [results].")
+@options.dry_run
+@options.finding_data
+@options.machines
+def paper(method: str | None, **flags: Any) -> None:
+    """Write a paper's experiments section for METHOD: its tables, figures and text.
+
+    METHOD is a name or a plugin, as in: bench paper my.py:Mine --datasets msrc,cub,orl
+    """
+    from imvc.bench.cli.training import show_runs
+    from imvc.bench.paper.request import read_request
+    from imvc.bench.paper.writing import list_paper, write_paper
+    from imvc.bench.render.formats.terminal import print_table
+
+    typed = options.given(flags)
+    is_dry = typed.pop("dry_run", False)
+    request = read_request(method, **{"jobs": "auto"} | typed)
+    if is_dry:
+        show_runs(list_paper(request))
+        return
+    report, failures = write_paper(request)
+    print_table(report.tables["table1"].table)
+    options.exit_after(failures)

@@ -1,0 +1,1 @@
+"""`bench paper`: the experiments section of one method, built from ordinary studies."""

@@ -1,0 +1,1 @@
+"""Finding, loading and fingerprinting methods and outside programs."""

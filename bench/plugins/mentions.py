@@ -1,0 +1,78 @@
+"""The files that a method's code names. Some are read where no Python can hear it."""
+
+import ast
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from imvc.bench.plugins.watching import CODE, is_cache, is_local
+
+_SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg")
+_WEIGHTS = (".safetensors", ".pt", ".pth", ".ckpt", ".onnx", ".h5", ".hdf5", ".parquet", ".mat")
+_MOST_FILES = 10_000
+
+
+def project_files(folder: Path) -> list[Path]:
+    """The first files under `folder`, the shallowest first, without caches, packages or stores."""
+
+    def walk() -> Iterator[Path]:
+        waiting = [folder]
+        for current in waiting:
+            with suppress(OSError), os.scandir(current) as entries:
+                for entry in sorted(entries, key=lambda entry: entry.name):
+                    path = Path(entry.path)
+                    if entry.is_file():
+                        yield path
+                    elif entry.is_dir(follow_symlinks=False) and _may_hold_inputs(path):
+                        waiting.append(path)
+
+    return list(islice(walk(), _MOST_FILES))
+
+
+def _may_hold_inputs(folder: Path) -> bool:
+    is_store = (folder / "runs").is_dir() and (folder / "artefacts").is_dir()
+    return not is_cache(folder.name) and not is_store and is_local(folder)
+
+
+def _names_in(source: Path) -> set[str]:
+    """The file names that it spells. In MATLAB, calling a function names its file."""
+    if source.suffix != ".py":
+        words = set(re.findall(r"[\w.-]+", source.read_text("latin-1")))
+        if source.suffix == ".m":
+            words |= {f"{word}.m" for word in re.findall(r"\w+", " ".join(words))}
+        return words
+    with suppress(SyntaxError, ValueError):  # importing the file reports it
+        nodes = ast.walk(ast.parse(source.read_bytes()))
+        texts = [x.value for x in nodes if isinstance(x, ast.Constant) and isinstance(x.value, str)]
+        return {re.split(r"[/\\ ]", text)[-1] for text in texts if "\n" not in text}
+    return set()
+
+
+def mentioned_files(sources: Iterable[Path], folder: Path) -> frozenset[Path]:
+    """The scripts, settings and weights under `folder` that the sources name, directly or not."""
+    sources = set(sources)
+    waiting = [file for file in sources if file.suffix.lower() in CODE + _SETTINGS]
+    found: set[Path] = set()
+    candidates: list[Path] | None = None
+    while waiting:
+        names = {name for name in _names_in(waiting.pop()) if _is_input(name)}
+        if names and candidates is None:
+            candidates = project_files(folder)
+        new = {file for file in candidates or () if file.name in names} - found - sources
+        found |= new
+        waiting += [file for file in new if file.suffix.lower() in CODE + _SETTINGS]
+    return frozenset(found)
+
+
+def _is_input(name: str) -> bool:
+    return name.lower().endswith(CODE + _SETTINGS + _WEIGHTS)
+
+
+def files_among(values: Iterable[object], folders: Iterable[Path]) -> list[Path]:
+    """The scripts, settings and weights that parameters' values name."""
+    names = [value for value in values if isinstance(value, str) and _is_input(value)]
+    paths = [os.path.normpath(folder / name) for folder in folders for name in names]
+    return [Path(path) for path in paths if os.path.isfile(path)]  # noqa: PTH113

@@ -1,0 +1,51 @@
+"""Methods by name, or by where they are."""
+
+from importlib import import_module
+from importlib.metadata import entry_points
+
+from imvc.bench.plugins import classes, loading, programs
+from imvc.bench.plugins.registered import Registered
+from imvc.bench.plugins.spellings import ALIASES
+from imvc.datasets.errors import fold, match_name
+from imvc.methods.adapters.classical import CLASSICAL, classical_method
+from imvc.methods.core.contract import Contract
+from imvc.methods.core.shipped import BUILT_IN
+
+_ROW_ORDER = [*list(BUILT_IN)[:3], *CLASSICAL, *list(BUILT_IN)[3:]]
+
+
+def installed_plugins() -> dict[str, str]:
+    """Name → `module:Class`, from the entry points. None can take the place of one of ours."""
+    ours = set(map(fold, [*_ROW_ORDER, *ALIASES, "all"]))
+    points = entry_points(group="imvc.methods")
+    return {point.name: point.value for point in points if fold(point.name) not in ours}
+
+
+def expand_all(reference: str) -> list[str]:
+    return list(BUILT_IN) if reference.lower() == "all" else [reference]
+
+
+def find_method(reference: str) -> Registered:
+    if reference.startswith(classes.IN_MEMORY):
+        return classes.from_memory(reference)
+    if reference.lower().endswith(".toml"):
+        return programs.from_toml(reference)
+    if ".py:" in reference or reference.endswith(".py"):
+        return loading.from_file(reference)
+    if ":" in reference:
+        return loading.from_module(reference)
+    installed = {} if reference in BUILT_IN else installed_plugins()
+    name = match_name(reference, [*BUILT_IN, *CLASSICAL, *ALIASES, *installed], "method")
+    if name in installed:
+        return loading.from_module(installed[name], name)
+    name = ALIASES.get(name, name)
+    if name in CLASSICAL:
+        contract = Contract(classical_method(name))
+    else:
+        contract = Contract(getattr(import_module("imvc.methods"), BUILT_IN[name]))
+    return Registered(name, contract, str(contract.revision))
+
+
+def row_order(method: str) -> tuple[int, str]:
+    """Plugins come last, where a paper puts its own method."""
+    return (_ROW_ORDER.index(method) if method in _ROW_ORDER else len(_ROW_ORDER), method)

@@ -1,0 +1,152 @@
+"""The user's files that a plugin really runs or reads, however it reaches them."""
+
+import os
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from imvc import datasets, methods
+from imvc.bench.plugins.fingerprints import fingerprint
+
+Loaded = dict[Path, str | None]
+"""A file → its fingerprint when it was used, or None if it was sought and absent."""
+CODE = (".py", ".m", ".r", ".jl", ".sh")
+_WRITING = os.O_WRONLY | os.O_RDWR
+_NOT_LOCAL = [
+    Path(sysconfig.get_path("stdlib")).resolve(),
+    Path(__file__).resolve().parents[1],
+    *(Path(str(package.__file__)).resolve().parent for package in (datasets, methods)),
+]
+
+
+def is_local(path: Path) -> bool:
+    """Whether it is the user's own, and neither installed nor ours."""
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return not is_installed and not any(map(path.resolve().is_relative_to, _NOT_LOCAL))
+
+
+def is_cache(folder_name: str) -> bool:
+    return folder_name.startswith(".") or folder_name == "__pycache__"
+
+
+def _lies_in(path: Path, root: Path) -> bool:
+    if not path.is_relative_to(root):
+        return False
+    folders = path.relative_to(root).parts[:-1]
+    is_whole_disk = root == Path(root.anchor)
+    return not folders if is_whole_disk else not any(map(is_cache, folders))
+
+
+@dataclass
+class _Watch:
+    loaded: Loaded
+    project: list[Path]
+    """The folders whose settings and weights count. Code counts wherever it lies."""
+    started: int = field(default_factory=time.time_ns)
+    written: set[Path] = field(default_factory=set)
+    is_busy: bool = False
+
+    def note(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "exec":
+            path = Path(getattr(arguments[0], "co_filename", ""))
+            if path.suffix == ".py" and is_local(path) and (found := fingerprint(path)):
+                self.loaded.setdefault(path.resolve(), found)
+        elif not isinstance(arguments[0], int):
+            self._opened(Path(os.fsdecode(arguments[0])), is_written=bool(arguments[2] & _WRITING))
+
+    def _opened(self, path: Path, is_written: bool) -> None:
+        # A link is not followed, so that one which is pointed elsewhere counts as an edit.
+        path = Path(os.path.abspath(path))  # noqa: PTH100
+        if not any(_lies_in(path, root) for root in self.project) or not is_local(path):
+            return
+        if is_written:
+            self.written.add(path)
+        elif path.is_file() or (path.suffix and not path.exists()):
+            self.read(path)
+
+    def read(self, path: Path) -> None:
+        if path not in self.loaded and path not in self.written and not self._is_fresh(path):
+            self.loaded[path] = fingerprint(path)
+
+    def _is_fresh(self, path: Path) -> bool:
+        """Whether it was written during the block, as torch.save does unheard."""
+        with suppress(OSError):
+            return self.started <= path.stat().st_mtime_ns <= time.time_ns()
+        return False
+
+    def forget_outputs(self, named: Iterable[Path]) -> None:
+        """What a run writes is no input, and would leave it stale for ever."""
+        rewritten = [x for x in named if x.suffix.lower() not in CODE and self._is_fresh(x)]
+        for path in (*self.written, *rewritten):
+            self.loaded.pop(path, None)
+
+
+_watches: list[_Watch] = []
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in ("exec", "open") or not _watches or (watch := _watches[-1]).is_busy:
+        return
+    watch.is_busy = True  # taking a fingerprint opens the file too
+    try:
+        with suppress(OSError, ValueError):  # the plugin's own call then fails, with its own error
+            watch.note(event, arguments)
+    finally:
+        watch.is_busy = False
+
+
+@cache
+def _listen() -> None:
+    sys.addaudithook(_hear)  # imports, importlib and runpy all end in exec
+
+
+@contextmanager
+def watching(loaded: Loaded, home: Path | None, named: Iterable[Path] = ()) -> Iterator[None]:
+    """Add the files that the block uses to `loaded`. `home` is the plugin's folder, if it has one.
+
+    `named` are files that it may read unheard: through a C library, or in another process.
+    """
+    if home is None:
+        yield
+        return
+    _listen()
+    watch = _Watch(loaded, [home, home.parent, Path.cwd()])
+    named = list(named)
+    for path in named:
+        watch.read(path)
+    _watches.append(watch)
+    try:
+        yield
+    finally:
+        _watches.pop()
+        watch.forget_outputs(named)
+
+
+def as_stored(loaded: Loaded, home: Path) -> dict[str, str | None]:
+    """Files of the project go by their way from the plugin's folder, so that it can move."""
+    temporary = Path(tempfile.gettempdir()).resolve()
+    depth = len(temporary.parts) + 1
+    near = [home, Path.cwd()]
+
+    def is_generated(path: Path) -> bool:
+        """By a library, in a temporary folder other than the project's."""
+        is_ours = any(path.parts[:depth] == x.parts[:depth] or path.parent == x for x in near)
+        return path.is_relative_to(temporary) and not is_ours
+
+    def name(path: Path) -> str:
+        is_near = path.is_relative_to(home.parent) or path.is_relative_to(Path.cwd())
+        is_on_its_drive = path.anchor == home.anchor
+        return Path(os.path.relpath(path, home) if is_near and is_on_its_drive else path).as_posix()
+
+    return {name(path): loaded[path] for path in sorted(loaded) if not is_generated(path)}
+
+
+def changed_files(stored: Mapping[str, str | None], home: Path) -> list[str]:
+    return [name for name, was in stored.items() if fingerprint(home / name) != was]

@@ -1,0 +1,1 @@
+"""Cells and rankings as tables."""

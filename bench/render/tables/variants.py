@@ -1,0 +1,131 @@
+"""The tables of ablations, sweeps and view studies."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from imvc.bench.analysis.effects import Effect
+from imvc.bench.analysis.notes import Kind, Note, detail, listing
+from imvc.bench.analysis.statistics import FEWEST_SEEDS
+from imvc.bench.analysis.timing import comparable_times
+from imvc.bench.analysis.variants import Variants
+from imvc.bench.plan.selection import METRIC_NAMES
+from imvc.bench.plan.table_options import TableOptions
+from imvc.bench.plan.values import format_value
+from imvc.bench.render import captions
+from imvc.bench.render.marks import flags
+from imvc.bench.render.parameter_names import capitalised, parameter_name
+from imvc.bench.render.table import Caption, Table, Value, plain_table
+from imvc.bench.render.tables.scores import score_table
+
+BEST_BY_LABELS = Note(
+    Kind.BY_LABELS, "The best cell is chosen by the labels: it is no unsupervised result."
+)
+
+
+def axis_names(variants: Variants) -> list[str]:
+    place = variants.places[variants.cells.rows[0].label]
+    return [capitalised(parameter_name(variants.method, key)) for key in place]
+
+
+def _variants_table(
+    variants: Variants, options: TableOptions, title: str, has_best: bool = True
+) -> Table:
+    cells = variants.cells
+    blocks = list(cells.blocks())
+    if len(blocks) == 1:
+        title += f" at rate {blocks[0]}"
+    table = score_table(cells, options, title, has_best)
+    places = [variants.places[line.stub[1]] for line in table.lines]
+
+    def shown(value: Any) -> str:
+        if isinstance(value, bool) and variants.study.kind == "ablate":
+            return "✓" if value else ""
+        return format_value(value)
+
+    table.lines = [
+        line._replace(stub=(line.stub[0], *map(shown, place.values())), cite="")
+        for line, place in zip(table.lines, places, strict=True)
+    ]
+    table.stub = (table.stub[0], *axis_names(variants))
+    table.cite = cells.rows[0].cite if options.cite else ""
+    table.data = pd.concat([pd.DataFrame(places), table.data.assign(method=variants.title)], axis=1)
+    table.notes += captions.settings_notes(cells, variants.varied, variants.title)
+    return table.without_first_stub() if len(blocks) == 1 else table
+
+
+def ablation_table(variants: Variants, options: TableOptions) -> Table:
+    return _variants_table(variants, options, f"Ablation of {variants.title}'s loss terms")
+
+
+def effects_caption(variants: Variants, where: str = "") -> Caption:
+    return Caption(
+        f"What each of {variants.title}'s loss terms adds {where}".strip(),
+        f"The mean gain, in points {variants.cells.rule.caption}, from adding the term to the "
+        "subsets of the others, with its 95% t interval over seeds.",
+    )
+
+
+def effects_table(variants: Variants, effects: Sequence[Effect], shown: Sequence[str]) -> Table:
+    serious = {
+        (cell.block, cell.column): [x for each in rivals for x in each.notes if x.kind.is_serious]
+        for rivals in variants.cells.rivals()
+        for cell in rivals.cells[:1]
+    }
+    data = pd.DataFrame(
+        {
+            "Rate": effect.block,
+            "Dataset": effect.column,
+            "Term": effect.term.upper(),
+            "Metric": METRIC_NAMES[effect.metric],
+            "Seeds": effect.gain.seeds,
+            "Gain": effect.gain.mean,
+            "95% low": effect.gain.low,
+            "95% high": effect.gain.high,
+        }
+        for effect in effects
+    )
+    notes = captions.warnings(variants.cells)
+    if any(effect.gain.seeds < FEWEST_SEEDS for effect in effects):
+        text = f"With fewer than {FEWEST_SEEDS} seeds, no interval is given and nothing is claimed."
+        notes.append(Note(Kind.VERDICT, text))
+    printed = data[[effect.metric in shown for effect in effects]]
+    table = plain_table(effects_caption(variants), printed, 4, notes)
+    table.data = data.assign(flags=[flags(serious[x.block, x.column]) for x in effects])
+    return table
+
+
+def sweep_title(variants: Variants) -> str:
+    names = [parameter_name(variants.method, key) for key in variants.varied]
+    return f"Sensitivity of {variants.title} to {' and '.join(names)}"
+
+
+def sweep_table(variants: Variants, options: TableOptions) -> Table:
+    table = _variants_table(variants, options, sweep_title(variants))
+    table.notes.insert(0, BEST_BY_LABELS)
+    return table
+
+
+def views_table(variants: Variants, options: TableOptions) -> Table:
+    """Return the scores, with a column of seconds before each dataset's."""
+    cells = variants.cells
+    title = f"{variants.title} with more and more views"
+    table = _variants_table(variants, options, title, has_best=False)
+    times = comparable_times(cells)
+    table.notes[:0] = [Note(Kind.SEEDS, captions.times_sentence(times))] if times.machine else []
+    table.notes += captions.times_notes(times)
+    lines = [own.cells[0] for own in cells.split(lambda cell: (cell.block, cell.row))]
+    for column in cells.columns:
+        views = max((cell.first.views for cell in cells if cell.column == column), key=len)
+        table.notes.append(
+            detail(f"The views of {column} are added in the order {listing(views)}.")
+        )
+        position = [group for group, _ in table.columns].index(column)
+        table.columns.insert(position, (column, "Time (s)"))
+        own = (cells.at(first.block, first.row, column) for first in lines)
+        seconds = [times.seconds.get(cell) if cell else None for cell in own]
+        table.data[f"{column} seconds"] = pd.Series(seconds, dtype=float)
+        for line, time in zip(table.lines, seconds, strict=True):
+            line.values.insert(position, Value(time, form=".1f"))
+    return table

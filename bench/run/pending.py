@@ -1,0 +1,89 @@
+"""Which of a study's runs are still to make."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from imvc.bench.plan.layout import Runs
+from imvc.bench.plan.selection import LAST
+from imvc.bench.plan.spec import RunSpec
+from imvc.bench.plan.study import Study
+from imvc.bench.plugins.watching import changed_files
+from imvc.bench.store.reference import shipped_runs
+from imvc.bench.store.run import Run
+from imvc.bench.store.store import Store
+
+
+class Remake(NamedTuple):
+    """A run that is stored, and is made again for what it lacks."""
+
+    run: Run
+    is_replaced: bool
+    """Its row lacks columns. Otherwise only snapshots are added."""
+
+
+class Work(NamedTuple):
+    """One round of a study: its trials, or its runs."""
+
+    planned: Runs
+    to_train: dict[RunSpec, Remake | None]
+    to_copy: list[Run]
+    """The shipped runs that spare training."""
+    are_trials: bool
+
+
+def work_for(
+    planned: Runs,
+    study: Study,
+    store: Store,
+    stored: Mapping[str, Run],
+    are_trials: bool = False,
+    lost: Collection[str] = (),
+) -> Work:
+    """A run that failed or has a damaged file is made again, but for the trials that are `lost`."""
+    at_hand = [stored[spec.run_id] for spec in planned if spec.run_id in stored]
+    done = {run.id: run for run in at_hand if run.status != "failed" or run.id in lost}
+    trained = {run.id for run in done.values() if run.epochs}
+    for run_id in store.damaged(done, trained):
+        del done[run_id]
+    work = Work(planned, {}, [], are_trials)
+    for spec in planned:
+        run = done.get(spec.run_id)
+        if run is None or study.force or _ran_other_code(spec, run):
+            remake = None
+        elif are_trials and _lacks_agreement(run):
+            remake = Remake(run, is_replaced=True)
+        elif _lacks_snapshots(run, study):
+            remake = Remake(run, is_replaced=False)
+        else:
+            continue
+        if shipped := _stand_in(spec, study, are_trials, lost):
+            work.to_copy.append(shipped)
+        else:
+            work.to_train[spec] = remake
+    return work
+
+
+def _stand_in(spec: RunSpec, study: Study, is_trial: bool, lost: Collection[str]) -> Run | None:
+    needs_snapshots = study.snapshots and spec.settings.epochs  # which no shipped run has
+    if not study.reference or study.force or needs_snapshots:
+        return None
+    run = shipped_runs().get(spec.run_id)
+    if run is None or (is_trial and _lacks_agreement(run)):
+        return None
+    return run if run.status != "failed" or run.id in lost else None
+
+
+def _lacks_agreement(run: Run) -> bool:
+    return run.is_ok and run.at(LAST).agreement is None
+
+
+def _lacks_snapshots(run: Run, study: Study) -> bool:
+    wanted = {epoch for epoch in study.snapshots if epoch <= (run.epochs or 0)}
+    return bool(wanted and wanted - set(run.store.snapshot_epochs(run.id)))
+
+
+def _ran_other_code(spec: RunSpec, run: Run) -> bool:
+    method = spec.settings.method
+    if method.file is None or method.declares_revision:
+        return False
+    return bool(changed_files(run.extra.loaded, method.file.parent))

@@ -1,1 +1,0 @@
-"""The runs of the leaderboard, which ship with the package."""
