@@ -2,7 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 
 class InputError(ValueError):
@@ -11,6 +13,20 @@ class InputError(ValueError):
 
 class AbsentError(InputError):
     """A dataset of the catalogue is not on disk."""
+
+
+class Question(InputError):
+    """Files that can be read in two ways. A command writes the likelier one as a card."""
+
+    def __init__(self, doubt: str, roles: Mapping[str, str]) -> None:
+        """`roles` are the likeliest ones of the tables in doubt."""
+        self.doubt = doubt
+        self.roles = roles
+        self.paths: Sequence[Path] = ()
+        self.options: Mapping[str, Any] = {}
+        """The keys of a card that read the files as they were asked for."""
+        lines = "; ".join(f'tables."{name}".role = "{role}"' for name, role in roles.items())
+        super().__init__(f"{doubt} Say which it is in a card. The likeliest reading is: {lines}")
 
 
 def fold(name: str) -> str:

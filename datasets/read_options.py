@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from imvc.datasets.checked import Checked, listed, one_of, split_list
 from imvc.datasets.errors import fold
@@ -12,6 +12,10 @@ from imvc.datasets.readers.names import part_of
 from imvc.datasets.scaling import SCALINGS
 
 Names = Annotated[list[str], listed(split_list)]
+_SPELT_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
+Delimiter = Annotated[
+    str, Field(min_length=1, max_length=1), BeforeValidator(lambda x: _SPELT_OUT.get(str(x), x))
+]
 
 
 class ReadOptions(Checked):
@@ -23,8 +27,10 @@ class ReadOptions(Checked):
     id_column: str | None = None
     trust_ids: bool = False
     loose_ids: bool = False
+    trim_ids: bool = False
     header: Literal["yes", "no"] | None = None
     decimal: Literal[".", ","] | None = None
+    delimiter: Delimiter | None = None
     encoding: str = "utf-8"
     prepare: Preparation = "auto"
     fill: Fill = "median"
@@ -46,7 +52,7 @@ class TableOptions(Checked):
     id_column: str | None = None
     header: Literal["yes", "no"] | None = None
     decimal: Literal[".", ","] | None = None
-    delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    delimiter: Delimiter | None = None
     encoding: str | None = None
     prepare: Preparation | None = None
     fill: Fill | None = None
@@ -66,5 +72,5 @@ class Reading(ReadOptions):
         named = {fold(name): own for name, own in self.tables.items()}
         own = self.tables.get(table) or named.get(fold(table))
         own = own or named.get(fold(part_of(table)[1])) or TableOptions()
-        common = ("header", "decimal", "encoding", "prepare", "fill")
+        common = ("header", "decimal", "delimiter", "encoding", "prepare", "fill")
         return own.model_copy(update={x: getattr(own, x) or getattr(self, x) for x in common})

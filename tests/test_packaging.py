@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-SOURCE = ("bench", "datasets", "methods", "results/reference", "results/leaderboard")
+SOURCE = ("bench", "datasets", "methods", "results/reference")
 
 
 @pytest.mark.slow

@@ -92,8 +92,8 @@ def test_a_new_method_is_its_module_its_presets_and_two_lines(in_a_copy):
         (folder / name.replace("comp", "novel")).write_text(text, "utf-8")
     with (folder / "__init__.pyi").open("a") as exports:
         exports.write("from .novel import Novel as Novel\n")
-    with (folder / "revisions.toml").open("a") as revisions:
-        revisions.write("novel = 1\n")
+    with (folder / "registry.toml").open("a") as registry:
+        registry.write('novel = { class = "Novel", revision = 1 }\n')
     script = """
 from imvc.bench import Study, list_runs, report, run_study
 from imvc.bench.render.figures.style import method_style
@@ -108,3 +108,10 @@ assert report()["table1"]["method"].tolist() == [Novel.title]
     ended = in_a_copy(script)
     assert ended.returncode == 0, ended.stderr
     assert "new2027" in Path("reports/references.bib").read_text("utf-8")
+
+
+def test_the_tests_mirror_the_source(checkout):
+    def folders(path):
+        return {x.name for x in (checkout / path).iterdir() if any(x.glob("[!_]*.py"))}
+
+    assert folders("tests/bench") == folders("bench")

@@ -8,6 +8,9 @@ from pathlib import Path
 from imvc.bench.store.run import Run
 from imvc.methods.core.shipped import BUILT_IN, citation
 
+SOFTWARE = "concur"
+"""The entry of our own method is that of imvc-bench."""
+
 
 @cache
 def _listed() -> list[tuple[str, str]]:
@@ -38,8 +41,8 @@ def citation_key(run: Run) -> str:
     return entry_key(entry_of(run.method, run.extra.citation))
 
 
-def bibliography(runs: Collection[Run]) -> str:
-    used = {name for run in runs for name in (run.method, run.dataset)}
+def bibliography(runs: Collection[Run], also: Collection[str] = ()) -> str:
+    used = {*also, *(name for run in runs for name in (run.method, run.dataset))}
     cited = [citation(method) for method in BUILT_IN if method in used]
     cited += [entry for users, entry in _listed() if used & set(users.split())]
     cited += sorted({run.extra.citation.strip() for run in runs})

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from imvc.bench.analysis.notes import grouped, listing
 from imvc.bench.analysis.results import Entry
 from imvc.bench.plan.values import format_settings
-from imvc.bench.plugins.registry import row_order
 from imvc.bench.store.run import Run
 from imvc.datasets.catalogue import CATALOGUE, dataset_title
+from imvc.methods.core.shipped import row_order
 
 _NOTHING_TO_TUNE = ("random", "kmeans")
 _FEWEST_FOR_A_RULE = 3

@@ -12,7 +12,7 @@ from imvc.bench.plugins.registry import BUILT_IN, find_method, installed_plugins
 from imvc.datasets.catalogue import BOARD, CATALOGUE, SUITE, Entry
 from imvc.datasets.errors import InputError
 from imvc.datasets.locating import Locator, cache_dir
-from imvc.methods.adapters.classical import CLASSICAL
+from imvc.methods.core.shipped import CLASSICAL
 
 Listing = tuple[str, pd.DataFrame, list[str]]
 _VENUES = {

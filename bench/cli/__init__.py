@@ -1,6 +1,8 @@
 """The `bench` command. Commands import what they need when they run, so `--help` is instant."""
 
+import atexit
 import codecs
+import gc
 import io
 import logging
 import signal
@@ -59,9 +61,25 @@ def _stopping_cleanly() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Collecting garbage takes a third of the imports and of the exit, and finds none there."""
+    usual = gc.get_threshold()
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 class _Bench(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        from imvc.datasets.errors import InputError
+        from imvc.datasets.errors import InputError, Question
 
         if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe has no ≈ or ✓
             sys.stdout.reconfigure(errors="imvc.plain")
@@ -69,8 +87,12 @@ class _Bench(click.Group):
         log.handlers, log.propagate = [_Stderr()], False
         log.setLevel(logging.INFO)
         try:
-            with _stopping_cleanly():
+            with _stopping_cleanly(), _seldom_collecting():
                 return super().invoke(ctx)
+        except Question as question:
+            from imvc.bench.cli.questions import answer
+
+            click.echo(f"Error: {answer(question, ctx.meta['arguments'])}", err=True)
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
         except BrokenPipeError:

@@ -39,12 +39,14 @@ def leaderboard(method: str | None, verify: int | None, **flags: Any) -> None:
         reports = Path(where.get("reports", "reports")).expanduser()
         report, failures = board.show_board(datasets, reports, command)
     else:
-        study = board.protocol_study(method, datasets, **{"jobs": "auto"} | where)
+        from imvc.bench.leaderboard.joining import join_board, protocol_study
+
+        study = protocol_study(method, datasets, **{"jobs": "auto"} | where)
         if is_dry:
             return _list(study)
         if verify:
             return _verify(study, verify)
-        report, failures = board.join_board(study, datasets, command)
+        report, failures = join_board(study, datasets, command)
     print_verdict(report.verdicts[0])
     print_table(report.tables["leaderboard"].table)
     options.exit_after(failures)

@@ -15,8 +15,8 @@ _GROUPS = {
     "Tables": "metrics metric decimals no_spread no_marks cite against published",
     "Running": "dry_run verify force debug device jobs threads timeout precision compile scheduler "
     "shard max_runs",
-    "Reading your own data": "labels variables samples_in id_column trust_ids loose_ids header "
-    "decimal encoding prepare fill zeros_missing mask_file max_gb",
+    "Reading your own data": "labels variables samples_in id_column trust_ids loose_ids trim_ids "
+    "header delimiter decimal encoding prepare fill zeros_missing mask_file max_gb",
 }
 
 
@@ -116,8 +116,10 @@ reading = together(
     click.option("--id-column", metavar="NAME", help="The column of sample ids, or `none`."),
     flag("--trust-ids", "Join tables even where their ids look misspelt."),
     flag("--loose-ids", "Join ids that differ only in case, separators or leading zeros."),
+    flag("--trim-ids", "Join ids that are other ids with a suffix."),
     click.option("--header", type=click.Choice(["yes", "no"]), help="Whether tables have one."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark in tables."),
+    click.option("--delimiter", metavar="CHAR", help="Between values: a character, tab or space."),
     click.option("--encoding", metavar="NAME", help="Of tables without a byte-order mark [utf-8]."),
     click.option(
         "--prepare",

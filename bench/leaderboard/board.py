@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from imvc.bench.analysis.baselines import beside, board_entries
+from imvc.bench.analysis.baselines import board_entries
 from imvc.bench.analysis.cells import Cells, Row, arrange
 from imvc.bench.analysis.notes import Kind, Note
 from imvc.bench.analysis.ranking import rank
-from imvc.bench.analysis.results import Entry, Results
 from imvc.bench.plan.protocol import PROTOCOL, VERSION
 from imvc.bench.plan.selection import RULES
-from imvc.bench.plan.study import Study
 from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.render import plots
 from imvc.bench.render.output import OutputFolder
@@ -21,8 +19,6 @@ from imvc.bench.render.sections import reports_folder, verdict_of
 from imvc.bench.render.tables.comparison import comparison_table, comparisons
 from imvc.bench.render.tables.ranking import summary_table
 from imvc.bench.render.verdict import place_sentences, verdict_sentences
-from imvc.bench.run.making import make_study, plan_for_store
-from imvc.bench.store.store import Store
 from imvc.datasets.catalogue import BOARD, FROM_CATALOGUE, expand_names
 from imvc.datasets.errors import InputError, match_name
 
@@ -41,43 +37,14 @@ def board_datasets(typed: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(match_name(x, BOARD, "leaderboard dataset") for x in names)) or BOARD
 
 
-def protocol_study(method: str, datasets: Sequence[str], **where: object) -> Study:
-    """A built-in method takes its shipped runs, and trains only what the board lacks."""
-    names = [FROM_CATALOGUE + name for name in datasets]
-    study = Study(**PROTOCOL | {"methods": method, "datasets": names, "reference": True} | where)
-    if len(study.methods) > 1 or method.lower() == "all":
-        raise InputError("Name one method, as in: bench leaderboard my.py:Mine")
-    return study
-
-
 def show_board(datasets: Sequence[str], reports: Path, command: str) -> Joined:
     output = reports_folder(reports, "leaderboard", inputs=[])
-    return Joined(_draw(arrange(board_entries(datasets), RULE), None, datasets, output, command))
+    return Joined(
+        draw_board(arrange(board_entries(datasets), RULE), None, datasets, output, command)
+    )
 
 
-def join_board(study: Study, datasets: Sequence[str], command: str) -> Joined:
-    """Run the protocol on the study's method alone, and rank it among the shipped ones."""
-    planned = plan_for_store(study)
-    output = reports_folder(study.reports, "leaderboard", planned.inputs)
-    record, failures = make_study(study, planned, command)
-    own = Results.read(Store(study.results)).listed_by(record)
-    _refuse_other_data(own, shipped := board_entries(datasets))
-    cells = arrange(own + beside(own, shipped), RULE)
-    row = next(cell.row for cell in cells if own[0] in cell.entries)
-    return Joined(_draw(cells, row, datasets, output, command), failures)
-
-
-def _refuse_other_data(own: Sequence[Entry], shipped: Sequence[Entry]) -> None:
-    hashes = {entry.run.dataset: entry.run.experiment.data_hash for entry in shipped}
-    for dataset, data_hash, _, _ in (entry.run.experiment for entry in own):
-        if hashes.get(dataset, data_hash) != data_hash:
-            raise InputError(
-                f"Your copy of {dataset} is not the leaderboard's, so its runs cannot be compared. "
-                f"Move that file away, and fetch it again: bench data fetch {dataset}"
-            )
-
-
-def _draw(
+def draw_board(
     cells: Cells, row: Row | None, datasets: Sequence[str], output: OutputFolder, command: str
 ) -> Report:
     ranking = rank(cells, "acc", row)

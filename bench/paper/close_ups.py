@@ -13,7 +13,7 @@ from imvc.bench.analysis.variants import Variants
 from imvc.bench.paper.document import Document
 from imvc.bench.paper.evidence import Evidence
 from imvc.bench.plan.selection import LAST, METRIC_NAMES, PEAK
-from imvc.bench.render import captions, figures, plots
+from imvc.bench.render import figures, plots
 from imvc.bench.render.drawing import Drawing
 from imvc.bench.render.formats.safe_text import to_csv
 from imvc.bench.render.marks import Footnotes
@@ -40,7 +40,8 @@ def _ablation(document: Document, evidence: Evidence, variants: Variants) -> Non
         )
     effects = [each for each in term_effects(variants.cells, [metric]) if each.gain.seeds]
     if effects:
-        gains = in_words(f"{x.gain.mean:+.{digits}f} for {x.term.upper()}" for x in effects)
+        changes = ((f"{x.gain.mean:+z.{digits}f}", x.term.upper()) for x in effects)
+        gains = in_words(f"{points.replace('-', '−')} for {term}" for points, term in changes)
         texts.append(
             f"Averaged over the subsets of the others, adding a term changes it by {gains}."
         )
@@ -135,18 +136,18 @@ def _cost(document: Document, evidence: Evidence) -> None:
     notes = [Note(Kind.SEEDS, f"No time is stored for {in_words(untimed)}.")] if untimed else []
     table = plain_table(caption, data, 1, notes, {"Seconds": ".2f", "Parameters (M)": ".3f"})
     table.footnotes = footnotes = Footnotes()
+    is_mixed = any(cell.successes[0].machine.hardware != hardware for cell in timed)
     for place, cell in enumerate(timed):
         theirs = cell.successes[0].machine.hardware
         elsewhere = [Note(Kind.CAVEAT, f"Timed on {theirs}.")] if theirs != hardware else []
-        serious = [x for x in cell.notes if x.kind.is_serious and x.kind is not Kind.CAVEAT]
+        serious = [note for note in cell.notes if note.kind.is_serious]
         marks = footnotes.marks([*elsewhere, *serious])
         is_own = cell is own and place > 0
         table.lines[place] = table.lines[place]._replace(marks=marks, is_set_apart=is_own)
-    table.notes += [x for x in captions.warnings(timed) if x.kind is Kind.CAVEAT]
     document.say(
         document.table("cost", table),
-        f" gives the cost. One run of {evidence.name} takes {_seconds(own):.3g} seconds.",
-        " Times on different processors compare only roughly." if table.marks() else "",
+        f" gives the cost. One run of {evidence.name} takes {_seconds(own):.2f} seconds.",
+        " Times on different processors compare only roughly." if is_mixed else "",
         lead="Cost",
     )
 

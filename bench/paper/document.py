@@ -10,7 +10,7 @@ from imvc.bench.render.drawing import Drawing
 from imvc.bench.render.formats import latex, markdown
 from imvc.bench.render.formats.footnotes import for_print
 from imvc.bench.render.formats.latex_text import escape
-from imvc.bench.render.formats.page_layout import lay_out
+from imvc.bench.render.formats.page_layout import WIDE_TEXT_WIDTH, lay_out
 from imvc.bench.render.report import Report
 from imvc.bench.render.table import Table
 
@@ -103,7 +103,10 @@ class Document:
                 return rf"{each.kind}~\ref{{{latex.label_of(*each)}}}"
             return escape(each)
 
-        parts = [r"% Needs \usepackage{booktabs,amssymb,graphicx}", r"\section{Experiments}"]
+        parts = [
+            r"% Needs \usepackage{booktabs,amssymb,graphicx}",
+            r"\section{Experiments}\suppressfloats[t]",
+        ]
         for block in self.blocks:
             if isinstance(block, Heading):
                 parts.append(rf"\subsection{{{escape(block.text)}}}")
@@ -111,7 +114,7 @@ class Document:
                 lead = rf"\paragraph{{{escape(block.lead)}.}} " if block.lead else ""
                 parts.append(lead + "".join(map(piece, block.pieces)))
             elif block.kind == "Table":
-                parts.append(latex.to_latex(self._printed(block.name), block.name))
+                parts.append(self._table_to_latex(block.name))
             else:
                 drawing = self._drawings[block.name]
                 notes = self._under_figure(block.name)
@@ -121,8 +124,18 @@ class Document:
                 )
         return "\n\n".join(part.rstrip() for part in parts) + "\n"
 
+    def _table_to_latex(self, name: str) -> str:
+        """A table that a narrow template must split stays whole in a wide one."""
+        table = self._printed(name)
+        narrow, wide = lay_out(table), lay_out(table, WIDE_TEXT_WIDTH)
+        if len(wide.parts) == len(narrow.parts):
+            return latex.to_latex(table, name, narrow)
+        first, second = (latex.to_latex(table, name, layout) for layout in (narrow, wide))
+        return f"\\ifdim\\textwidth<{WIDE_TEXT_WIDTH}pt\n{first}\\else\n{second}\\fi"
+
     def notes_to_latex(self) -> str:
-        return "\n".join(latex.notes_to_latex(notes, *block) for block, notes in self.notes())
+        notes = [latex.notes_to_latex(own, *block) for block, own in self.notes()]
+        return "\n".join([r"\section*{Notes}", *notes]) if notes else ""
 
     def to_markdown(self) -> str:
         floats = [block for block in self.blocks if isinstance(block, Float)]

@@ -39,7 +39,7 @@ class Evidence:
 
     @property
     def name(self) -> str:
-        return self.main.own.name
+        return self.main.own.label
 
     @property
     def focus(self) -> Cell:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from imvc.bench.analysis.citations import entry_key, entry_of
+from imvc.bench.analysis.citations import SOFTWARE, entry_key, entry_of
 from imvc.bench.analysis.notes import counted, grouped, in_words, listing
 from imvc.bench.paper.document import Cite, Document, Piece
 from imvc.bench.paper.evidence import Evidence
-from imvc.bench.plan.selection import METRIC_NAMES
+from imvc.bench.plan.selection import METRIC_NAMES, PEAK
 from imvc.bench.plan.values import format_value
 from imvc.bench.render import captions
 from imvc.bench.render.parameter_names import parameter_name
@@ -80,11 +80,13 @@ def _rivals(document: Document, evidence: Evidence) -> None:
         pieces.append(f"Left out, since they have no run on this data: {in_words(main.absent)}. ")
     names = [(METRIC_NAMES[metric], _MEASURES.get(metric)) for metric in evidence.study.metrics]
     measures = in_words(f"{words} ({name})" if words else name for name, words in names)
+    pieces += ["All runs and scores are by imvc-bench", Cite(entry_key(entry_of(SOFTWARE))), ". "]
     document.say(*pieces, f"We report {measures}.", lead="Methods and measures")
 
 
 def _settings(method: str, values: Iterable[tuple[str, object]]) -> str:
-    return listing(f"{parameter_name(method, key)} {format_value(value)}" for key, value in values)
+    told = (pair for pair in values if pair != ("matmul_precision", "float32"))
+    return listing(f"{parameter_name(method, key)} = {format_value(value)}" for key, value in told)
 
 
 def _details(document: Document, evidence: Evidence) -> None:
@@ -102,17 +104,21 @@ def _details(document: Document, evidence: Evidence) -> None:
             "clusters of neighbouring samples, which reads no labels."
         )
     if any(run.epochs for run in own.runs):
-        texts.append(f"Each run is scored {own.rule.caption}.")
+        where = (
+            "at its checkpoint of highest agreement"
+            if texts and own.rule is PEAK
+            else own.rule.caption
+        )
+        texts.append(f"Each run is scored {where}.")
     if shared:
-        subject = "On all datasets it" if len(params) > 1 else evidence.name
-        subject = subject if texts or len(params) == 1 else f"On all datasets {evidence.name}"
-        texts.append(f"{subject} has {_settings(method, shared.items())}.")
+        where = " on every dataset" if len(params) > 1 else ""
+        texts.append(f"The settings{where} are {_settings(method, shared.items())}.")
     by_settings = grouped(
         params, lambda x: _settings(method, (p for p in params[x].items() if p[0] not in shared))
     )
     parts = [f"on {in_words(columns)}, {words}" for words, columns in by_settings.items() if words]
     if parts:
-        texts.append(f"Its other settings at rate {evidence.focus.rate:g} are: {'; '.join(parts)}.")
+        texts.append(f"The other settings at rate {evidence.focus.rate:g} are: {'; '.join(parts)}.")
     machines = (
         f"{run.machine.hardware} ({counted(run.machine.threads or 1, 'thread')})"
         for run in own.runs
@@ -120,7 +126,7 @@ def _details(document: Document, evidence: Evidence) -> None:
     versions = evidence.focus.first.versions
     used = ["python", "torch" if evidence.focus.first.n_parameters else "scikit-learn"]
     software = in_words(f"{name.replace('python', 'Python')} {versions.get(name)}" for name in used)
-    texts.append(f"It ran on {in_words(machines)}, with {software}.")
+    texts.append(f"{evidence.name} ran on {in_words(machines)}, with {software}.")
     document.say(" ".join(texts), lead="Implementation details")
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from imvc.bench.analysis.citations import bibliography
+from imvc.bench.analysis.citations import SOFTWARE, bibliography
 from imvc.bench.paper import studies
 from imvc.bench.paper.close_ups import add_close_ups
 from imvc.bench.paper.comparing import add_comparison, add_missing_views
@@ -33,7 +33,7 @@ _COMMAND = f"bench paper --config {FOLDER}/paper.toml"
 _TABLES = ("datasets", "table1", "table1_tests", "ranking", "ablation", "cost", "sensitivity*")
 _MAIN = r"""\documentclass[{columns}]{{article}}
 \usepackage[margin=0.75in]{{geometry}}
-\usepackage{{mathptmx,booktabs,amssymb,graphicx}}
+\usepackage{{booktabs,amssymb,graphicx}}
 % The section has many floats, so let them share pages.
 \setcounter{{topnumber}}{{4}}\setcounter{{dbltopnumber}}{{4}}\setcounter{{totalnumber}}{{6}}
 \renewcommand\topfraction{{0.95}}\renewcommand\dbltopfraction{{0.95}}\renewcommand\textfraction{{0.05}}
@@ -103,7 +103,7 @@ def write_paper(request: PaperRequest) -> Written:
         add_missing_views(document, evidence)
         add_close_ups(document, evidence, plans["main"].datasets[0])
         _write_text(document)
-        output.write_text("references.bib", bibliography(evidence.runs))
+        output.write_text("references.bib", bibliography(evidence.runs, also=[SOFTWARE]))
         methods = [
             x for name in ("main", "main_rivals") if name in plans for x in plans[name].methods
         ]

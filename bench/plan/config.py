@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from imvc.bench.plan.study import Row, Study
-from imvc.bench.plugins.loading import without_class
-from imvc.bench.plugins.registry import BUILT_IN
+from imvc.bench.plugins.spellings import without_class
 from imvc.datasets.catalogue import GROUPS, is_catalogue_name
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.loading import refuse_namesake
-from imvc.methods.adapters.classical import CLASSICAL
+from imvc.methods.core.shipped import BUILT_IN, CLASSICAL
 
 _SHIPPED = Path(__file__).parents[1] / "studies"
 

@@ -12,7 +12,6 @@ from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.sources import local_sources, source_hash
 from imvc.bench.plugins.watching import is_local
 from imvc.datasets.errors import InputError
-from imvc.methods.core.contract import Contract
 from imvc.methods.core.shipped import BUILT_IN, revision_of
 
 IN_MEMORY = "__main__:"
@@ -37,6 +36,8 @@ def reference_of(factory: type) -> str:
 
 def from_memory(reference: str) -> Registered:
     """`__main__:MyMethod`. Its revision is a hash of its code, and of all that this code names."""
+    from imvc.methods.core.contract import Contract
+
     name = reference.removeprefix(IN_MEMORY)
     factory = _handed_over.get(name) or getattr(sys.modules["__main__"], name, None)
     if not isinstance(factory, type):

@@ -24,11 +24,6 @@ from imvc.methods.core.contract import Contract
 from imvc.methods.core.shipped import revision_of
 
 
-def without_class(reference: str) -> str:
-    """`my.py:MyMethod` → `my.py`. Any other reference stays as it is."""
-    return reference.partition(".py:")[0] + ".py" * (".py:" in reference)
-
-
 def from_file(reference: str) -> Registered:
     """`path/to/my.py:MyMethod`."""
     text, _, attribute = reference.rpartition(".py:")

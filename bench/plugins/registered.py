@@ -5,19 +5,21 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from imvc.bench.plugins.mentions import files_among
 from imvc.bench.plugins.sources import Neighbourhood
 from imvc.bench.plugins.spellings import spellings
 from imvc.bench.plugins.watching import Loaded, as_stored, watching
-from imvc.methods.core.contract import Contract
+
+if TYPE_CHECKING:  # it brings scikit-learn, which a report does without
+    from imvc.methods.core.contract import Contract
 
 
 @dataclass(frozen=True, eq=False)
 class Registered:
     name: str
-    contract: Contract
+    contract: "Contract"
     revision: str
     reference: str = ""
     """What the user typed, where the name alone does not find the method."""

@@ -7,16 +7,14 @@ from imvc.bench.plugins import classes, loading, programs
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.spellings import ALIASES
 from imvc.datasets.errors import fold, match_name
-from imvc.methods.adapters.classical import CLASSICAL, classical_method
+from imvc.methods.adapters.classical import classical_method
 from imvc.methods.core.contract import Contract
-from imvc.methods.core.shipped import BUILT_IN
-
-_ROW_ORDER = [*list(BUILT_IN)[:3], *CLASSICAL, *list(BUILT_IN)[3:]]
+from imvc.methods.core.shipped import BUILT_IN, CLASSICAL
 
 
 def installed_plugins() -> dict[str, str]:
     """Name → `module:Class`, from the entry points. None can take the place of one of ours."""
-    ours = set(map(fold, [*_ROW_ORDER, *ALIASES, "all"]))
+    ours = set(map(fold, [*BUILT_IN, *CLASSICAL, *ALIASES, "all"]))
     points = entry_points(group="imvc.methods")
     return {point.name: point.value for point in points if fold(point.name) not in ours}
 
@@ -44,8 +42,3 @@ def find_method(reference: str) -> Registered:
     else:
         contract = Contract(getattr(import_module("imvc.methods"), BUILT_IN[name]))
     return Registered(name, contract, str(contract.revision))
-
-
-def row_order(method: str) -> tuple[int, str]:
-    """Plugins come last, where a paper puts its own method."""
-    return (_ROW_ORDER.index(method) if method in _ROW_ORDER else len(_ROW_ORDER), method)

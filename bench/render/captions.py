@@ -14,6 +14,7 @@ from imvc.datasets.catalogue import dataset_title
 from imvc.datasets.masks import MEANINGS
 from imvc.datasets.preparation import MEANINGS as STEPS
 
+_LONGEST_CAVEAT = 120
 _BRIEFLY = {
     Kind.FAILED: "Some seeds failed",
     Kind.NOT_APPLICABLE: "Not applicable everywhere",
@@ -147,17 +148,22 @@ def _with_notes(cells: Cells, metrics: Collection[str]) -> list[tuple[Note, Cell
 
 
 def warnings(cells: Cells, metrics: Collection[str] = ()) -> list[Note]:
-    """Return the cells' serious notes for a figure, which has no marks: briefly, then in full."""
-    found = _with_notes(cells, metrics)
-    brief = [
-        Note(kind, f"{_BRIEFLY[kind]}: {listing(cell.row.name for _, cell in own)}.")
-        for kind, own in grouped(found, lambda pair: pair[0].kind).items()
-    ]
-    whole = [
-        detail(f"{listing(cell.row.name for _, cell in own)}: {note.text}")
-        for note, own in grouped(found, lambda pair: pair[0]).items()
-        if note.kind not in (Kind.FAILED, Kind.LAST_EPOCH_ONLY)
-    ]
+    """Return the cells' serious notes for a figure, which has no marks.
+
+    Each kind names its rows in a serious note. The whole sentences follow as details.
+    """
+    brief, whole = [], []
+    for kind, own in grouped(_with_notes(cells, metrics), lambda pair: pair[0].kind).items():
+        texts = []
+        for note, same in grouped(own, lambda pair: pair[0]).items():
+            names = listing(cell.row.name for _, cell in same)
+            texts.append(note.text if note.text.startswith(names) else f"{names}: {note.text}")
+        if kind is Kind.CAVEAT and len(" ".join(texts)) <= _LONGEST_CAVEAT:
+            brief.append(Note(kind, " ".join(texts)))
+            continue
+        brief.append(Note(kind, f"{_BRIEFLY[kind]}: {listing(x.row.name for _, x in own)}."))
+        if kind not in (Kind.FAILED, Kind.LAST_EPOCH_ONLY):  # which have no more to say
+            whole += map(detail, texts)
     return brief + whole
 
 
@@ -169,20 +175,21 @@ def _ways_of_tuning(cells: Cells, name: Callable[[Cell], str]) -> Iterator[Note]
         for (way, parameters), same in ways.items():
             places = listing(f"{cell.column} at rate {cell.block}" for cell in same)
             where = f" on {places}" if len(ways) > 1 else ""
-            found.setdefault(way, []).append(f"{row}{where} ({parameters})")
+            found.setdefault(way, []).append(sentences(row + where, parameters))
     for way, rows in found.items():
         yield detail(f"{way}: {'; '.join(rows)}.")
 
 
 def _way_of_tuning(cell: Cell) -> tuple[str, str]:
+    """And the parameters that were tuned, but for a shipped row: the tuning table has those."""
     assert cell.search is not None
     search = cell.search
+    shortened = f" at {search.fraction:.0%} of the epochs" if search.fraction < 1 else ""
     way = (
-        f"Tuned without labels, per dataset and rate, in {len(search.trials)} trials on seed "
-        f"{search.seed}'s mask"
+        f"Tuned without labels, per dataset and rate, in {len(search.trials)} trials{shortened} "
+        f"on seed {search.seed}'s mask"
     )
-    shortened = f", at {search.fraction:.0%} of the epochs" if search.fraction < 1 else ""
-    return way, listing(search.trials[0].values) + shortened
+    return way, "" if cell.first.is_shipped else f"({listing(search.trials[0].values)})"
 
 
 def unequal_tuning(cells: Cells) -> list[Note]:
@@ -214,7 +221,7 @@ def settings_notes(
     """
 
     def name(cell: Cell) -> str:
-        return title or cell.row.label
+        return title or cell.row.name
 
     def changes(cell: Cell) -> str:
         return format_settings({k: value for k, value in cell.changes.items() if k not in varied})

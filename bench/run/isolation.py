@@ -1,6 +1,7 @@
 """Keeping a method apart from the runs before it, and from our output."""
 
 import ctypes
+import gc
 import os
 import random
 import sys
@@ -34,6 +35,7 @@ def _keep_freed_memory() -> None:
 def warm_up() -> None:
     """The first optimiser of a process imports torch's compiler, which is no part of a run."""
     _keep_freed_memory()
+    gc.collect(1)  # a command seldom collects by itself, and the last run may have left cycles
     if torch := sys.modules.get("torch"):
         torch.optim.Adam([torch.zeros(1)]).zero_grad()
 

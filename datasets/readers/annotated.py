@@ -1,6 +1,7 @@
-"""AnnData and MuData files as tables: a view per modality, and `obs` to describe the samples."""
+"""AnnData, MuData and 10x files as tables: a view per modality, and `obs` as a description."""
 
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,35 @@ from imvc.datasets.errors import InputError, fold
 from imvc.datasets.limits import check_is_data, check_size
 from imvc.datasets.read_options import Reading
 from imvc.datasets.readers.arrays import check_hdf5
+from imvc.datasets.readers.kinds import tenx_group
 from imvc.datasets.readers.names import some
 from imvc.datasets.readers.numbers import narrowed
 from imvc.datasets.readers.tables import FLATTENED, Table
 from imvc.datasets.sparse import Matrix, SparseView, present_rows
+
+
+def _read_10x(path: Path, anndata: Any) -> Any:
+    import h5py
+
+    with h5py.File(path) as file:
+        group = tenx_group(file)
+        parts = tuple(group[key][()] for key in ("data", "indices", "indptr"))
+        counts = scipy.sparse.csc_matrix(parts, tuple(group["shape"]))
+        counts.check_format()
+        # Cell Ranger 2 has genes alone.
+        var = {"var_names": group.get("features/name", group.get("gene_names")).asstr()[()]}
+        if "features/feature_type" in group:
+            var["feature_types"] = group["features/feature_type"].asstr()[()]
+        return anndata.AnnData(counts.T.tocsr(), {"obs_names": group["barcodes"].asstr()[()]}, var)
+
+
+def _by_feature_type(name: str, data: Any) -> dict[str, Any]:
+    """One X may hold genes and antibodies side by side. Each kind is a view."""
+    kinds = data.var.get("feature_types")
+    if kinds is None or kinds.nunique(dropna=False) < 2:
+        return {name: data}
+    kinds = kinds.astype(str)
+    return {f"{name}.{kind}": data[:, (kinds == kind).to_numpy()] for kind in kinds.unique()}
 
 
 def read_annotated(path: Path, options: Reading) -> list[Table]:
@@ -26,11 +52,12 @@ def read_annotated(path: Path, options: Reading) -> list[Table]:
             f"Reading {path} needs anndata and mudata: pip install 'imvc-bench[omics]'"
         ) from None
     check_is_data(path)
-    is_single = path.suffix.lower() == ".h5ad"
+    readers = {".h5ad": anndata.read_h5ad, ".h5mu": mudata.read_h5mu}
+    is_single = path.suffix.lower() != ".h5mu"
     try:
-        check_hdf5(path, options.max_gb)
+        check_hdf5(path, options.max_gb, follows_links=True)
         with warnings.catch_warnings(action="ignore"):
-            data = anndata.read_h5ad(path) if is_single else mudata.read_h5mu(path)
+            data = readers.get(path.suffix.lower(), partial(_read_10x, anndata=anndata))(path)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # the libraries raise a dozen types on a damaged file
@@ -44,12 +71,12 @@ def read_annotated(path: Path, options: Reading) -> list[Table]:
             for kind in ("layers", "obsm")
             for k, x in getattr(own, kind).items()
         }
-        matrices = {f"{start}X" if fold(f"{start}X") in asked else name: own.X}
-        matrices |= {key: x for key, x in others.items() if fold(key) in asked}
-        unused += [key for key in others if key not in matrices]
-        tables += [
-            _view(key, x, own, path, options) for key, x in matrices.items() if x is not None
-        ]
+        is_whole = fold(f"{start}X") in asked or fold(name) in asked
+        whole = {f"{start}X" if fold(f"{start}X") in asked else name: own}
+        parts = whole if is_whole else _by_feature_type(name, own)
+        tables += [_view(k, x.X, x, path, options) for k, x in parts.items() if x.X is not None]
+        tables += [_view(k, x, own, path, options) for k, x in others.items() if fold(k) in asked]
+        unused += [key for key in others if fold(key) not in asked]
     if not tables:
         raise InputError(f"{path} has no X. Name one of {some(unused)} with --variables.")
     tables[0].notes += [f"Not used, unless --variables names them: {some(unused)}."] * bool(unused)

@@ -15,6 +15,7 @@ import scipy
 
 from imvc.datasets.errors import InputError
 from imvc.datasets.limits import check_is_data, check_size
+from imvc.datasets.readers.containers import refuse_foreign_hdf5
 
 PICKLED, OPAQUE = object(), object()
 _HDF5_SIGNATURE = b"\x89HDF"
@@ -130,7 +131,7 @@ def _declared(path: Path, item: Any) -> int:
     return int((item.size or 0) * max(item.dtype.itemsize, 4))
 
 
-def check_hdf5(path: Path, max_gb: float) -> None:
+def check_hdf5(path: Path, max_gb: float, follows_links: bool = False) -> None:
     import h5py
 
     def refuse_link(name: str, link: Any) -> None:
@@ -142,7 +143,7 @@ def check_hdf5(path: Path, max_gb: float) -> None:
         file.visititems(items.__setitem__)
         arrays = [item for item in items.values() if isinstance(item, h5py.Dataset)]
         check_size(path, sum(_declared(path, item) for item in arrays), max_gb)
-        if path.suffix.lower() in (".h5ad", ".h5mu"):  # whose readers follow links
+        if follows_links:
             file.visititems_links(refuse_link)
 
 
@@ -182,6 +183,7 @@ def _read_hdf5(path: Path, limit: Limit, is_matlab: bool) -> dict[str, Any]:
     with h5py.File(path) as file:
         items: dict[str, Any] = {}
         file.visititems(items.__setitem__)
+        refuse_foreign_hdf5(path, file, [x for x in items.values() if isinstance(x, h5py.Group)])
         variables = {}
         for name, item in items.items():
             is_part = name.startswith("#") or name.rpartition("/")[0].replace("/", ".") in variables

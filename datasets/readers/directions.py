@@ -68,6 +68,11 @@ def _meet(a: set[str], b: set[str]) -> bool:
     return len(a & b) >= max(2, _LEAST_SHARED * min(len(a), len(b)))
 
 
+def _is_turned_alike(own: _Margins, other: _Margins) -> bool:
+    """Whether the other table has these headings, over rows that it calls features."""
+    return _meet(own.across, other.across) and names.names_features(other.corner or "")
+
+
 def _direction(name: str, own: _Margins, others: list[_Margins], asked: str | None) -> str:
     """The samples are the names that a table shares with the most others."""
     down = sum(_meet(own.down, x.down) or _meet(own.down, x.across) for x in others)
@@ -75,6 +80,8 @@ def _direction(name: str, own: _Margins, others: list[_Margins], asked: str | No
     across = sum(_meet(own.across, x.down) or _meet(own.across, x.across) for x in others)
     if asked:  # for all but a table whose ids head the columns of the others
         return "rows" if not across and any(_meet(own.down, x.across) for x in others) else asked
+    if own.down and own.down == own.across:  # distances or similarities between the samples
+        return "rows"
     if own.corner is None or not own.across or down > across:
         return "columns" if beside_ids > down else "rows"
     if names.names_features(own.corner) or (beside_ids and across > down):
@@ -82,7 +89,7 @@ def _direction(name: str, own: _Margins, others: list[_Margins], asked: str | No
     is_named = names.is_id_heading(own.corner) and not names.is_unnamed(own.corner)
     if not across or (is_named and down):
         return "rows"
-    if not is_named and not down:
+    if not down and (not is_named or any(_is_turned_alike(own, other) for other in others)):
         return "columns"
     raise InputError(
         f"{name} has the same headings as another table, so they could be its samples or its "

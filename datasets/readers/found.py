@@ -12,6 +12,8 @@ class Found:
     """By name; N×d, dense or sparse, with NaN where a value is missing."""
     labels: dict[str, np.ndarray]
     """Every variable or column that could be the labels."""
+    labels_need_no_name: bool = False
+    """As in one file of arrays, where a vector of classes is there to be the labels."""
     ids: list[str] | None = None
     features: dict[str, list[str]] = field(default_factory=dict)
     absent: dict[str, np.ndarray] = field(default_factory=dict)

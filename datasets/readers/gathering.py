@@ -11,7 +11,7 @@ from imvc.datasets.readers import names
 from imvc.datasets.readers.annotated import read_annotated
 from imvc.datasets.readers.directions import directions, transposed
 from imvc.datasets.readers.ids import id_position
-from imvc.datasets.readers.kinds import ANNOTATED, suffix_of, table_names
+from imvc.datasets.readers.kinds import is_annotated, table_names
 from imvc.datasets.readers.reshaping import pivoted, stacked
 from imvc.datasets.readers.sheets import Sheet, read_sheets, strings
 from imvc.datasets.readers.tables import Table, to_table
@@ -22,7 +22,7 @@ def tables_of(paths: list[Path], options: Reading) -> tuple[list[Table], list[st
     called = table_names(paths)
     unread = [name for name in called.values() if options.of(name).role == "unused"]
     paths = [path for path in paths if called[path] not in unread]
-    plain = [path for path in paths if suffix_of(path) not in ANNOTATED]
+    plain = [path for path in paths if not is_annotated(path)]
     sheets = [sheet for path in plain for sheet in read_sheets(path, called[path], options)]
     sheets = [each for sheet in sheets for each in pivoted(sheet)]
     unread += [
@@ -72,7 +72,8 @@ def _describes_features(sheet: Sheet, sheets: list[Sheet], options: Reading) -> 
         2 * len(first.intersection(x[1:])) > len(first) > 2 and not names.are_placeholders(x[1:])
         for x in headings
     )
-    is_shared = any(
+    # Distances between the samples have the same names along both sides.
+    is_shared = first <= set(sheet.headings or []) or any(
         first & set(strings(x.columns[0]))
         for x in sheets
         if x is not sheet and len(x.columns) > len(sheet.columns)

@@ -16,6 +16,7 @@ from imvc.datasets.readers.names import (
     loosely,
 )
 from imvc.datasets.readers.sheets import BLANKS, Sheet, strings
+from imvc.datasets.readers.trimming import Ids, trimmed
 
 _LEAST_OVERLAP, _COLUMNS_LOOKED_AT = 0.05, 20
 
@@ -85,7 +86,7 @@ def _most_shared(sheet: Sheet, sheets: list[Sheet], named: list[int]) -> int | N
     views = [
         ids
         for other, ids in zip(others, theirs, strict=True)
-        if ids & mine and not describes_samples(other.name, True)
+        if ids & mine and not describes_samples(other.name)
     ]
     known = Counter(x for ids in views or theirs for x in ids)
     counts = {place: sum(known[loosely(x)] for x in ids) for place, ids in own.items()}
@@ -116,6 +117,18 @@ def _starts_with_ids(sheet: Sheet, sheets: list[Sheet]) -> bool:
     return False
 
 
+def _refuse_suffixes(listed: Ids) -> None:
+    joined: dict[str, tuple[str, str]] = {}
+    for name, short_ids in trimmed(listed).items():
+        for each, short in zip(listed[name], short_ids, strict=True):
+            other, its = joined.setdefault(loosely(short), (name, each))
+            if loosely(its) != loosely(each):
+                raise InputError(
+                    f"{name} has the id '{each}' where {other} has '{its}'. Add --trim-ids if "
+                    f"both are the sample '{short}', or --trust-ids if they are two."
+                )
+
+
 def check_spelling(listed: Mapping[str, list[str]]) -> None:
     """Of the ids of each table."""
     for name, each in listed.items():
@@ -125,6 +138,7 @@ def check_spelling(listed: Mapping[str, list[str]]) -> None:
                 "is a sample."
             )
     own = {name: set(ids) for name, ids in listed.items()} if len(listed) > 1 else {}
+    _refuse_suffixes(listed)
     for name, ids in own.items():
         others = set().union(*(its for other, its in own.items() if other != name))
         for other, its in own.items():

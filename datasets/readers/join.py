@@ -47,7 +47,7 @@ def in_order_of(views: list[str], headings: list[str], matrix: np.ndarray) -> np
 
 
 def _column_name(table: Table, column: str, tables: list[Table]) -> str:
-    is_alone = len(table.texts) == 1 and not table.features
+    is_alone = len(table.texts) + len(table.features) == 1
     if column == table.name or (re.fullmatch(r"column \d+", column) and is_alone):
         return table.name
     repeated = sum(fold(column) in map(fold, other.texts) for other in tables) > 1

@@ -1,9 +1,12 @@
 """Which of a user's files hold data, and of what kind."""
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from imvc.datasets.readers.names import describes_samples, is_document, natural_order
+from imvc.datasets.readers.containers import SUFFIXES as FOREIGN
+from imvc.datasets.readers.names import is_document, natural_order
 
 TABLES = (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".parquet")
 ANNOTATED = (".h5ad", ".h5mu")
@@ -34,9 +37,28 @@ def table_names(paths: list[Path]) -> dict[Path, str]:
     }
 
 
+def is_annotated(path: Path) -> bool:
+    """Whether it is an AnnData, MuData or 10x file, whose matrices have named rows and columns."""
+    if suffix_of(path) not in (".h5", ".hdf5"):
+        return suffix_of(path) in ANNOTATED
+    import h5py
+
+    with suppress(OSError), h5py.File(path) as file:  # its reader reports any damage
+        return tenx_group(file) is not None
+    return False
+
+
+def tenx_group(file: Any) -> Any:
+    """Return the group of an HDF5 file that holds 10x's matrix of counts, if there is one."""
+    groups = (item for item in file.values() if hasattr(item, "keys"))
+    return next((x for x in groups if {"barcodes", "indptr", "shape"} <= x.keys()), None)
+
+
 def holds_arrays(path: Path) -> bool:
     """By its extension, or with an unknown one by its first bytes."""
-    if suffix_of(path) in TABLES + ANNOTATED + MATRICES + _CONTAINERS:
+    if is_annotated(path):
+        return False
+    if suffix_of(path) in TABLES + MATRICES + _CONTAINERS:
         return suffix_of(path) in MATRICES + _CONTAINERS
     with path.open("rb") as file:
         start = file.read(128)
@@ -55,16 +77,14 @@ def listed_files(folder: Path, depth: int = 1) -> list[Path]:
 
 
 def data_files(folder: Path) -> list[Path]:
-    """Its tables, each once; and other files only where no two tables could be the views."""
+    """Return its files that may hold data. Of one table in two formats, the text counts."""
     files = [x for x in listed_files(folder) if x.is_file() and not is_document(table_name(x))]
     tables = [
         x
         for x in files
         if suffix_of(x) in TABLES and (_unzipped(x) == x or not _unzipped(x).exists())
     ]
-    others = [x for x in files if suffix_of(x) in ("", *ANNOTATED, *MATRICES)]
     taken = {table_name(path) for path in tables}
-    others = [path for path in others if _unzipped(path).stem not in taken]
-    if sum(not describes_samples(name, True) for name in taken) > 1:
-        others = []
+    known = ("", *ANNOTATED, *MATRICES, *_CONTAINERS, *FOREIGN)
+    others = [x for x in files if suffix_of(x) in known and _unzipped(x).stem not in taken]
     return [path for path in files if path in tables + others]

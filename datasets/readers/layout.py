@@ -8,6 +8,7 @@ import numpy as np
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.read_options import ReadOptions
 from imvc.datasets.readers.arrays import PICKLED
+from imvc.datasets.readers.content import holds_codes
 from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.names import is_label_name, is_mask_name, natural_order
 from imvc.datasets.readers.orientation import samples_in_rows
@@ -30,7 +31,8 @@ def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
     rest = {
         name: value
         for name, value in rest.items()
-        if name not in labels and not (is_label_name(name) and is_vector(value))
+        if name not in labels
+        and not (is_vector(value) and (is_label_name(name) or _is_codes(value)))
     }
     matrices = _named_views(variables, chosen) if chosen else _view_variables(rest, labels)
     hints = [variables[name] for name in mask_names]
@@ -57,8 +59,12 @@ def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
     return found
 
 
+def _is_codes(vector: np.ndarray) -> bool:
+    return vector.dtype.kind in "biuf" and holds_codes(vector.ravel().astype(float), any_count=True)
+
+
 def _numbered_views(variables: dict[str, Any]) -> set[str]:
-    """The families that have a matrix. All their members are views, those of one column too."""
+    """The families that have a matrix. Their members of one column are views too, or codes."""
     wide = [name for name, x in variables.items() if is_matrix(x) and as_labels(x) is None]
     return {family(name) for name in wide if not is_vector(variables[name])}
 
@@ -71,7 +77,7 @@ def _label_candidates(variables: dict[str, Any], options: ReadOptions) -> dict[s
     return named or {
         name: labels
         for name, labels in readable.items()
-        if family(name) not in views and len(np.unique(labels)) < len(labels)
+        if (family(name) not in views or _is_codes(labels)) and len(np.unique(labels)) < len(labels)
     }
 
 

@@ -73,12 +73,22 @@ def is_document(name: str) -> bool:
     return bool(re.match(r"(?i)(read ?me|about|licen[cs]e|notes?|makefile|copying)$", name))
 
 
-def describes_samples(name: str, has_text: bool) -> bool:
-    """Clinical numbers alone may well be meant as a view."""
+def names_classes(name: str) -> bool:
+    """Whether a column that could be classes is called so. A batch, a site or a sex is not."""
     words = (
-        "survival|meta.?data|sample.?(info|sheet)|coldata"
-        + "|clin|pheno|annot|subtype|covariate" * has_text
+        r".*(type|class|group|cluster|category|species|diagnosis)(e?s)?\d*|l|lab|(first|last)column"
     )
+    return is_label_name(name) or bool(
+        re.fullmatch(words, _last(name)) and not names_nuisance(name)
+    )
+
+
+def names_nuisance(name: str) -> bool:
+    return bool(re.search(r"batch|site|sex|gender|plate|cent(er|re)|donor", _last(name)))
+
+
+def describes_samples(name: str) -> bool:
+    words = r"survival|meta[ _.-]?data|sample.?(info|sheet)|coldata|clin|pheno|annot|subtype|covar"
     return is_label_name(name) or bool(re.search(words, name, re.IGNORECASE))
 
 

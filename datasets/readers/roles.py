@@ -1,27 +1,31 @@
 """What each table is for: a view, a description of the samples, the mask, or nothing."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from imvc.datasets.errors import InputError, fold, match_name
+from imvc.datasets.errors import InputError, Question, fold, match_name
 from imvc.datasets.read_options import Reading
 from imvc.datasets.readers import names
+from imvc.datasets.readers.content import Content, Role, content_of, role_of
 from imvc.datasets.readers.found import Found
-from imvc.datasets.readers.gathering import tables_of
 from imvc.datasets.readers.join import joined
 from imvc.datasets.readers.leaks import FEWEST_ROWS
 from imvc.datasets.readers.presence import is_binary
 from imvc.datasets.readers.tables import Table, repeated_id
+from imvc.datasets.readers.trimming import trimmed
 from imvc.datasets.readers.variables import as_labels
 
 
-def read_tables(paths: list[Path], options: Reading) -> Found:
-    listed, unused = tables_of(paths, options)
+def join_tables(listed: list[Table], unused: list[str], options: Reading) -> Found:
+    """`unused` are the names of the tables that were not read."""
+    if options.trim_ids:
+        ids = trimmed({table.name: table.ids for table in listed if table.ids})
+        listed = [replace(x, ids=list(ids[x.name])) if x.ids else x for x in listed]
     tables = {table.name: table for table in listed}
     chosen = [match_name(name, tables, "table") for name in options.variables]
-    roles = {name: _role(table, tables, options) for name, table in tables.items()}
+    roles = roles_of(listed, options)
     if not chosen and "view" not in roles.values() and len(tables) == 1:
         chosen = list(tables)
     chosen = chosen or [name for name, role in roles.items() if role == "view"]
@@ -58,19 +62,42 @@ def read_tables(paths: list[Path], options: Reading) -> Found:
     return found
 
 
-def _role(table: Table, tables: dict[str, Table], options: Reading) -> str:
-    if role := options.of(table.name).role or table.reading.get("role"):
-        return role
-    is_mask = names.is_mask_name(table.name) or set(map(fold, table.features)) <= set(
-        map(fold, tables)
-    )
-    if is_mask and len(tables) > 2 and is_binary(table.values):
-        return "mask"
-    others = [each for each in tables.values() if each is not table]
-    is_description = names.describes_samples(table.name, bool(table.texts))
-    if len(table.texts) > 1 and any(x.reading.get("samples_in") == "columns" for x in others):
-        is_description = table.reading["samples_in"] == "rows"  # as beside every omics matrix
-    return "describes" if is_description or not (table.features or table.fault) else "view"
+def roles_of(
+    tables: Sequence[Table], options: Reading, beside: Sequence[Content] = ()
+) -> dict[str, str]:
+    """Return each table's role, or ask. `beside` are the matrices of other files."""
+    contents = [content_of(x.name, x.values, _other_texts(x, options)) for x in tables]
+    roles = {}
+    for table, content in zip(tables, contents, strict=True):
+        role = options.of(table.name).role or table.reading.get("role")
+        if not role and _is_mask(table, tables):
+            role = "mask"
+        found = Role(role) if role else role_of(content, [*contents, *beside])
+        if not role and table.fault and (found.doubt or not table.features):
+            # Its values cannot decide. As a view, it reports its fault.
+            found = Role("describes" if names.describes_samples(table.name) else "view")
+        roles[table.name] = found
+    if not options.variables:
+        ask_about(roles)
+    return {name: role.likeliest for name, role in roles.items()}
+
+
+def ask_about(roles: Mapping[str, Role]) -> None:
+    if doubted := {name: role for name, role in roles.items() if role.doubt}:
+        doubts = " ".join(f"{name} {role.doubt}." for name, role in doubted.items())
+        raise Question(doubts, {name: role.likeliest for name, role in doubted.items()})
+
+
+def _other_texts(table: Table, options: Reading) -> int:
+    """A view may carry its labels."""
+    asked = fold(options.labels or "").removeprefix(f"{fold(table.name)}.")
+    return sum(not names.is_label_name(x) and fold(x) != asked for x in table.texts)
+
+
+def _is_mask(table: Table, tables: Sequence[Table]) -> bool:
+    lists_tables = set(map(fold, table.features)) <= {fold(each.name) for each in tables}
+    is_named = names.is_mask_name(table.name) or lists_tables
+    return is_named and len(tables) > 2 and is_binary(table.values)
 
 
 def _offers_labels(table: Table) -> bool:

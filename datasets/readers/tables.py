@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.read_options import Reading
-from imvc.datasets.readers.leaks import counts_rows
+from imvc.datasets.readers.content import holds_codes
+from imvc.datasets.readers.leaks import FEWEST_ROWS, counts_rows
 from imvc.datasets.readers.names import is_label_name, is_summary, some
 from imvc.datasets.readers.numbers import decimal_mark, in_batches, narrowed, to_numbers
 from imvc.datasets.readers.sheets import Sheet, strings
@@ -53,6 +54,15 @@ def _is_label_column(heading: str, sheet_name: str | None, numbers: np.ndarray) 
     return is_named and np.array_equal(numbers, numbers.round(), equal_nan=True)
 
 
+def _could_be_classes(column: pa.Array) -> bool:
+    return len(column) < FEWEST_ROWS or 2 * pc.count_distinct(column).as_py() <= len(column)
+
+
+def _is_category(numbers: np.ndarray, texts: pa.Array) -> bool:
+    """As layers 1, 2/3 and 5 are. A slip of the hand stands once."""
+    return holds_codes(numbers) and pc.count_distinct(texts).as_py() < len(texts)
+
+
 def _parsed(columns: list[pa.Array], decimal: str) -> Iterator[tuple[np.ndarray, ...]]:
     """Of each: its numbers, where its text is, its float32 form, and if that was standardised."""
     for batch, count in in_batches(columns):
@@ -79,10 +89,13 @@ def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool 
     ):
         heading, column, is_number = headings[place], sheet.columns[place], ~np.isnan(numbers)
         is_asked = bool(asked) and asked in (fold(heading), fold(alone_in or ""))
+        # A feature may share the labels' heading.
+        is_asked = is_asked and heading not in table.texts and _could_be_classes(column)
         is_label = heading not in kept and _is_label_column(heading, alone_in, numbers)
-        if is_text.any() and not (is_asked or is_label):
+        is_category = is_text.any() and _is_category(numbers, column.filter(is_text))
+        if is_text.any() and not (is_asked or is_label or is_category):
             table.fault = table.fault or _fault(table, heading, column, is_text, is_number)
-        if is_asked or is_label or is_text.sum() > is_number.sum():
+        if is_asked or is_label or is_category or is_text.sum() > is_number.sum():
             table.texts[heading] = np.array(strings(column), dtype=object)
         elif not is_number.any():
             remarks["hold no value, and are left out"] += [heading] * bool(heading)

@@ -20,6 +20,8 @@ from imvc.datasets.read_options import TableOptions
 
 _LINES_LOOKED_AT, _TEXT_LOOKED_AT, _TEXT_SNIFFED = 400, 2**24, 4000
 _COMMENT = ("#", "!")
+_HAS_VALUE = re.compile(r"[^\s,;|]")
+_SPACED_VALUES = re.compile(r'[\d"] [-+."]?[\d"]|" "| [-+]?\d*\.\d')  # unlike the words of a name
 
 
 class Text(NamedTuple):
@@ -57,26 +59,21 @@ def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
     return [row for row in csv.reader(lines, delimiter=delimiter) if any(map(str.strip, row))]
 
 
-def _delimiter(lines: list[str], may_be_space: bool) -> str:
-    lines = [line.strip(" \r\n") for line in lines if re.search(r"[^\s,;|]", line)]
+def _delimiter(path: Path, lines: list[str]) -> str:
     # A title would mislead, so only the last lines count; and of a wide table, only their starts.
+    lines = [
+        " ".join(filter(None, x.strip(" \r\n").split(" "))) for x in lines if _HAS_VALUE.search(x)
+    ]
     lines = lines[-min(max(len(lines) // 2, 2), 20) :]
-    starts = [line[: _TEXT_SNIFFED // len(lines)] for line in lines]
-    for delimiters in ("\t;|", ","):  # of two that fit, the comma is the decimal mark
-        found = Detector().detect("\n".join(starts), delimiters=list(delimiters))
-        mark = found.delimiter if found else ""
-        rows = _rows(lines, mark) if mark else []
-        # Where numbers with commas between them remain, the mark was part of a name.
-        split = [x for x in rows if len(x) > 1 and not re.search(r"(,[-.\deE]+){3}$", x[-1][-80:])]
-        if 2 * len(split) > len(lines):
-            return str(mark)
-    rows = [line.split() for line in lines]
-    is_spaced = may_be_space and all(len(row) > 1 for row in rows)
-    # Unlike a column of words: numbers throughout, or a name and then numbers or quoted text.
-    is_spaced &= all(re.fullmatch(r'[-+.\deE]+|NA|NaN|nan|".*|.*"', row[-1]) for row in rows if row)
-    firsts = [row[0] for row in rows if row]
-    is_spaced &= len(set(firsts)) == len(firsts) or all(re.match(r"[-.\dN]", x) for x in firsts)
-    return " " if is_spaced else ","
+    sample = "\n".join(line[: _TEXT_SNIFFED // len(lines)] for line in lines)
+    marks = [*",;\t|", *(" " if _SPACED_VALUES.search(sample) else "")]
+    dialect = Detector().detect(sample, delimiters=marks)
+    if dialect is None:
+        raise InputError(
+            f"It is not clear what separates the values of {path}. Name it, as in --delimiter ',' "
+            "or --delimiter tab."
+        )
+    return str(dialect.delimiter or ",")
 
 
 def _first_lines(text: str) -> tuple[list[str], list[str]]:
@@ -93,7 +90,7 @@ def read_text(path: Path, own: TableOptions, max_gb: float) -> Text:
 
     comments, lines = _first_lines(text)
     plain = [line for line in lines if not line.startswith(_COMMENT)] or lines
-    if (delimiter := own.delimiter or _delimiter(plain, ".csv" not in path.name.lower())) == " ":
+    if (delimiter := own.delimiter or _delimiter(path, plain)) == " ":
         text = re.sub(r"(?m)^ +| +(?= |\r?$)", "", text)
         comments, lines = _first_lines(text)
     widths = Counter(map(len, _rows(lines, delimiter)))
@@ -131,6 +128,6 @@ def _columns(path: Path, data: pa.Buffer, delimiter: str, width: int) -> list[pa
     if faults:
         raise InputError(
             f"{path} has {width} fields a row, but not in the line '{faults[0][:60]}'. Correct "
-            "that line, start it with # if it is a comment, or give a card's `delimiter`."
+            "that line, start it with # if it is a comment, or name its --delimiter."
         )
     return [column.combine_chunks() for column in table.columns]

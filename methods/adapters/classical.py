@@ -25,7 +25,6 @@ _SEARCH_SPACES: dict[str, dict[str, list[Any]]] = {
     "sumo": {"neighbours": [0.02, 0.05, 0.1, 0.2], "alpha": [0.3, 0.5, 0.8]},
     "imsr": {"lbd": _WEIGHTS, "gamma": _WEIGHTS},
 }
-CLASSICAL = tuple(_SEARCH_SPACES)  # imml's others need Octave or have another interface
 # imml ends these in one start of k-means. They get the ten that all other methods get.
 _END_IN_KMEANS = ("eeimvc", "daimc", "lfimvc", "pimvc", "simcadc", "imsr")
 _SCALINGS = {"imsr": "unit"}  # its authors', and its weights depend on the scale

@@ -8,6 +8,9 @@ _PACKAGE = files("imvc.methods")
 _REGISTRY = tomllib.loads((_PACKAGE / "registry.toml").read_text("utf-8"))
 BUILT_IN: dict[str, str] = {name: x["class"] for name, x in _REGISTRY.items() if "class" in x}
 """Name → class name, in the order of a table's rows."""
+CLASSICAL = tuple(name for name in _REGISTRY if name not in BUILT_IN)
+"""Those of the imml package. Its others need Octave, or have another interface."""
+_ROW_ORDER = [*list(BUILT_IN)[:3], *CLASSICAL, *list(BUILT_IN)[3:]]
 _REVISIONS: dict[str, int] = {name: entry["revision"] for name, entry in _REGISTRY.items()}
 
 
@@ -24,6 +27,11 @@ def citation(method: str) -> str:
     """The BibTeX entry that heads its presets, if it has any."""
     has_file = (_PACKAGE / "presets" / f"{method}.toml").is_file()
     return _presets_file(method).get("citation", "").strip() if has_file else ""
+
+
+def row_order(method: str) -> tuple[int, str]:
+    """Plugins come last, where a paper puts its own method."""
+    return (_ROW_ORDER.index(method) if method in _ROW_ORDER else len(_ROW_ORDER), method)
 
 
 def shipped_revision(method: str) -> int:

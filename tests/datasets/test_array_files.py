@@ -309,7 +309,7 @@ def test_real_files_that_need_a_question_or_a_refusal(layouts):
     assert "(row, column, value)" in refusal(layouts / "cornellRnSp.mat")
     assert "kernels" in refusal(layouts / "washington_Kmatrix.mat")
     question = bench("run --methods graph --datasets", layouts / "nutrimouse", code=2).stderr
-    assert "--labels diet (5 classes) or --labels genotype (2 classes)" in question
+    assert "--labels genotype (2 classes) or --labels diet (5 classes)" in question
     assert load_dataset(layouts / "nutrimouse", labels="diet").view_dims == (120, 21)
     masks = layouts / "bbcsport4vbigRnSp_55percent_all_missing.mat"
     assert len(load_dataset(layouts / "bbcsport4vbigRnSp.mat", mask_file=masks).masks) == 10

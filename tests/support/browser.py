@@ -18,6 +18,7 @@ _CLIPPED = """
 document.querySelectorAll("details").forEach((details) => (details.open = true));
 const edge = document.documentElement.clientWidth;
 return [...document.querySelectorAll("body, table, td, th, img, pre")]
+  .filter((x) => !x.closest(".scrolling"))
   .filter((x) => x.getBoundingClientRect().right > edge + 1 || x.scrollWidth > x.clientWidth + 2)
   .map((x) => x.tagName + " " + x.textContent.trim().slice(0, 40));
 """

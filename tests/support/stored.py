@@ -1,9 +1,12 @@
-"""Stores made up for the tests of reports."""
+"""Stores made up for the tests of reports. Their rows have the columns of a real run."""
 
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
 
+from imvc.bench.analysis.cells import arrange
+from imvc.bench.analysis.results import Results
+from imvc.bench.plan.selection import FURTHER_METRICS, PEAK, RULES
 from imvc.bench.plan.spec import digest, to_json
 from imvc.bench.store.schema import RunRecord
 from imvc.bench.store.store import Store
@@ -30,6 +33,9 @@ def made_up(method="hsacc", acc=0.5, seed=0, dataset="landuse_21", overrides=Non
         "views": views,
         "n_views": len(views),
         "n_classes": 21,
+        "n_samples": 2100,
+        "view_dims": [59, 40],
+        "device": "cpu",
         "mask_protocol": "sample",
         "rate": 0.5,
         "incomplete_share": 0.5,
@@ -43,9 +49,13 @@ def made_up(method="hsacc", acc=0.5, seed=0, dataset="landuse_21", overrides=Non
         "finished_at": datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=next(_ticks)),
     }
     if columns.get("status", "ok") == "ok":
-        row |= {"clusters_found": 21, "fit_seconds": 10.0}
-        row |= {"acc": acc, "nmi": acc / 2, "ari": acc / 4}
-        row |= {"best_acc": acc + 0.1, "best_nmi": acc / 2, "best_ari": acc / 4}
+        scores = {"acc": acc, "nmi": acc / 2, "ari": acc / 4} | dict.fromkeys(FURTHER_METRICS, acc)
+        found = columns.pop("clusters_found", 21)
+        last = scores | {"epoch": 500, "clusters_found": found, "agreement": 0.5, "gap_ami": 0}
+        earlier = last | {"epoch": 50, "acc": acc + 0.1, "agreement": 0.4}
+        for rule in RULES.values():
+            row |= rule.stored([earlier, last])
+        row |= {"fit_seconds": 10.0, "cpu_seconds": 10.0}
     row |= columns
     row["settings_id"] = digest([row[key] for key in ("method", "revision", "params")])
     keys = ("settings_id", "dataset", "data_hash", "views", "mask_protocol", "rate", "seed")
@@ -61,6 +71,10 @@ def fill(records, folder="results"):
     for record in records:
         store.write(record)
     return store
+
+
+def cells_of(records):
+    return arrange(Results.read(fill(records)).main(PEAK), PEAK)
 
 
 def said(name, folder="reports"):

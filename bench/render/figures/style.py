@@ -14,8 +14,7 @@ from matplotlib.figure import Figure
 from imvc.bench.plan.selection import ALL_METRICS
 from imvc.bench.render.formats.page_layout import FIGURE, WIDE_FIGURE
 from imvc.bench.render.output import OutputFolder
-from imvc.methods.adapters.classical import CLASSICAL
-from imvc.methods.core.shipped import BUILT_IN
+from imvc.methods.core.shipped import BUILT_IN, CLASSICAL
 
 # Okabe and Ito's colour-blind-safe palette without its yellow, and four of Paul Tol's muted one.
 COLOURS = (

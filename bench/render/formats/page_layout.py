@@ -12,6 +12,7 @@ from imvc.bench.render.formats.splitting import split
 from imvc.bench.render.table import Line, Table, Value
 
 TEXT_WIDTH, COLUMN_WIDTH = 397, 225  # 5.5 inches, and the narrowest column of two
+WIDE_TEXT_WIDTH = 486  # 6.75 inches, which the templates of two columns have
 FIGURE, WIDE_FIGURE = 3.4, 6.8  # inches: one column of a paper, and both
 SMALLEST, PADDING, WIDEST_TEXT = 7, 2, 130
 _HEIGHT, _CITE, _BOLD = 470, 22, 1.15
@@ -143,11 +144,11 @@ def _cited_once(parts: list[Table]) -> list[Table]:
     return [replace(part, lines=list(map(once, part.lines))) for part in parts]
 
 
-def lay_out(table: Table) -> Layout:
+def lay_out(table: Table, room: float = TEXT_WIDTH) -> Layout:
     """In the largest type that fits one column of two, or else needs the fewest parts."""
 
     def fits(part: Table, size: int) -> bool:
-        return width_of(part, size) <= TEXT_WIDTH
+        return width_of(part, size) <= room
 
     (whole,) = split(table, lambda _: True)
     if narrow := [size for size in (9, 8) if width_of(whole, size) <= COLUMN_WIDTH]:

@@ -13,8 +13,12 @@ from imvc.datasets.catalogue import CATALOGUE
 from imvc.methods import HSACC, Graph
 
 
+def specs_of(planned):
+    return [spec for spec, _ in planned.specs.values()]
+
+
 def settings(**fields):
-    return [spec.settings for spec in plan(Study(rates=0.5, seeds=0, **fields)).runs]
+    return [spec.settings for spec in specs_of(plan(Study(rates=0.5, seeds=0, **fields)))]
 
 
 def test_ids_are_pinned_since_stores_depend_on_them():
@@ -53,7 +57,7 @@ def test_a_parameter_added_later_stays_out_of_the_id_at_its_old_value():
 
 
 def test_seeds_are_the_outermost_loop_and_methods_meet_the_same_masks():
-    specs = list(plan(Study(methods="HSACC, Completer", rates="0.3,0.5")).runs)
+    specs = specs_of(plan(Study(methods="HSACC, Completer", rates="0.3,0.5")))
     assert [spec.seed for spec in specs] == [seed for seed in range(5) for _ in range(4)]
     assert [s.mask_hash for s in specs[::2]] == [s.mask_hash for s in specs[1::2]]
 
@@ -81,7 +85,7 @@ def test_default_datasets_are_those_of_table_1_on_disk_or_else_the_embedded_one(
     write_like(CATALOGUE["landuse_21"], Path("data/LandUse-21.mat"))
     write_like(CATALOGUE["scene_15"], Path("data/Scene-15.mat"))
     planned = plan(Study())
-    assert {spec.dataset for spec in planned.runs} == {"landuse_21"}
+    assert {spec.dataset for spec in specs_of(planned)} == {"landuse_21"}
     assert "in data: landuse_21" in planned.remarks[0]
 
 

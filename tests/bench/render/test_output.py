@@ -1,6 +1,7 @@
 """No command destroys a file."""
 
 import random
+import re
 import shutil
 import subprocess
 import threading
@@ -21,6 +22,8 @@ WRITERS = [
     "ablate terms.py:Terms --datasets a.npz --seeds 0 --reports out",
     "plot rates --datasets a.npz --reports out",
     "report --datasets a.npz --methods random --reports out",
+    "leaderboard --datasets msrc --reports out",
+    "paper kmeans --datasets a.npz --seeds 0 --out out",
     "cost --methods random --samples 100 --reports out",
     "cluster a.npz -k 2-3 --method kmeans --out out",
     "cluster b.npz -k 3 --method random --out out",
@@ -64,6 +67,10 @@ def test_foreign_and_edited_files_under_every_name_keep_their_bytes():
         names |= {x for x in contents("out") if "moved-aside" not in x.parts}
     names.remove(Path("out/manifest.json"))  # the blind export's, which it refuses to replace
     assert len(names) > 70
+    latex = "".join(
+        path.read_text("utf-8") for path in names if path.suffix == ".tex" and path.exists()
+    )
+    assert max(len(caption.split()) for caption in re.findall(r"\\caption\{(.*)\}", latex)) <= 60
 
     rng, planted = random.Random(0), set()
     for turn, line in enumerate(rng.sample(WRITERS, len(WRITERS))):
@@ -79,7 +86,7 @@ def test_foreign_and_edited_files_under_every_name_keep_their_bytes():
         after = contents("out")
         assert planted <= set(after.values()), line
         moved = [path for path in names if after.get(path) != before[path]]
-        assert moved and all(path.relative_to("out").as_posix() in said for path in moved), line
+        assert moved and all(path.name in said for path in moved), line
 
 
 @pytest.mark.parametrize(

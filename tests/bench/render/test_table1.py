@@ -43,13 +43,13 @@ def test_failed_collapsed_and_inapplicable_runs_never_pass_for_scores():
     )
     assert list(cells.values()) == [
         "<u>10.00 ± 0.00</u><sup>†</sup>",
-        "**40.00**<sup>‡,1</sup>",
-        "failed",
+        "**40.00**<sup>‡</sup>",
+        "failed<sup>‡</sup>",
         "n/a<sup>a</sup>",
     ]
     for part in (
         "up to 2 seeds",
-        "seeds, where it is below 2",
+        "where fewer than 2: 1 for B",
         "it needs three views",
         "same seeds",
     ):
@@ -100,3 +100,34 @@ def test_select_best_says_so():
 
 def test_an_empty_store_gets_a_message():
     assert "holds no runs" in bench("report", code=2).stderr
+
+
+def test_no_flag_or_format_hides_a_failed_seed_a_stale_run_or_a_caveat():
+    def cells(dataset):
+        return [
+            made_up("lucky", 0.9, dataset=dataset),
+            *over_seeds("fine", [0.9, 0.95, 0.99], dataset=dataset),
+            *(made_up("lucky", 0, x, dataset, status="failed", error="boom") for x in (1, 2)),
+            *over_seeds("sure", [0.5, 0.6, 0.7], dataset=dataset, revision="1"),
+            *over_seeds("odd", [0.1, 0.2, 0.3], dataset=dataset, extra='{"caveat": "It peeks."}'),
+        ]
+
+    fill(cells("cub") + cells("mfeat"))
+    printed = bench("report --no-marks --no-spread").stdout
+    texts = {x.name: x.read_text("utf-8") for x in Path("reports").glob("[!r]*.[ctmh]*")}
+    texts = {name: text for name, text in texts.items() if "_notes" not in name}
+    assert len(texts) == 13
+    for name, text in (texts | {"terminal": printed}).items():
+        assert "failed" in text and "Out of date" in text and "It peeks." in text, name
+    figure = Path("reports/captions/summary.tex").read_text("utf-8")
+    for part in ("seeds failed: LUCKY", "Out of date: SURE", "ODD: It peeks."):
+        assert part in figure
+
+
+def test_a_further_measure_is_shown_over_the_seeds_that_have_it():
+    old = {"purity": None, "chosen_purity": None}
+    records = [made_up("a", 0.2, **old), made_up("a", 0.4, 1), made_up("b", 0.1, **old)]
+    text, cells = report(records, "--metrics purity,acc --no-marks")
+    assert list(cells.values()) == ["40.00<sup>a</sup>", "–"] and "seeds that have it" in text
+    assert pd.read_csv("reports/table1.csv")["LandUse-21 Purity"][0] == 40
+    assert "None of these runs has" in bench("report --metrics purity --seeds 0", code=2).stderr

@@ -4,11 +4,15 @@ import shlex
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
+from stored import fill, made_up
 from toys import bench, write_like
 
 from imvc.bench import Study, list_runs, load_runs, load_study, plot, report, run_study
-from imvc.bench.published import read_published
+from imvc.bench.published import table2_subsets
+from imvc.bench.store.parquet import write_table
+from imvc.bench.store.schema import TSNE
 from imvc.datasets.catalogue import CATALOGUE
 
 QUICK = "--set epochs=2 --set hidden=8 --set latent_dim=4 --set batch_size=256"
@@ -32,8 +36,8 @@ def test_ablate_gives_table_2_and_reuses_the_run_of_table_1():
     assert "mean of the sample's observed latents" in result.stdout
     assert "nothing is claimed" in result.stdout
     kept = pd.read_csv("reports/table2.csv")[["REC", "MMI", "MMD", "INF"]]
-    absent = ["+".join(kept.columns[~row]).lower() for row in kept.to_numpy()]
-    assert absent == read_published().query("protocol.str.contains('Table 2')")["without"].tolist()
+    absent = [tuple(kept.columns[~row].str.lower()) for row in kept.to_numpy()]
+    assert absent == table2_subsets() and len(absent) == 15
     assert_figure("table2_effects")
     before = Path("reports/table2.tex").read_bytes()
     tables = report()
@@ -65,7 +69,7 @@ def test_sweeps():
     bench("sweep graph --grid n_neighbors=5,10 --seeds 0")
     assert_figure("sweep_n_neighbors")
     tables = report()
-    assert tables["table1"]["method"].tolist() == ["Graph"] and "sweep_alpha_kernel" in tables
+    assert "table1" not in tables and {"sweep_alpha_kernel", "sweep_n_neighbors"} <= set(tables)
 
 
 def test_hsaccs_own_sweep_is_figure_2s_two_grids():
@@ -219,3 +223,22 @@ def test_a_dry_run_expects_more_views_to_take_longer():
     # Graph ships with two-view runs alone, so every estimate comes from the same times.
     seconds = list_runs(load_study("table3", methods="graph", seeds=0))["seconds"].to_numpy()
     assert seconds / seconds[0] == pytest.approx([1, 1.5, 2, 2.5])
+
+
+def test_a_dry_run_has_a_line_for_each_method_and_allows_for_a_smaller_network():
+    lines = bench("run --methods hsacc,comp --rates 0.3,0.5,0.7 --dry-run").stdout.splitlines()
+    assert len(lines) == 5 and lines[2].split()[:4] == ["COMP", "15", "0", "15"]
+    narrow, wide = (
+        list_runs(Study(methods="comp", rates=0.5, seeds=9, set={"hidden": hidden}))["seconds"][0]
+        for hidden in ([64], [1024] * 3)
+    )
+    assert wide > 5 * narrow
+
+
+def test_tsne_is_drawn_from_points_that_a_store_keeps():
+    run = made_up()
+    points = {"panel": ["Epoch 50", "Epoch 500"] * 3, "sample": [0, 0, 1, 1, 2, 2], "x": range(6)}
+    points = pd.DataFrame(points).assign(run_id=run.row["run_id"], y=1.0, label=0)
+    write_table(fill([run]).root / "tsne/kept.parquet", pa.Table.from_pandas(points, TSNE))
+    (drawn,) = plot("tsne", epochs="50").values()
+    assert drawn["x"].tolist() == [0, 2, 4]

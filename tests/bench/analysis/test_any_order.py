@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -152,11 +153,89 @@ class Researcher(RuleBasedStateMachine):
         assert of_study == pytest.approx({p: x for p, x in expected.items() if p == self.power})
 
 
+TUNABLE = """
+import os
+import numpy as np
+
+class Mine:
+    search_space = {"power": [1, 2, 3, 4]}
+
+    def __init__(self, n_clusters, random_state=0, power=5, epochs=4):
+        self.seed, self.power, self.epochs = random_state, power, epochs
+
+    def fit_predict(self, views, callback=None):
+        if os.environ.get("MISHAP") == str(self.epochs):
+            raise KeyboardInterrupt
+        for epoch in range(1, self.epochs + 1):
+            labels = np.nan_to_num(np.hstack(views)).argmax(axis=1)
+            # The less power, the better its peak and the worse its end.
+            spoilt = 8 * (self.power if epoch < self.epochs else 11 - self.power) - 30
+            labels[: 24 + spoilt + self.seed % 3] = 0
+            callback(epoch, {}, lambda: labels)
+        return labels
+"""
+TUNINGS = [
+    ("tune", 2, "0-1", "agreement"),
+    ("tune", 2, "2", "agreement"),
+    ("tune", 5, "0", "agreement"),
+    ("tune", 5, "1-2", "last"),
+    ("tune", 3, "0", "last"),
+    ("interrupt", 4, "0-3", "agreement", 2),
+    ("interrupt", 5, "4", "last", 4),
+    ("unrelated",),
+]
+
+
+class Tuner(RuleBasedStateMachine):
+    """`winners` has the settings that won last under each rule, and `seeds` their runs."""
+
+    @initialize()
+    def start(self):
+        os.chdir(tempfile.mkdtemp(dir=self.home))
+        Path("my.py").write_text(TUNABLE)
+        np.savez("d.npz", *blobs(60).views, labels=blobs(60).labels)
+        self.winners, self.seeds = {}, {}
+
+    def study(self, trials, seeds, select):
+        where = {"methods": "my.py:Mine", "datasets": "d.npz", "rates": 0.3, "tune_fraction": 0.5}
+        return Study(tune=trials, seeds=seeds, select=select, **where)
+
+    @rule(steps=st.permutations(TUNINGS))
+    def work(self, steps):
+        for name, *arguments in steps:
+            getattr(self, name)(*arguments)
+            self.each_rule_shows_the_last_finished_winner_with_all_its_seeds()
+
+    def tune(self, trials, seeds, select):
+        for run in run_study(self.study(trials, seeds, select)).to_dict("records"):
+            self.winners[select] = run["settings_id"]
+            self.seeds.setdefault(run["settings_id"], {})[run["seed"]] = run
+
+    def interrupt(self, trials, seeds, select, epochs):
+        with pytest.MonkeyPatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setenv("MISHAP", str(epochs))
+            self.tune(trials, seeds, select)
+
+    def unrelated(self):
+        run_study(Study(methods="my.py:Mine", datasets="d.npz", rates=0.3, set={"power": 1}))
+
+    def each_rule_shows_the_last_finished_winner_with_all_its_seeds(self):
+        for select, winner in self.winners.items():
+            row = report(select=select)["table1"].set_index("method").loc["Mine (tuned)"]
+            runs = self.seeds[winner].values()
+            scores = [100 * run["acc" if select == "last" else "chosen_acc"] for run in runs]
+            assert (row["d.npz seeds"], row["d.npz ACC"]) == (
+                len(runs),
+                pytest.approx(np.mean(scores)),
+            )
+
+
 @pytest.mark.slow
-def test_edits_reverts_failures_and_merges_in_any_order(tmp_path):
-    Researcher.home = tmp_path
+@pytest.mark.parametrize("machine", [Researcher, Tuner])
+def test_edits_failures_merges_searches_and_interruptions_in_any_order(machine, tmp_path):
+    machine.home = tmp_path
     run_state_machine_as_test(
-        Researcher,
+        machine,
         settings=settings(
             max_examples=int(os.environ.get("TEST_EXAMPLES", 2)),
             stateful_step_count=2,

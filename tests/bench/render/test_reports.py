@@ -11,15 +11,14 @@ from markdown_it import MarkdownIt
 from stored import fill, made_up, over_seeds
 from toys import bench
 
-from imvc.bench import report
+from imvc.bench import plot, report
 from imvc.bench.plugins.registry import BUILT_IN, find_method
 from imvc.bench.render.figures.style import method_style
 from imvc.bench.render.formats.latex import to_latex
 from imvc.bench.render.formats.latex_text import escape, unprintable
-from imvc.bench.render.table import Cell, Row, Table
+from imvc.bench.render.table import Caption, Line, Table, Value
 from imvc.datasets.catalogue import CATALOGUE, PAPER
-from imvc.methods.adapters.classical import CLASSICAL
-from imvc.methods.core.shipped import citation
+from imvc.methods.core.shipped import CLASSICAL, citation
 
 NAMES = ["a_b&c%", "x|y", "<script>", "=1+1", "$\\frac{a$ #^~", "[b]*λ*", "../_up_"]
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -179,9 +178,9 @@ def test_no_two_methods_look_alike():
 
 
 def test_latex_sets_numbers_as_numbers_and_text_as_text():
-    cells = [Cell(-1.5, 0.25), Cell("-1 ± 2"), Cell(float("nan"))]
-    rows = [Row(("a",), cells), Row(("b",), [Cell(1.0)] * 3)]
-    table = Table("", ("",), [("", "")] * 3, rows, pd.DataFrame())
+    cells = [Value(-1.5, 0.25), Value("-1 ± 2"), Value(float("nan"))]
+    rows = [Line(("a",), cells), Line(("b",), [Value(1.0)] * 3)]
+    table = Table(Caption(""), ("",), [("", "")] * 3, rows, pd.DataFrame())
     negative, text, absent = re.search(r"^a & (.*) ..$", to_latex(table, ""), re.M)[1].split(" & ")
     assert negative == r"$-$1.50\spread{0.25}"
     assert text.startswith("-1 ") and "spread" not in text and "endash" in absent
@@ -194,7 +193,7 @@ def test_methods_that_differ_from_their_released_code_are_marked_in_every_table(
     assert all(f"{name}*" in bench("list methods").stdout for name in marked)
     bench("run --methods rpcic,random --rates 0.5 --seeds 0-2 --set epochs=1")
     for name in ("table1", "table1_tests"):
-        assert "released code (8d9cc06)" in Path(f"reports/{name}_notes.md").read_text("utf-8")
+        assert "released code (8d9cc06)" in Path(f"reports/{name}.md").read_text("utf-8")
 
 
 @pytest.mark.slow
@@ -207,3 +206,17 @@ def test_a_run_without_a_time_is_not_put_down_to_other_hardware():
     (caption,) = Path("reports").glob("**/captions/time*.json")
     text = caption.read_text("utf-8")
     assert "No time is stored for 2 of the runs" in text and "other hardware" not in text
+
+
+@needs_latex
+@pytest.mark.slow
+def test_a_figure_of_the_whole_board_has_a_short_legend_and_compiles_with_graphicx_alone():
+    (points,) = plot("rates", reference=True, datasets="cub", mask="sample").values()
+    assert points["row"].nunique() == 8
+    assert "Left out: " in Path("reports/captions/rates_acc_cub_sample_notes.md").read_text("utf-8")
+    Path("t.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{graphicx}\begin{document}x"
+        r"\input{reports/captions/rates_acc_cub_sample}\end{document}"
+    )
+    done = subprocess.run(["pdflatex", "t"], capture_output=True, input=b"")
+    assert done.returncode == 0 and b"too large" not in done.stdout, done.stdout[-1500:]

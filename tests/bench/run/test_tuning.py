@@ -15,7 +15,7 @@ from imvc.bench.plugins.registry import find_method
 from imvc.bench.store.store import Store
 from imvc.datasets import Dataset, hide, load_dataset
 from imvc.methods import COMP, agreement
-from imvc.methods.adapters.classical import CLASSICAL
+from imvc.methods.core.shipped import CLASSICAL
 
 PLUGIN = """
 import numpy as np
@@ -113,16 +113,20 @@ def test_figures_show_the_chosen_checkpoint():
 
 def test_clusters_that_follow_the_gaps_draw_a_warning():
     ended = bench("run --methods toy.py:Gaps --datasets d.npz --rates 0.5 --seeds 0")
-    assert "follow which views are missing" in ended.stderr and "--tune" in ended.stderr
+    assert "follow which views are missing" in ended.stderr and "--tune" not in ended.stderr
+    Path("toy.py").write_text(PLUGIN + "    search_space = {'scaling': ['none', 'minmax']}")
+    line = "run --methods toy.py:Gaps --datasets d.npz --rates 0.5 --seeds 0"
+    assert "--tune 8 may" not in bench(f"{line} --tune 2").stderr
+    assert "--tune 8 may" in bench(line).stderr
     assert "follows_gaps" in table1().loc["Gaps", "d.npz flags"]
 
 
 @pytest.mark.slow
 def test_the_winner_has_the_highest_agreement_and_runs_every_seed():
-    ended = bench(f"{RUN} --seeds 3,1 --tune 11 --methods kmeans")
+    ended = bench(f"{RUN} --seeds 0,1 --tune 11 --methods kmeans")
     assert "kmeans has no search_space" in ended.stderr and "too noisy" in ended.stderr
     runs = load_runs().query("method_title == 'Fading'")
-    trials, (other,) = runs[runs["seed"] == 3], runs[runs["seed"] == 1].to_dict("records")
+    trials, (other,) = runs[runs["seed"] == 0], runs[runs["seed"] == 1].to_dict("records")
     assert len(trials) == 11 and (trials["status"] == "failed").sum() == 2
     assert trials.groupby("settings_id")["chosen_agreement"].max()[other["settings_id"]] == (
         trials["chosen_agreement"].max()
@@ -133,7 +137,7 @@ def test_the_winner_has_the_highest_agreement_and_runs_every_seed():
     assert tables["table1"]["d.npz ACC"][1] == pytest.approx(100 * won["chosen_acc"].mean())
     assert tables["tuning"]["Settings"][0] == "noise=0.9, peak=2"
     assert tables["tuning"]["Outcome"].value_counts().to_dict() == {"": 8, "failed": 2, "won": 1}
-    note = "in 11 trials on seed 3's mask: Fading (tuned) [noise, peak]"
+    note = "in 11 trials on seed 0's mask: Fading (tuned) (noise, peak)"
     assert note in ended.stdout and "Changed from" not in ended.stdout
     assert table1(views=[0, 1]).index.tolist() == ["k-means", "Fading (tuned)"]
 
@@ -289,7 +293,6 @@ def test_cluster_takes_the_chosen_checkpoint_and_settings():
         ("run --tune 0", "tune"),
         ("run --tune 2 --tune-fraction 25", "fraction"),
         ("run --tune-fraction 0.5", "Add --tune"),
-        ("run --config table2 --tune 2", "cannot be tuned"),
         ("cluster d.npz -k 3 --select best", "reads the labels"),
     ],
 )

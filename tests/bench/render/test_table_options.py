@@ -63,10 +63,10 @@ def test_the_first_ten_minutes():
 
 
 @pytest.mark.parametrize(
-    "names", [[*BUILT_IN, "nemo", "a", "b", "c"], list("abcdefghijklmnopqrst")]
+    "names", [[*BUILT_IN, "nemo", "a", "b", "c"], list("abcdefghijklmnopqrstu")]
 )
-def test_twenty_methods_differ_in_colour_or_marker(names):
-    assert len({(x["color"], x["marker"]) for x in distinct_styles(names)}) == 20
+def test_over_twenty_methods_differ_in_colour_or_marker(names):
+    assert len({(x["color"], x["marker"]) for x in distinct_styles(names)}) == len(names)
 
 
 @needs_browser
@@ -86,13 +86,33 @@ def test_the_page_sorts_and_clips_nothing():
             cells = driver.find_elements("css selector", f".board td:nth-child({place})")
             return [float(cell.get_attribute("data-value")) for cell in cells]
 
-        for width in (390, 1280):
+        def place(selector):
+            script = "return document.querySelector(arguments[0]).getBoundingClientRect()"
+            return driver.execute_script(script, selector)
+
+        for width in (390, 1024, 1280):
             show(driver, "reports/index.html", width)
             assert clipped(driver) == []
+            # The last dataset's score can be brought into view, beside its method's name.
+            driver.execute_script("document.querySelector('.scrolling').scrollLeft = 9999")
+            name, score = place(".board tbody th"), place(".board tbody td:last-child")
+            assert 0 <= name["left"] < name["right"] <= score["left"] < score["right"] <= width
+        mark = driver.find_element("css selector", ".mark")
+        assert "Cannot be told apart" in mark.get_attribute("title")
+        links = driver.find_elements("css selector", ".files a")
+        assert "summary_notes.md" in {link.text for link in links}
+        assert all(Path("reports", link.text).exists() for link in links)
         assert driver.find_element("tag name", "h1").text == "Which method is best?"
-        assert column(2) == sorted(column(2)) and column(7) != sorted(column(7), reverse=True)
+        assert column(2) == sorted(column(2)) and column(10) != sorted(column(10), reverse=True)
         for is_falling in (True, False):
-            driver.find_element("css selector", ".board th:nth-child(7) button").click()
-            assert column(7) == sorted(column(7), reverse=is_falling)
-        driver.execute_script("document.querySelector('.board').style.minWidth = '2000px'")
+            driver.find_element("css selector", ".board th:nth-child(10) button").click()
+            assert column(10) == sorted(column(10), reverse=is_falling)
+        driver.execute_script("document.querySelector('.parts table').style.minWidth = '2000px'")
         assert clipped(driver)
+
+
+def test_help_groups_the_options_and_cites_no_table():
+    for command in ("", "run", "ablate", "sweep", "views", "paper", "cluster"):
+        assert not re.search(r"(Table|Figure) \d", bench(f"{command} --help").stdout)
+    groups = re.findall(r"^(\w.*):$", bench("run --help").stdout, re.M)
+    assert groups[0] == "Options" and {"Running", "Tables", "Reading your own data"} < set(groups)

@@ -1,0 +1,46 @@
+"""Running the protocol on one method, and ranking it among the shipped ones."""
+
+from collections.abc import Sequence
+
+from imvc.bench.analysis.baselines import beside, board_entries
+from imvc.bench.analysis.cells import arrange
+from imvc.bench.analysis.results import Entry, Results
+from imvc.bench.leaderboard.board import RULE, Joined, draw_board
+from imvc.bench.plan.protocol import PROTOCOL
+from imvc.bench.plan.study import Study
+from imvc.bench.render.sections import reports_folder
+from imvc.bench.run.making import make_study, plan_for_store
+from imvc.bench.store.store import Store
+from imvc.datasets.catalogue import FROM_CATALOGUE
+from imvc.datasets.errors import InputError
+
+
+def protocol_study(method: str, datasets: Sequence[str], **where: object) -> Study:
+    """A built-in method takes its shipped runs, and trains only what the board lacks."""
+    names = [FROM_CATALOGUE + name for name in datasets]
+    study = Study(**PROTOCOL | {"methods": method, "datasets": names, "reference": True} | where)
+    if len(study.methods) > 1 or method.lower() == "all":
+        raise InputError("Name one method, as in: bench leaderboard my.py:Mine")
+    return study
+
+
+def join_board(study: Study, datasets: Sequence[str], command: str) -> Joined:
+    """Run the protocol on the study's method alone, and rank it among the shipped ones."""
+    planned = plan_for_store(study)
+    output = reports_folder(study.reports, "leaderboard", planned.inputs)
+    record, failures = make_study(study, planned, command)
+    own = Results.read(Store(study.results)).listed_by(record)
+    _refuse_other_data(own, shipped := board_entries(datasets))
+    cells = arrange(own + beside(own, shipped), RULE)
+    row = next(cell.row for cell in cells if own[0] in cell.entries)
+    return Joined(draw_board(cells, row, datasets, output, command), failures)
+
+
+def _refuse_other_data(own: Sequence[Entry], shipped: Sequence[Entry]) -> None:
+    hashes = {entry.run.dataset: entry.run.experiment.data_hash for entry in shipped}
+    for dataset, data_hash, _, _ in (entry.run.experiment for entry in own):
+        if hashes.get(dataset, data_hash) != data_hash:
+            raise InputError(
+                f"Your copy of {dataset} is not the leaderboard's, so its runs cannot be compared. "
+                f"Move that file away, and fetch it again: bench data fetch {dataset}"
+            )

@@ -1,0 +1,73 @@
+"""What a table holds, going by its values: a view, a description of the samples, or either."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from imvc.datasets.readers.leaks import FEWEST_ROWS
+from imvc.datasets.readers.names import describes_samples
+from imvc.datasets.readers.variables import as_labels
+
+_MOST_CODES = 12
+_WIDEST_DESCRIPTION = 30
+_WIDEST_NAMED_DESCRIPTION = 100
+_LEAST_SHARE_TO_ASK = 0.2
+
+
+class Content(NamedTuple):
+    name: str
+    features: int
+    codes: int
+    """Of its features, those that hold a few whole numbers."""
+    texts: int
+
+
+class Role(NamedTuple):
+    likeliest: str
+    doubt: str = ""
+    """Why its values do not decide."""
+
+
+def holds_codes(column: np.ndarray, any_count: bool = False) -> bool:
+    """Whether it holds a few whole numbers; or with `any_count`, ones that recur, as classes do."""
+    known = column[~np.isnan(column)]
+    if len(known) < FEWEST_ROWS or (known != known.round()).any():
+        return False
+    return len(np.unique(known)) <= min(np.inf if any_count else _MOST_CODES, len(known) / 3)
+
+
+def content_of(name: str, values: Any, texts: int = 0) -> Content:
+    """`values` have the samples in rows."""
+    width = values.shape[1]
+    if not isinstance(values, np.ndarray) or width > _WIDEST_NAMED_DESCRIPTION:
+        return Content(name, width, 0, texts)
+    if width > 1 and len(values) > max(width, FEWEST_ROWS) and as_labels(values) is not None:
+        return Content(name, 1, 1, texts)  # one column of codes, as a column per class
+    codes = sum(holds_codes(column.astype(float), any_count=width == 1) for column in values.T)
+    return Content(name, width, codes, texts)
+
+
+def role_of(own: Content, every: Collection[Content]) -> Role:
+    """A name never decides against the values. Where the two disagree, there is a doubt."""
+    if own.features == own.codes <= 1:
+        return Role("describes")
+    share = (own.codes + own.texts) / (own.features + own.texts)
+    is_named = describes_samples(own.name)
+    is_narrow = any(other.features >= 2 * own.features for other in every)
+    if own.texts > 1 and share >= 0.5 and (is_named or is_narrow):
+        return Role("describes")
+    if own.features > (_WIDEST_NAMED_DESCRIPTION if is_named and share else _WIDEST_DESCRIPTION):
+        return Role("view")
+    if is_named and share >= _LEAST_SHARE_TO_ASK:
+        return Role("describes")
+    if is_named:
+        doubt = "is named like a description of the samples, and holds measurements as a view does"
+        return Role("describes" if is_narrow else "view", doubt)
+    if is_narrow and share >= _LEAST_SHARE_TO_ASK:
+        doubt = (
+            f"is narrow, and {own.codes + own.texts} of its {own.features + own.texts} columns "
+            "hold codes or text, as in a description of the samples"
+        )
+        return Role("describes", doubt)
+    return Role("view")

@@ -1,0 +1,179 @@
+"""The verdict across datasets, and the marks of one dataset."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from stored import cells_of, fill, made_up, over_seeds, said
+from toys import bench
+
+from imvc.bench import report
+from imvc.bench.analysis.ranking import rank
+from imvc.bench.analysis.significance import pair_tests
+from imvc.bench.render.verdict import place_sentences, verdict_sentences
+from imvc.datasets.catalogue import BOARD
+
+NOISE = np.random.RandomState(0).normal(0, 0.004, (16, 4, 3))
+
+
+def board(levels, datasets, start=0):
+    return [
+        run
+        for place, dataset in list(enumerate(BOARD))[start:datasets]
+        for row, (name, level) in enumerate(levels.items())
+        for run in over_seeds(name, level + NOISE[place, row], dataset=dataset)
+    ]
+
+
+def ranking_of(records, against=None):
+    cells = cells_of(records)
+    return rank(cells, "acc", next((x for x in cells.rows if x.method == against), None))
+
+
+def ranks(ranking):
+    return {each.row.method: each.rank for each in ranking.ranked}
+
+
+def test_two_rows_get_scipys_paired_test():
+    scores = np.random.RandomState(0).randn(5, 2)
+    ours, theirs = pair_tests(scores), stats.ttest_rel(*scores.T)
+    mean, margin = ours.mean[0, 1], ours.margin[0, 1]
+    expected = [theirs.pvalue, *theirs.confidence_interval()]
+    assert [ours.p_holm[0, 1], mean - margin, mean + margin] == pytest.approx(expected)
+
+
+def test_equal_methods_with_unequal_spreads_are_seldom_called_worse():
+    tables = np.random.RandomState(0).randn(300, 3, 15) * np.geomspace(0.2, 3, 15)
+    wrong = [(pair_tests(x).p_holm[x.mean(axis=0).argmax()] < 0.05).any() for x in tables]
+    assert np.mean(wrong) <= 0.05
+
+
+def test_bold_is_the_highest_number_while_tests_pair_by_mask():
+    fill(over_seeds("a", [0.8, 0.81, 0.82]) + over_seeds("b", [0.9, 0.91, 0.92, 0.3, 0.3]))
+    tests = report(metrics="acc")["table1_tests"]
+    assert set(tests["Best"]) == {"A"} and tests["Below the best"][0] == pytest.approx(-10)
+    assert "**81.00 ± 1.00**" in said("table1") and "33.42</u><sup>+</sup>" in said("table1")
+
+
+def test_one_note_names_the_rows_with_few_seeds_and_no_mark_is_a_number():
+    scores = {"a": [0.7, 0.8, 0.75], "b": [0.74], "c": [0.79, 0.6, 0.7], "d": [0.1, 0.1]}
+    fill([run for name, accs in scores.items() for run in over_seeds(name, accs)])
+    report(metrics="acc")
+    text = said("table1")
+    assert re.findall(r"(\*\*|<u>)(\d+)", text) == [("**", "75"), ("<u>", "74")]
+    assert "Seeds, where fewer than 3: 1 for B; 2 for D." in text and "claimed for B, D." in text
+    assert not re.search(r"<sup>[^<]*[\d?]|\[\d", text)
+
+
+def test_against_a_named_method():
+    fill(board({"a": 0.9, "b": 0.5, "c": 0.5, "d": 0.1}, 1))
+    tests = report(against="b", metrics="acc")["table1_tests"]
+    marks = [line.partition("<sup>")[2][:1] for line in said("table1").splitlines() if "±" in line]
+    assert set(tests["Best"]) == {"B"} and marks[-4:] == ["+", "", "≈", ""]
+    assert "Did you mean" in bench("report --against bb", code=2).stderr
+
+
+def test_with_no_holes_the_rank_is_the_mean_rank_and_the_tests_are_scipys():
+    levels = {"a": 0.9, "b": 0.9, "c": 0.5, "d": 0.5}
+    ranking = ranking_of(board(levels, 9))
+    means = NOISE[:9].mean(axis=2) + list(levels.values())
+    expected = dict(zip(levels, stats.rankdata(-means, axis=1).mean(axis=0), strict=True))
+    assert ranks(ranking) == pytest.approx(expected)
+    leader = means[:, list(levels).index(ranking.rival.method)]
+    for each in ranking.others:
+        own = means[:, list(levels).index(each.row.method)]
+        assert each.p == pytest.approx(stats.wilcoxon(own, leader).pvalue)
+        assert each.rank_interval[0] <= each.rank <= each.rank_interval[1]
+    assert [each.p_holm for each in ranking.others[1:]] == pytest.approx([3 / 256] * 2)
+    assert ranking.alike == [(0, 1), (2, 3)]
+    first, second, *rest = (each.row.name for each in ranking.ranked)
+    assert verdict_sentences(ranking) == [
+        f"{first} ranks first of 4 methods by ACC on 9 datasets at rate 0.5, and cannot be told "
+        f"apart from {second}.",
+        f"It is significantly better than {' and '.join(rest)}.",
+    ]
+
+
+def test_a_named_method_is_told_whom_it_beats_and_who_beats_it():
+    sentences = place_sentences(ranking_of(board({"a": 0.9, "b": 0.5, "c": 0.1}, 8), against="b"))
+    assert sentences == [
+        "B is in place 2 of 3 methods by ACC on 8 datasets at rate 0.5.",
+        "It is significantly worse than A.",
+        "It is significantly better than C.",
+        "First is A.",
+    ]
+
+
+def test_holes_drop_out_while_failures_and_refusals_lose():
+    first, second, third, rare = BOARD[:4]
+    scores = {
+        first: {"a": 0.9, "b": 0.5, "c": 0.1, "few": 1.0},
+        second: {"a": 0.9, "c": 0.1},
+        third: {"b": 0.5, "c": 0.1},
+        rare: {"c": 0.9},
+    }
+    records = [made_up(m, x, dataset=name) for name, own in scores.items() for m, x in own.items()]
+    records.append(made_up("a", dataset=third, status="unsupported", error="no"))
+    ranking = ranking_of(records)
+    # A has lost 2 of its 5 comparisons, B 1 of 4, and C 3 of 5.
+    assert ranks(ranking) == pytest.approx({"b": 1.5, "a": 1.8, "c": 2.6})
+    assert [len(each.cells) for each in ranking.ranked] == [2, 3, 3]
+    assert [each.row.method for each in ranking.unranked] == ["few"] and len(ranking.left_out) == 1
+
+
+def test_a_method_gains_nothing_from_the_seeds_on_which_it_failed():
+    lucky = [made_up("lucky", 0.9)]
+    lucky += [made_up("lucky", seed=seed, status="failed", error="boom") for seed in (1, 2)]
+    assert ranks(ranking_of(lucky + over_seeds("steady", [0.5] * 3))) == {"steady": 1, "lucky": 2}
+
+
+def test_the_test_across_datasets_takes_the_seeds_that_both_have():
+    records = board({"a": 0.5, "b": 0.5}, 7)
+    records += [made_up("b", 0.1, seed, dataset) for seed in (3, 4) for dataset in BOARD[:7]]
+    (other,) = ranking_of(records).others
+    assert other.p == pytest.approx(stats.wilcoxon(*NOISE[:7, :2].mean(axis=2).T).pvalue)
+    assert not other.differs
+
+
+@pytest.mark.parametrize(
+    ("datasets", "expected"),
+    [(1, "one dataset is too few"), (5, "which here needs 6"), (6, "better than every other")],
+)
+def test_too_few_datasets_are_said_to_be_so(datasets, expected):
+    assert expected in verdict_sentences(ranking_of(board({"a": 0.9, "b": 0.5}, datasets)))[0]
+
+
+@pytest.mark.slow
+def test_every_format_gives_the_one_verdict():
+    fill(board({"a": 0.9, "b": 0.89, "c": 0.5}, 8) + board({"partial": 0.95}, 1))
+    printed = bench("report").stdout
+    verdict = "A ranks first of 3 methods by ACC on 8 datasets at rate 0.5, and is significantly"
+    assert printed.startswith(verdict)
+    for name in ("summary.md", "summary.tex", "index.html", "captions/summary_notes.md"):
+        assert verdict in Path("reports", name).read_text("utf-8")
+    summary = pd.read_csv("reports/summary.csv").set_index("method")
+    assert summary.loc["C", ["rank", "wins", "ties", "losses"]].tolist() == [3, 0, 0, 8]
+    assert pd.isna(summary.loc["PARTIAL", "rank"]) and summary.loc["PARTIAL", "datasets"] == 1
+    low, mean, high = summary.loc["C", ["low", "mean", "high"]]
+    assert 49.5 < low < mean < high < 50.5
+    assert mean == pytest.approx(50 + 100 * NOISE[:8, 2].mean())
+    assert Path("reports/summary_ranks.pdf").exists()
+
+
+@pytest.mark.slow
+def test_an_unchanged_figure_is_not_drawn_again_and_a_changed_or_edited_one_is(monkeypatch):
+    fill(board({"a": 0.9, "b": 0.5}, 2))
+    bench("report")
+    picture = Path("reports/summary.png")
+    first = picture.read_bytes()
+    with monkeypatch.context() as patch:
+        patch.delattr("imvc.bench.render.figures.standing.standing_figure")
+        assert "Moved" not in bench("report").stderr and picture.read_bytes() == first
+    picture.write_bytes(b"mine")
+    assert "edited" in bench("report").stderr and picture.read_bytes() == first
+    fill(board({"a": 0.1, "b": 0.5}, 3, start=2))
+    bench("report")
+    assert picture.read_bytes() != first

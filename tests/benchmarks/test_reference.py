@@ -1,0 +1,84 @@
+"""The generator of the shipped store, and the pages that it draws."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from toys import bench
+
+from imvc.bench import load_contingency, load_runs, report
+from imvc.bench.store.reference import shipped_runs
+from imvc.bench.store.store import Store
+from imvc.datasets.catalogue import CATALOGUE
+
+
+@pytest.fixture(autouse=True)
+def generator(checkout, monkeypatch):
+    monkeypatch.syspath_prepend(checkout / "benchmarks/reference")
+
+
+@pytest.mark.slow
+def test_the_pages_are_those_of_the_store_and_link_every_kept_report(checkout):
+    from pages import pages
+
+    drawn = pages(checkout)
+    for path, text in drawn.items():
+        assert "HSACC" in text and path.read_text("utf-8") == text
+    linked = set(re.findall(r"reports/(\w+\.(?:png|md))", "".join(drawn.values())))
+    assert {path.name for path in (checkout / "docs/reports").iterdir()} <= linked
+
+
+@pytest.mark.slow
+def test_the_report_the_command_the_page_and_the_readme_name_one_leader(checkout):
+    opening = r"(\w+) ranks first of (\d+) methods by ACC on (\d+) datasets"
+    texts = [
+        bench("report --reference --select agreement").stdout,
+        bench("leaderboard").stdout,
+        Path("reports/leaderboard/index.html").read_text("utf-8"),
+        (checkout / "docs/leaderboard.md").read_text("utf-8"),
+        (checkout / "README.md").read_text("utf-8"),
+    ]
+    (verdict,) = {re.search(opening, text).groups() for text in texts}
+    assert all(text.startswith(verdict[0]) for text in texts[:2])
+    board = pd.read_csv("reports/leaderboard/leaderboard.csv")
+    summary = pd.read_csv("reports/summary.csv")[: len(board)]
+    pd.testing.assert_frame_equal(board[["method", "rank"]], summary[["method", "rank"]])
+    assert (
+        board["rank"].count() == int(verdict[1]) and board["rank"].dropna().is_monotonic_increasing
+    )
+
+
+def test_the_leaderboard_names_each_cell_with_a_refusal(checkout):
+    page = (checkout / "docs/leaderboard.md").read_text("utf-8")
+    runs = (x for x in shipped_runs().values() if x.experiment[2:] == ("sample", 0.5))
+    refused = [run for run in runs if run.status == "unsupported" and run.method != "sumo"]
+    assert refused and re.search(r": \d of its 6 trials failed", page)
+    for run in refused:
+        assert f"{run.title} on {CATALOGUE[run.dataset].title} is n/a: {run.error}." in page
+
+
+@pytest.mark.slow
+def test_publishing_adds_finished_cells_as_new_files_and_changes_no_number():
+    from publishing import publish_runs
+
+    def published():
+        before = {x: x.read_bytes() for x in Path("shipped").rglob("*") if x.is_file()}
+        added = publish_runs(Store("results"), Store("shipped"))
+        assert all(path.read_bytes() == content for path, content in before.items())
+        return added
+
+    line = "run --rates 0.5 --tune 2 --methods graph,random --seeds"
+    bench(f"{line} 0")
+    assert published() == 3 and published() == 0
+    bench(f"{line} 0-1")
+    unfinished = load_runs().query("seed == 1 and method == 'random'")["run_id"].item()
+    Path(f"results/runs/{unfinished}.parquet").rename("kept")
+    assert published() == 0
+    Path("kept").rename(f"results/runs/{unfinished}.parquet")
+    assert published() == 2
+    pd.testing.assert_frame_equal(report(results="shipped")["table1"], report()["table1"])
+    run_id = load_runs()["run_id"][0]
+    kept = Store("shipped").contingency([run_id]).drop(columns=["run_id", "select"])
+    assert kept.to_numpy().tolist() == load_contingency(run_id).to_numpy().tolist()
+    assert load_runs("shipped")["reference"].all() and not Path("shipped/artefacts").exists()
