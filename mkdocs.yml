@@ -12,6 +12,7 @@ nav:
   - Start: index.md
   - tutorial.md
   - leaderboard.md
+  - paper.md
   - running.md
   - tuning.md
   - experiments.md
@@ -20,6 +21,7 @@ nav:
   - write-a-method.md
   - datasets.md
   - own-data.md
+  - cluster.md
   - distributed.md
   - reproduction.md
   - performance.md

@@ -1,1 +1,1 @@
-"""DataFrames to tables and figures."""
+"""Cells and rankings to tables and figures."""

@@ -153,7 +153,8 @@ def check_spelling(listed: Mapping[str, list[str]]) -> None:
             raise InputError(
                 f"Only {shared} of the {len(ids)} ids of {name} are in another table: it has "
                 f"'{min(ids - others, default='')}', and they have "
-                f"'{min(others - ids, default='')}'. If it is no view, name the views with "
-                "--variables. Otherwise spell the ids alike, name their column with --id-column, "
-                "or add --trust-ids if these really are different samples."
+                f"'{min(others - ids, default='')}'. If those are features, add --samples-in "
+                "columns. If it is no view, name the views with --variables. Otherwise spell the "
+                "ids alike, name their column with --id-column, or add --trust-ids if these really "
+                "are different samples."
             )

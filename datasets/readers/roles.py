@@ -40,7 +40,7 @@ def join_tables(listed: list[Table], unused: list[str], options: Reading) -> Fou
         )
     others = [table for name, table in tables.items() if name not in chosen]
     masks = [x for x in others if roles[x.name] == "mask" and len(x.features) == len(views) > 1]
-    masks = masks[:1] * (options.mask_file is None)
+    masks = masks[:1] if options.mask_file is None else []
     others = [_with_one_hot(x) for x in others if roles[x.name] != "mask"]
     others = [x for x in others if roles[x.name] != "unused" and _fits(x, views, options)]
     is_dense = all(isinstance(view.values, np.ndarray) for view in views)
@@ -52,11 +52,13 @@ def join_tables(listed: list[Table], unused: list[str], options: Reading) -> Fou
         role = "view" if name in chosen else "describes" if is_used else "unused"
         if not masks or table is not masks[0]:
             found.readings[name] = table.reading | {"role": role} if is_used else {"role": role}
-        unused += [name] * (not is_used)
+        if not is_used:
+            unused.append(name)
     found.notes = [note for table in views + others for note in table.notes] + found.notes
     if bare := [table.name for table in views + others if not table.has_header]:
         found.notes.append(f"No header row (--header yes changes that): {', '.join(bare)}.")
-    found.notes += [f"Not used: {', '.join(unused)}."] * bool(unused)
+    if unused:
+        found.notes.append(f"Not used: {', '.join(unused)}.")
     found.notes += [tables[x].fault or repeated_id(tables[x]) for x in unused if x in tables]
     found.notes = list(filter(None, found.notes))
     return found

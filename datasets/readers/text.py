@@ -18,7 +18,10 @@ from imvc.datasets.errors import InputError
 from imvc.datasets.limits import check_size
 from imvc.datasets.read_options import TableOptions
 
-_LINES_LOOKED_AT, _TEXT_LOOKED_AT, _TEXT_SNIFFED = 400, 2**24, 4000
+_LINES_LOOKED_AT = 400
+_TEXT_LOOKED_AT = 2**24
+_TEXT_SNIFFED = 4000
+_LONGEST_SNIFFED = 800
 _COMMENT = ("#", "!")
 _HAS_VALUE = re.compile(r"[^\s,;|]")
 _SPACED_VALUES = re.compile(r'[\d"] [-+."]?[\d"]|" "| [-+]?\d*\.\d')  # unlike the words of a name
@@ -59,13 +62,20 @@ def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
     return [row for row in csv.reader(lines, delimiter=delimiter) if any(map(str.strip, row))]
 
 
+def _middle(line: str) -> str:
+    """The ends of a long line hold its names, which may have other marks in them."""
+    start = max(len(line) - _LONGEST_SNIFFED, 0) // 2
+    return line[start : start + _LONGEST_SNIFFED]
+
+
 def _delimiter(path: Path, lines: list[str]) -> str:
-    # A title would mislead, so only the last lines count; and of a wide table, only their starts.
+    # A title would mislead, so only the last lines count.
     lines = [
         " ".join(filter(None, x.strip(" \r\n").split(" "))) for x in lines if _HAS_VALUE.search(x)
     ]
     lines = lines[-min(max(len(lines) // 2, 2), 20) :]
-    sample = "\n".join(line[: _TEXT_SNIFFED // len(lines)] for line in lines)
+    width = min(max(map(len, lines), default=1), _LONGEST_SNIFFED)
+    sample = "\n".join(map(_middle, lines[-(_TEXT_SNIFFED // width) :]))
     marks = [*",;\t|", *(" " if _SPACED_VALUES.search(sample) else "")]
     dialect = Detector().detect(sample, delimiters=marks)
     if dialect is None:

@@ -214,6 +214,21 @@ def test_spaces_separate_decimals_in_any_file_and_an_unclear_delimiter_is_asked_
     assert load_dataset("b.csv", delimiter=",").ids == ("A1BG|1", "A2M|2")
 
 
+@pytest.mark.parametrize("samples", [40, 400])
+def test_the_marks_within_long_names_are_no_delimiter(samples):
+    taxa = [f"k__Bacteria; p__Firmicutes; c__Bacilli; o__; f__; g__{x}; s__" for x in range(30)]
+    counts = np.random.default_rng(0).poisson(5, (30, samples)).astype(float)
+    pd.DataFrame(counts, taxa).add_prefix("s").to_csv("taxa.csv", index_label="Taxon")
+    np.testing.assert_equal(load_dataset("taxa.csv", samples_in="columns").views[0], counts.T)
+
+
+def test_ids_that_never_meet_may_be_features():
+    for name, table in {"rna": RNA, "more": RNA.add_prefix("other ")}.items():
+        table.set_axis(range(1, N + 1)).T.to_csv(f"{name}.csv")
+    assert "--samples-in columns" in refusal(".")
+    assert load_dataset(".", samples_in="columns").n_samples == N
+
+
 NAMES = [
     "rna",
     "x2",
