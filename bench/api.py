@@ -93,7 +93,8 @@ def carry_out(study: Study, command: str | None = None) -> Outcome:
         return Outcome(entries, report, failures)
 
     rule = RULES[study.select]
-    could_tune = [x.name for x in planned.methods if x.contract.search_space and study.tune == 1]
+    untuned = planned.methods if study.tune == 1 else []
+    could_tune = [method.name for method in untuned if method.contract.declares_search_space]
     with report:
         if study.kind == "run":
             cells = arrange(entries, rule, study.names_its_rows)

@@ -110,7 +110,7 @@ class Clusterer:
         shown = fitted.chosen(RULES[self.select])
         peak = fitted.chosen(PEAK)
         method = self._settings[count].method
-        could_tune = len(self.trials) == 1 and bool(method.contract.search_space)
+        could_tune = len(self.trials) == 1 and method.contract.declares_search_space
         self.troubles[count] = troubles(Checkpoint({}, **shown), Checkpoint({}, **peak), could_tune)
         labels, embedding = fitted.whole[shown["epoch"]]
         by_size = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))

@@ -114,6 +114,11 @@ class Contract:
         return self._declared("search_space")
 
     @property
+    def declares_search_space(self) -> bool:
+        """Unchecked, since a faulty one must stop nothing but tuning."""
+        return bool(getattr(self.factory, "search_space", None))
+
+    @property
     def caveat(self) -> str | None:
         return self._own_text("caveat")
 

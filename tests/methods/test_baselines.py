@@ -10,7 +10,7 @@ from imvc.methods.graph import spectral_embedding, summed_graph
 
 def test_graph_links_the_nearest_by_cosine_among_observed_rows():
     view = np.array([[1, 0], [9, 1], [0, 0], [1, 1.0]])
-    graph = summed_graph([view], np.array([[True], [True], [False], [True]]), 1)
+    graph = summed_graph([view], np.array([[True], [True], [False], [True]]), 1, say=print)
     assert graph.toarray().tolist() == [[0, 2, 0, 0], [2, 0, 0, 1], [0, 0, 0, 0], [0, 1, 0, 0]]
 
 
@@ -21,7 +21,7 @@ def test_spectral_embedding_equals_the_dense_one(pieces):
     scale = graph.sum(axis=1) ** -0.5
     dense = np.linalg.eigh(scale[:, None] * graph.toarray() * scale)[1][:, -5:]
     dense /= np.linalg.norm(dense, axis=1, keepdims=True)
-    ours = spectral_embedding(graph, 5, seed=0)
+    ours = spectral_embedding(graph, 5, seed=0, say=print)
     np.testing.assert_allclose(ours @ ours.T, dense @ dense.T, atol=1e-8)
 
 

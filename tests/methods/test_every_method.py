@@ -41,7 +41,7 @@ def test_a_seed_gives_the_same_labels_whatever_ran_before(method):
 def test_hidden_values_and_labels_change_no_prediction(method):
     data, mask = blobs(), make_mask(120, 2, rate=0.5)
     views = tuple(np.nan_to_num(view, nan=1e6) for view in hide(data.views, mask))
-    changed = replace(data, views=views, labels=np.arange(120) % 3)
+    changed = replace(data, matrices=views, labels=np.arange(120) % 3)
     np.testing.assert_equal(answer(method, changed), answer(method, data))
 
 
@@ -137,7 +137,7 @@ def test_every_view_counts_or_the_run_is_not_applicable(method, n_views):
     plain = answer(method, data)["embedding"]
     for view in range(n_views):
         views = (*data.views[:view], other.views[view], *data.views[view + 1 :])
-        assert not np.allclose(answer(method, replace(data, views=views))["embedding"], plain)
+        assert not np.allclose(answer(method, replace(data, matrices=views))["embedding"], plain)
 
 
 @pytest.mark.parametrize("method", DEEP)

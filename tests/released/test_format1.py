@@ -90,7 +90,9 @@ def test_its_reports_give_the_same_numbers(copy, options, tables, folder):
     paths = list(Path("tables", tables).iterdir())
     assert len(paths) > 1
     for path in paths:
-        pd.testing.assert_frame_equal(pd.read_csv(Path(folder, path.name)), pd.read_csv(path))
+        old, new = pd.read_csv(path), pd.read_csv(Path(folder, path.name))
+        assert all(name.endswith("flags") for name in new.columns.difference(old.columns))
+        pd.testing.assert_frame_equal(new[old.columns], old)
 
 
 @pytest.mark.slow

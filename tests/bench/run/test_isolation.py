@@ -168,6 +168,7 @@ def test_a_sparse_view_is_refused_by_the_memory_that_is_there():
     before = process.rlimit(psutil.RLIMIT_AS)
     process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 3 * 10**9, before[1]))
     try:
-        assert "GB are free" in bench("run --methods random --datasets wide.mat", code=2).stderr
+        line = "run --methods random --datasets wide.mat --prepare none"
+        assert "GB are free" in bench(line, code=2).stderr
     finally:
         process.rlimit(psutil.RLIMIT_AS, before)

@@ -315,7 +315,8 @@ def test_every_method_has_eight_trials_that_start_with_its_preset(name):
     method, data = find_method(name), load_dataset("noisy_digits")
     trials = list_candidates(method, data, {}, 8)
     ids = [trial.settings.id for trial in trials]
-    assert len(set(ids)) == 8 and trials[0].settings.overrides == {}
+    whole_space = 6 if name == "concur" else 8
+    assert len(set(ids)) == whole_space and trials[0].settings.overrides == {}
     assert [trial.settings.id for trial in list_candidates(method, data, {}, 3)] == ids[:3]
 
 
