@@ -17,7 +17,7 @@ from imvc.datasets.preparation import MEANINGS as STEPS
 _LONGEST_CAVEAT = 120
 _BRIEFLY = {
     Kind.FAILED: "Some seeds failed",
-    Kind.NOT_APPLICABLE: "Not applicable everywhere",
+    Kind.NOT_APPLICABLE: "Not applicable to some data",
     Kind.STALE: "Out of date",
     Kind.DOUBT: "In doubt",
     Kind.CAVEAT: "With a caveat in the notes",

@@ -73,7 +73,8 @@ def _describes_features(sheet: Sheet, sheets: list[Sheet], options: Reading) -> 
         for x in headings
     )
     # Distances between the samples have the same names along both sides.
-    is_shared = first <= set(sheet.headings or []) or any(
+    own_headings = set(map(names.loosely, sheet.headings or []))
+    is_shared = set(map(names.loosely, first)) <= own_headings or any(
         first & set(strings(x.columns[0]))
         for x in sheets
         if x is not sheet and len(x.columns) > len(sheet.columns)

@@ -68,7 +68,7 @@ def roles_of(
     tables: Sequence[Table], options: Reading, beside: Sequence[Content] = ()
 ) -> dict[str, str]:
     """Return each table's role, or ask. `beside` are the matrices of other files."""
-    contents = [content_of(x.name, x.values, _other_texts(x, options)) for x in tables]
+    contents = [_content(table, options) for table in tables]
     roles = {}
     for table, content in zip(tables, contents, strict=True):
         role = options.of(table.name).role or table.reading.get("role")
@@ -90,10 +90,12 @@ def ask_about(roles: Mapping[str, Role]) -> None:
         raise Question(doubts, {name: role.likeliest for name, role in doubted.items()})
 
 
-def _other_texts(table: Table, options: Reading) -> int:
-    """A view may carry its labels."""
+def _content(table: Table, options: Reading) -> Content:
+    """A view may carry its labels, and its numbers may be written in a way that is refused."""
     asked = fold(options.labels or "").removeprefix(f"{fold(table.name)}.")
-    return sum(not names.is_label_name(x) and fold(x) != asked for x in table.texts)
+    texts = [x for x in table.texts if not names.is_label_name(x) and fold(x) != asked]
+    content = content_of(table.name, table.values, len(texts) - len(table.misspelt))
+    return content._replace(features=content.features + len(table.misspelt))
 
 
 def _is_mask(table: Table, tables: Sequence[Table]) -> bool:

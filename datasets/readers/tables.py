@@ -37,6 +37,8 @@ class Table:
     has_header: bool = True
     fault: str = ""
     """Why it cannot be a view."""
+    misspelt: list[str] = field(default_factory=list)
+    """Of the texts, those that are meant as numbers."""
 
     def take(self, rows: np.ndarray) -> "Table":
         if rows.all():
@@ -93,10 +95,13 @@ def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool 
         is_asked = is_asked and heading not in table.texts and _could_be_classes(column)
         is_label = heading not in kept and _is_label_column(heading, alone_in, numbers)
         is_category = is_text.any() and _is_category(numbers, column.filter(is_text))
-        if is_text.any() and not (is_asked or is_label or is_category):
-            table.fault = table.fault or _fault(table, heading, column, is_text, is_number)
+        is_meant_as_text = is_asked or is_label or is_category or not is_text.any()
+        fault = "" if is_meant_as_text else _fault(table, heading, column, is_text, is_number)
+        table.fault = table.fault or fault
         if is_asked or is_label or is_category or is_text.sum() > is_number.sum():
             table.texts[heading] = np.array(strings(column), dtype=object)
+            if fault:
+                table.misspelt.append(heading)
         elif not is_number.any():
             remarks["hold no value, and are left out"] += [heading] * bool(heading)
         elif heading not in kept and counts_rows(numbers, heading):
@@ -133,11 +138,11 @@ def _fault(
             f"{where} '{column[row]}' for {sample}, which is not a number. Correct that cell, "
             f"leave it empty, {way_out}"
         )
-    dressed = r"^[-+(]?[$€£¥<>]? ?[-+]?[\d.,' ]*\d[  ]?[%€)]?$"
+    dressed = r"^[-+(]?[$€£¥<>]? ?[-+]?([\d.,' ]| -)*\d[  ]?[-%€)]?$"
     if pc.all(pc.match_substring_regex(column.filter(is_text), dressed)).as_py():
         return (
             f"{where} values such as '{column[row]}'. Save them as plain numbers with one decimal "
-            f"mark, {way_out}"
+            f"mark, one to a cell, {way_out}"
         )
     return ""
 

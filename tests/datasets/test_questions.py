@@ -222,6 +222,25 @@ def test_the_marks_within_long_names_are_no_delimiter(samples):
     np.testing.assert_equal(load_dataset("taxa.csv", samples_in="columns").views[0], counts.T)
 
 
+@pytest.mark.parametrize("negative", ["({})", "{}-"])
+def test_a_view_is_not_dropped_for_how_it_writes_its_numbers(negative):
+    narrow = PROT.iloc[:, :12] - PROT.iloc[:, :12].quantile(0.7)
+    save(rna=RNA, prot=narrow.map(lambda x: negative.format(f"{-x:.2f}") if x < 0 else f"{x:.2f}"))
+    assert "Save them as plain numbers" in refusal()
+
+
+def test_a_view_is_not_dropped_for_holding_its_rows_in_single_cells():
+    np.savetxt("data/rna.txt", RNA, "%.2f")
+    np.savetxt("data/prot.txt", PROT, '"' + " ".join(["%.2f"] * PROT.shape[1]) + '"')
+    assert "one to a cell" in refusal()
+
+
+def test_distances_are_not_dropped_for_the_case_of_their_header():
+    distances = pd.DataFrame(scipy.spatial.distance.cdist(RNA, RNA), IDS, IDS)
+    save(near=distances.rename(columns=str.lower), far=2 * distances)
+    assert load_dataset("data").view_dims == (N, N)
+
+
 def test_ids_that_never_meet_may_be_features():
     for name, table in {"rna": RNA, "more": RNA.add_prefix("other ")}.items():
         table.set_axis(range(1, N + 1)).T.to_csv(f"{name}.csv")
