@@ -20,7 +20,7 @@ from imvc.bench import load_runs
 ROUNDS = 3
 TRAINING = (
     "run --methods hsacc --datasets landuse_21 --rates 0.5 --seeds 0 --jobs 1 --select last "
-    "--set epochs=12 --set start_inference=2"
+    "--set epochs=12"
 )
 STORED = "run --methods hsacc,comp,kmeans --rates 0.3,0.5,0.7 --jobs 1 --set epochs=1"
 REPORT = "report --reference"
@@ -69,7 +69,8 @@ def main(earlier: str, data_dir: Path) -> None:
         met = [
             step(folder, sides, data_dir),
             command(folder / "stored", sides, STORED, 0.67, repeats_folder=True),
-            command(folder / "report", sides, REPORT, 0.5, repeats_folder=False),
+            command(folder / "first", sides, REPORT, 0.5, repeats_folder=False),
+            command(folder / "again", sides, REPORT, 0.5, repeats_folder=True),
         ]
     sys.exit(int(not all(met)))
 

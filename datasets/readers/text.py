@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.csv
 import webencodings
-from clevercsv import Detector
 
 from imvc.datasets.errors import InputError
 from imvc.datasets.limits import check_size
@@ -69,6 +68,8 @@ def _middle(line: str) -> str:
 
 
 def _delimiter(path: Path, lines: list[str]) -> str:
+    from clevercsv import Detector  # slow to import, and most data is no text
+
     # A title would mislead, so only the last lines count.
     lines = [
         " ".join(filter(None, x.strip(" \r\n").split(" "))) for x in lines if _HAS_VALUE.search(x)
