@@ -56,9 +56,14 @@ def load_dataset(
     offline: bool = False,
     **reading: Any,
 ) -> Dataset:
-    """A catalogue dataset with its usual views, or a file, folder or card with all of its own.
+    """Return a catalogue dataset with its usual views, or your own with all of its views.
 
-    `views` are indices from 0. `reading` takes the options that settle how files are read.
+    Args:
+        name: A name in the catalogue, or the path of a file, folder or card, or several files.
+        views: Indices from 0, or "all".
+        data_dir: Where the catalogue's files are sought first.
+        offline: Whether to refuse a download.
+        reading: The options that settle how files are read, spelt with `_`.
     """
     references = [str(name)] if isinstance(name, str | Path) else list(map(str, name))
     options, usual = ReadOptions(**reading), None

@@ -165,7 +165,16 @@ def make_mask(
     seed: int = 0,
     views: Sequence[np.ndarray] = (),
 ) -> np.ndarray:
-    """The mask that every method meets under these values. `mar` and `mnar` need the `views`."""
+    """Return the N×V mask that every method meets under these values, true where present.
+
+    Args:
+        n_samples: N.
+        n_views: V.
+        rate: The missing rate, from 0 to 1. The protocol says what it is a share of.
+        protocol: As `--mask` names it.
+        seed: The run's seed.
+        views: The data, on which `mar` and `mnar` depend.
+    """
 
     def of_views() -> np.ndarray:
         if [len(view) for view in views] != [n_samples] * n_views:
@@ -179,5 +188,10 @@ def make_mask(
 
 
 def hide(views: Iterable[np.ndarray], mask: np.ndarray) -> list[np.ndarray]:
-    """Copies of the views, in which each missing view is a row of NaN."""
+    """Return copies of the views, in which each missing view is a row of NaN.
+
+    Args:
+        views: One N×d array for each view.
+        mask: N×V, true where a sample has a view.
+    """
     return [np.where(mask[:, [index]], view, np.nan) for index, view in enumerate(views)]

@@ -14,7 +14,12 @@ _SHIPPED = Path(__file__).parents[1] / "studies"
 
 
 def load_study(config: str | Path, **changes: Any) -> Study:
-    """The study in a file, or a shipped one by name. `changes` win over the file, as flags do."""
+    """Return the study in a file, or a shipped one.
+
+    Args:
+        config: The path of a study file, or the name of a shipped study.
+        changes: Fields of `Study`. They win over the file, as flags do.
+    """
     path = Path(config).expanduser()
     if path.is_file():
         study = Study.from_toml(path, name=path.stem)

@@ -42,7 +42,13 @@ class MethodNote(UserWarning):
 
 
 def fit_kmeans(points: np.ndarray, n_clusters: int, random_state: int) -> KMeans:
-    """The best of ten starts, the same at any number of threads."""
+    """Return the best of ten starts of k-means, the same at any number of threads.
+
+    Args:
+        points: N×d.
+        n_clusters: K.
+        random_state: The seed of the starts.
+    """
     kmeans = KMeans(n_clusters, n_init=10, random_state=random_state)
     # With several threads, the order of scikit-learn's sums varies from run to run.
     with threadpool_limits(1, "openmp"):

@@ -63,10 +63,14 @@ class Neighbours:
 
 
 def agreement(views: Sequence[Any], labels: Any, n_clusters: int) -> float:
-    """From 0 to 1: how far `labels` give each sample the cluster of its neighbours in every view.
+    """Return, from 0 to 1, how far each sample shares its neighbours' cluster in every view.
 
-    A missing view is a row of NaN, and `n_clusters` is the number that was asked for. It favours
-    graph methods: use it to choose within one method, and never to rank methods.
+    It favours graph methods: use it to choose within one method, and never to rank methods.
+
+    Args:
+        views: One N×d array for each view. A missing view is a row of NaN.
+        labels: The cluster of each sample.
+        n_clusters: The number of clusters that was asked for.
     """
     arrays, mask = check_views(views)
     if np.shape(labels) != (len(mask),):

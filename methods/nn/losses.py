@@ -17,10 +17,12 @@ _LARGE = 1024  # rows, whose similarities no longer fit in the cache
 
 
 def mutual_information_loss(first: Tensor, second: Tensor, alpha: float = 1.0) -> Tensor:
-    """−Σ P (ln P − α ln a − α ln b) for two B×D soft assignments.
+    """Return −Σ P (ln P − α ln a − α ln b), for the symmetrised joint P and its marginals.
 
-    P is their symmetrised joint distribution, and a and b its marginals. At α = 1 this is minus
-    the mutual information; a larger α also rewards the entropy of the marginals.
+    Args:
+        first: B×D soft assignments.
+        second: Those of the same samples in another view.
+        alpha: At 1 this is minus the mutual information. More also rewards the marginals' entropy.
     """
     if not len(first):
         return first.sum()
@@ -79,9 +81,12 @@ class _MeanKernel(torch.autograd.Function):
 
 
 def gaussian_mmd(samples: Tensor, reference: Tensor, bandwidths: Sequence[float]) -> Tensor:
-    """Biased MMD² between each of V×B×D `samples` and the B×D `reference`.
+    """Return the biased MMD² between each view's samples and the reference.
 
-    The kernel is Σ_b exp(−‖x − y‖²/b).
+    Args:
+        samples: V×B×D.
+        reference: B×D.
+        bandwidths: The b of the kernel Σ_b exp(−‖x − y‖²/b).
     """
     if not len(reference):
         return samples.sum(dim=(1, 2))
@@ -95,7 +100,12 @@ def gaussian_mmd(samples: Tensor, reference: Tensor, bandwidths: Sequence[float]
 
 
 def median_mmd(samples: Tensor, reference: Tensor) -> Tensor:
-    """As `gaussian_mmd`, with one bandwidth: the median squared distance in the pooled 2B rows."""
+    """As `gaussian_mmd`, with one bandwidth: the median squared distance in the pooled 2B rows.
+
+    Args:
+        samples: V×B×D.
+        reference: B×D.
+    """
     if not (size := len(reference)):
         return samples.sum(dim=(1, 2))
     pooled = torch.cat([samples, reference.expand_as(samples)], dim=1)
@@ -108,10 +118,12 @@ def median_mmd(samples: Tensor, reference: Tensor) -> Tensor:
 
 
 def nt_xent(first: Tensor, second: Tensor, temperature: float) -> Tensor:
-    """The contrastive loss of two …×n×D tensors whose rows correspond, by cosine.
+    """Return the contrastive loss, in which each of 2n rows picks its partner among the others.
 
-    Each of the 2n rows picks its partner among the other 2n − 1. Leading dimensions hold separate
-    problems, which are averaged.
+    Args:
+        first: …×n×D. Leading dimensions hold separate problems, which are averaged.
+        second: The partners, row for row.
+        temperature: What the cosines are divided by.
     """
     if not first.numel():
         return first.sum()
@@ -163,15 +175,22 @@ def imbalance(assignments: Tensor) -> Tensor:
 
 
 def cluster_contrast(first: Tensor, second: Tensor, temperature: float) -> Tensor:
-    """NT-Xent over the K columns of two B×K soft assignments, plus the imbalance of each."""
+    """Return NT-Xent over the K columns of two soft assignments, plus the imbalance of each.
+
+    Args:
+        first: B×K.
+        second: B×K, of the same samples.
+        temperature: As in `nt_xent`.
+    """
     return nt_xent(first.T, second.T, temperature) + imbalance(first) + imbalance(second)
 
 
 def summed_mse(outputs: Iterable[Tensor], targets: Iterable[Tensor]) -> Tensor:
-    """Σ over the pairs of the mean squared error."""
+    """Return the sum of the mean squared errors between `outputs` and their `targets`."""
     pairs = zip(outputs, targets, strict=True)
     return total(mse_loss(a, b) if a.numel() else a.sum() for a, b in pairs)
 
 
 def total(losses: Iterable[Tensor]) -> Tensor:
+    """Return the sum of scalar `losses`."""
     return torch.stack(list(losses)).sum()

@@ -17,9 +17,13 @@ def mlp(
     dropout: float = 0.0,
     output: Literal["linear", "softmax", "hidden"] = "linear",
 ) -> nn.Sequential:
-    """Linear layers through `widths`; each hidden one is followed by [BatchNorm] ReLU [Dropout].
+    """Return linear layers, each hidden one followed by [BatchNorm] ReLU [Dropout].
 
-    `output="hidden"` gives the last layer its [BatchNorm] ReLU too.
+    Args:
+        widths: Of the input, the hidden layers and the output.
+        batch_norm: Whether hidden layers have BatchNorm.
+        dropout: The share of each hidden layer's units that is dropped.
+        output: What follows the last layer: nothing, a softmax, or its own [BatchNorm] ReLU.
     """
     layers: list[nn.Module] = []
     for depth, (inputs, outputs) in enumerate(pairwise(widths), start=2):
@@ -54,7 +58,7 @@ class Autoencoders(nn.Module):
 
 
 def apply_each(networks: Iterable[nn.Module], inputs: Iterable[Tensor]) -> list[Tensor]:
-    """Each view's input through that view's network."""
+    """Return each of the `inputs` passed through its own of the `networks`."""
     return [network(x) for network, x in zip(networks, inputs, strict=True)]
 
 

@@ -21,7 +21,12 @@ class Attended(NamedTuple):
 
 
 def attention_regulariser(attention: Tensor, sharpness: float) -> Tensor:
-    """Eq 7, B×K: the batch uses all prototypes evenly, and each sample few of them."""
+    """Eq 7: the batch uses all prototypes evenly, and each sample few of them.
+
+    Args:
+        attention: B×K.
+        sharpness: The weight of the samples' own entropy.
+    """
     if not len(attention):
         return attention.sum()
     entropy = -(attention * (attention + 1e-8).log()).sum(dim=1).mean()
@@ -29,7 +34,12 @@ def attention_regulariser(attention: Tensor, sharpness: float) -> Tensor:
 
 
 def match_prototypes(first: Tensor, second: Tensor) -> Tensor:
-    """σ, from two n×K attentions: prototype j of view 1 goes with prototype σ(j) of view 0."""
+    """Return σ: prototype j of view 1 goes with prototype σ(j) of view 0.
+
+    Args:
+        first: The n×K attention of view 0, on the complete samples.
+        second: That of view 1.
+    """
     size = first.shape[1]
     counts = torch.bincount(second.argmax(dim=1) * size + first.argmax(dim=1), minlength=size**2)
     _, sigma = scipy.optimize.linear_sum_assignment(counts.view(size, size).cpu(), maximize=True)
@@ -42,7 +52,14 @@ def embed_by_prototypes(
     sigma: Tensor,
     represent: Callable[[Attended, Tensor], Tensor],
 ) -> Tensor:
-    """Eq 9, N×2D, from two views' observed rows. A missing view takes the other's attention."""
+    """Eq 9: return the N×2D embedding. A missing view takes the other's attention.
+
+    Args:
+        seen: Each of the two views' observed rows, with their attention.
+        mask: N×2, true where a sample has a view.
+        sigma: What `match_prototypes` gave.
+        represent: Turns a view's rows and some prototype values into n×D.
+    """
     # Each view's prototype values, in the order of the other view's prototypes.
     lent = (seen[0].values[sigma], seen[1].values[sigma.argsort()])
     slots = lent[0].new_zeros(2, len(mask), lent[0].shape[1])

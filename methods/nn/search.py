@@ -7,7 +7,13 @@ _DISTANCES_AT_ONCE = 2**24
 
 
 def nearest(queries: Tensor, donors: Tensor, k: int) -> Tensor:
-    """n×k: the rows of `donors` nearest to each query. With fewer than k donors, all of them."""
+    """Return the n×k rows of `donors` that are nearest to each query.
+
+    Args:
+        queries: n×D.
+        donors: m×D.
+        k: How many; with fewer donors, all of them.
+    """
     # Centring keeps float32's digits where the features lie far from the origin.
     centre = donors.mean(dim=0)
     donors = donors - centre

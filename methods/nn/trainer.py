@@ -18,8 +18,14 @@ Batch = TypeVar("Batch")
 
 
 def split_epochs(total: int, shares: Sequence[float]) -> list[int]:
-    """The epochs of each phase, in proportion. The last has one at least, and so has every other
-    with a share, where the total allows."""
+    """Return the epochs of each phase, in proportion.
+
+    The last has one at least, and so has every other with a share, where the total allows.
+
+    Args:
+        total: The epochs of all phases.
+        shares: Each phase's weight.
+    """
     least = [int(share > 0) for share in shares[:-1]] + [1]
     if sum(least) > total:
         return [int(index >= len(shares) - total) for index in range(len(shares))]
@@ -32,7 +38,12 @@ def split_epochs(total: int, shares: Sequence[float]) -> list[int]:
 
 
 def adam(parameters: Iterable[Tensor], learning_rate: float) -> torch.optim.Adam:
-    """Adam with its default betas, updating all parameters in one fused kernel."""
+    """Return Adam with its default betas, which updates all parameters in one fused kernel.
+
+    Args:
+        parameters: The tensors to train.
+        learning_rate: Its step size.
+    """
     return torch.optim.Adam(parameters, lr=learning_rate, fused=True)
 
 
@@ -41,10 +52,15 @@ def minibatches(
     batch_size: int,
     last: Literal["keep", "drop_short", "drop"] = "keep",
 ) -> Iterator[list[Tensor]]:
-    """One epoch: the same shuffled rows of every tensor, gathered on their device.
+    """Yield one epoch: the same shuffled rows of every tensor, gathered on their device.
 
-    `last="drop"` leaves out the last batch even when it is full. A sole batch is always kept,
-    and otherwise a last batch of one row never is, since BatchNorm cannot take it.
+    A sole batch is always kept. Otherwise a last batch of one row never is, since BatchNorm cannot
+    take it.
+
+    Args:
+        tensors: All with the same number of rows.
+        batch_size: The rows of a full batch.
+        last: Whether the last batch is kept, dropped if it is short, or dropped even when full.
     """
     batches = torch.randperm(len(tensors[0]), device=tensors[0].device).split(batch_size)
     smallest = {"keep": 2, "drop_short": batch_size, "drop": math.inf}[last]
