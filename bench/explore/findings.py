@@ -102,6 +102,6 @@ def markers_of(markers: pd.DataFrame) -> list[Finding]:
                 f"{'high' if x.Difference > 0 else 'low'} {x.Feature}"
                 for x in features.itertuples()
             ]
-            parts.append(f"in {view}, {', '.join(levels)}")
-        findings.append(Finding(f"Cluster {cluster}", f"Marked {'; '.join(parts)}."))
+            parts.append(f"in {view}: {', '.join(levels)}")
+        findings.append(Finding(f"Cluster {cluster}", f"Markers {'; '.join(parts)}."))
     return findings

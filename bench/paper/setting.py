@@ -60,8 +60,8 @@ def _datasets(document: Document, evidence: Evidence) -> None:
         table,
         ").",
         captions.sentences(meaning, *prepared),
-        f" Each of {counted(len(evidence.study.seeds), 'seed')} draws one mask, and all methods "
-        "meet the same masks.",
+        f" We use {counted(len(evidence.study.seeds), 'seed')}. A seed draws one mask, and all "
+        "methods meet the same masks.",
         lead="Datasets",
     )
 

@@ -192,6 +192,6 @@ def test_the_page_opens_with_its_findings():
         assert part in opening and part in said
     assert "differ in 'stage'" in said and "no clear difference in 'sex'" in said
     assert "weights, from 0 to 1, are genes 1.00 and lipids 0." in opening
-    assert 'href="clusters.xlsx"' in opening and "Marked in genes" in opening
+    assert 'href="clusters.xlsx"' in opening and "Markers in genes" in opening
     markers = pd.read_csv("out/markers.csv")
     assert markers.groupby("Cluster")["View"].nunique().tolist() == [2, 2, 2]
