@@ -171,10 +171,17 @@ def _leads(rivals: Sequence[Cell | None], metric: str) -> np.ndarray:
     return leads
 
 
-def rank(cells: Cells, metric: str, against: Row | None = None) -> Ranking | None:
-    """Rank the rows of one block. None where fewer than two can be compared."""
+def rank(
+    cells: Cells, metric: str, against: Row | None = None, newcomer: Row | None = None
+) -> Ranking | None:
+    """Rank the rows of one block. None where fewer than two can be compared.
+
+    A `newcomer` joins a ranking that stands, and so has no say in which datasets count.
+    """
     tried = cells.where(lambda cell: _attempts(cell, metric))
-    common = [x.columns[0] for x in tried.rivals() if 2 * len(x) >= len(tried.rows) and len(x) > 1]
+    voting = tried.where(lambda cell: cell.row != newcomer)
+    quorum = max(2, len(voting.rows) / 2)
+    common = [rivals.columns[0] for rivals in voting.rivals() if len(rivals) >= quorum]
     counting = tried.where(lambda cell: cell.column in common)
     if not any(cell.successes for cell in counting):
         return None

@@ -47,7 +47,8 @@ def show_board(datasets: Sequence[str], reports: Path, command: str) -> Joined:
 def draw_board(
     cells: Cells, row: Row | None, datasets: Sequence[str], output: OutputFolder, command: str
 ) -> Report:
-    ranking = rank(cells, "acc", row)
+    is_new = not any(run.is_shipped for cell in cells if cell.row == row for run in cell.runs)
+    ranking = rank(cells, "acc", against=row, newcomer=row if is_new else None)
     if ranking is None:
         raise InputError("The leaderboard has no runs on these datasets. Choose others.")
     sentences = place_sentences(ranking) if row else verdict_sentences(ranking)

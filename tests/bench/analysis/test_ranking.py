@@ -107,6 +107,15 @@ def test_a_named_method_is_told_whom_it_beats_and_who_beats_it():
     ]
 
 
+def test_a_newcomer_does_not_change_which_datasets_count():
+    standing = board({"a": 0.9, "b": 0.8}, 5) + board({"c": 0.7, "d": 0.6, "e": 0.5}, 2)
+    cells = cells_of(standing + board({"new": 0.1}, 5))
+    (new,) = (row for row in cells.rows if row.method == "new")
+    joined = rank(cells, "acc", against=new, newcomer=new)
+    assert len(joined.datasets) == 2 and joined.place_of(new) == 6
+    assert len(rank(cells, "acc").datasets) == 5
+
+
 def test_holes_drop_out_while_failures_and_refusals_lose():
     first, second, third, rare = BOARD[:4]
     scores = {
