@@ -34,7 +34,7 @@ def step(folder: Path, sides: Sides, data_dir: Path) -> bool:
         for side, environment in sides.items():
             seconds_of(f"{TRAINING} --data-dir {data_dir} --force", folder / side, **environment)
             seconds[side].append(load_runs(folder / side / "results")["epoch_seconds"].item())
-    np.testing.assert_equal(*(labels_in(folder / side) for side in sides))
+    np.testing.assert_equal(labels_in(folder / "now"), labels_in(folder / "earlier"))
     earlier, now = map(statistics.median, seconds.values())
     click.echo(
         f"An epoch of HSACC on LandUse-21: {earlier:.3f} s, and now {now:.3f} s; "

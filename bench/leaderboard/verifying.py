@@ -70,9 +70,9 @@ def _check(cell: Cell, run: Run, again: Run) -> Check:
         return Check(False, f"{place}: the run fails now ({again.error}).")
     was, now = (each.at(RULE).scores["acc"] for each in (run, again))
     others = [x.at(RULE).scores["acc"] for x in cell.successes if x is not run]
-    # The run's own score must not widen its tolerance.
-    tolerance = max(_LEAST_TOLERANCE, max([*others, now]) - min([*others, now]))
+    # Neither of the run's own two scores may widen its tolerance.
+    tolerance = max(_LEAST_TOLERANCE, max(others) - min(others) if others else 0)
     holds = abs(now - was) <= tolerance
     verdict = "holds" if holds else "DIFFERS"
-    scores = f"ACC {was:.2f} stored, {now:.2f} again (the seeds span {tolerance:.2f})"
+    scores = f"ACC {was:.2f} stored, {now:.2f} again (may differ by {tolerance:.2f})"
     return Check(holds, f"{place}: {scores}: {verdict}.")

@@ -152,7 +152,8 @@ def warnings(cells: Cells, metrics: Collection[str] = ()) -> list[Note]:
 
     Each kind names its rows in a serious note. The whole sentences follow as details.
     """
-    brief, whole = [], []
+    brief: list[Note] = []
+    whole: list[Note] = []
     for kind, own in grouped(_with_notes(cells, metrics), lambda pair: pair[0].kind).items():
         texts = []
         for note, same in grouped(own, lambda pair: pair[0]).items():

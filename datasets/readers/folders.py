@@ -151,7 +151,7 @@ def _may_join(by_file: dict[Path, dict[str, Any]], tables: list[Table], options:
     }
     if is_plain or options.variables or not undecided:
         return True
-    roles = {}
+    roles: dict[str, str] = {}
     for path, own in undecided.items():
         is_view = len(own) == 1 and (_shared_ids(tables) or not any(x.ids for x in tables))
         roles |= {next(iter(own)): "view"} if is_view else {path.name: "unused"}

@@ -142,7 +142,7 @@ def test_a_view_too_wide_to_be_dense_is_described_run_and_clustered(monkeypatch)
     assert "prepared by lsi" in bench(f"data info d {limit}").stdout
     bench(f"run --methods kmeans --datasets d --rates 0.2 --seeds 0 {limit}")
     assert load_runs()["acc"].item() > 0.9
-    assert "in view0, high column" in bench(f"cluster d -k 3 --method kmeans {limit}").stderr
+    assert "in view0: high column" in bench(f"cluster d -k 3 --method kmeans {limit}").stderr
     assert "--max-gb" in bench(f"run --datasets d --prepare none {limit}", code=2).stderr
 
 
