@@ -34,7 +34,7 @@ def publish_runs(work: Store, shipped: Store) -> int:
         return 0
     needed = {x for study in studies for x in (*_trial_ids(study), *filter(None, study.run_ids))}
     new = [made[x] for x in sorted(needed) if x not in known or _is_better(made[x], known[x])]
-    name = f"{datetime.now(UTC):%Y-%m-%d-%H%M%S}.parquet"
+    name = f"{datetime.now(UTC):%Y-%m-%d-%H%M%S-%f}.parquet"
     if new:
         _add_runs(new, work, shipped, name)
         _drop_older_copies({run.id for run in new} & known.keys(), shipped)
