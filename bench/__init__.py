@@ -5,16 +5,9 @@ from typing import TYPE_CHECKING
 import lazy_loader
 
 if TYPE_CHECKING:
-    from imvc.bench.api import (
-        Study,
-        list_runs,
-        load_contingency,
-        load_runs,
-        load_study,
-        plot,
-        report,
-        run_study,
-    )
+    from imvc.bench.api import list_runs, load_contingency, load_runs, plot, report, run_study
+    from imvc.bench.plan.config import load_study
+    from imvc.bench.plan.study import Study
 
 __all__ = [
     "Study",

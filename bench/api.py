@@ -29,17 +29,6 @@ from imvc.bench.store.run import read_runs
 from imvc.bench.store.store import Store
 from imvc.datasets.errors import InputError, match_name
 
-__all__ = [
-    "Study",
-    "list_runs",
-    "load_contingency",
-    "load_runs",
-    "load_study",
-    "plot",
-    "report",
-    "run_study",
-]
-
 log = logging.getLogger("imvc")
 
 

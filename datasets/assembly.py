@@ -127,7 +127,8 @@ def _features_only(
         places = suspect_columns(view, classes)
         suspects = np.asarray(SparseView(view.values[:, places], view.present))
     else:
-        places, suspects = np.arange(view.shape[1]), view
+        places = np.arange(view.shape[1])
+        suspects = view
     empty = np.isnan(suspects).all(axis=0)
     counting = [] if is_table else counting_columns(suspects)
     recoding = [] if classes is None else recoding_columns(suspects, classes)

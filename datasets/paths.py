@@ -106,7 +106,8 @@ def _check_exist(paths: Sequence[Path]) -> None:
 
 def with_mask_file(dataset: Dataset, options: ReadOptions) -> Dataset:
     """The dataset with the N×V presence matrices of a file, as the masks of `--mask given`."""
-    path, shape = options.mask_file, (dataset.n_samples, dataset.n_views)
+    path = options.mask_file
+    shape = (dataset.n_samples, dataset.n_views)
     assert path is not None
     if not path.is_file():
         raise InputError(f"There is no mask file {path}.")

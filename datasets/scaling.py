@@ -43,7 +43,8 @@ class Scaler:
         is_fitted = len(observed) and scaling in _STATISTICS
         offset, spread = _STATISTICS[scaling if is_fitted else "none"](observed)
         spread = np.where(spread > 0, spread, 1)
-        offset, spread = offset.astype(view.dtype), spread.astype(view.dtype)
+        offset = offset.astype(view.dtype)
+        spread = spread.astype(view.dtype)
         return cls(offset, spread, log=scaling == "log1p", unit=scaling == "unit")
 
     def transform(self, view: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:

@@ -136,7 +136,8 @@ class Results:
 
     def tuned(self, rule: Rule) -> tuple[list[Entry], list[Note]]:
         """Return the runs of each cell's winner, and notes on the searches that are not shown."""
-        entries, notes = [], []
+        entries = []
+        notes = []
         for uses in grouped(self._uses, lambda use: use.search.cell).values():
             shown = self._counting(uses, rule)
             newer = uses[: uses.index(shown)] if shown else uses

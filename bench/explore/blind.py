@@ -187,7 +187,9 @@ def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
     store = Store(request.results)
     store.ensure_writable()
     stored, loaded = store.runs().set_index("run_id"), dict[str, Dataset]()
-    lines, faults, slots = [], [], []
+    lines = []
+    faults = []
+    slots = []
     for stem, entry in entries.items():
         try:
             if entry.data_hash not in loaded:

@@ -94,7 +94,8 @@ def cluster(request: ClusterRequest) -> list[Table]:
         stability = clusterer.stability(answers) if refits else None
     sample = Sample(clusterer.views(counts[-1]), clusterer.mask, counts[-1])
     structure = sample.against_shuffles(counts)
-    chosen, comparison = counts[0], None
+    chosen = counts[0]
+    comparison = None
     if several and stability is not None:
         silhouettes = sample.silhouettes([answer.labels for answer in answers.values()])
         comparison = stability.assign(Silhouette=silhouettes).join(structure, "Clusters")

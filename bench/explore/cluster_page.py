@@ -51,7 +51,9 @@ def add_profile(
     command: str,
 ) -> list[Finding]:
     """Add the tables and the map that describe the clusters, and return what they show."""
-    dataset, mask, clusters = clusterer.dataset, clusterer.mask, answer.labels
+    dataset = clusterer.dataset
+    mask = clusterer.mask
+    clusters = answer.labels
     features = traits.Features(dataset, clusterer.views(count), mask, clusters)
     agreement = pd.Series(sample.agreement_of_views(clusters), view_names(dataset))
     weights = clusterer.view_weights[count]
@@ -110,7 +112,8 @@ def add_profile(
 def _add_map(report: Report, sample: Sample, answer: Snapshot, command: str) -> None:
     (clusters, points), what = answer, "the method's embedding, which makes any clusters look clear"
     if points is None:
-        clusters, points = clusters[sample.rows], sample.joined_features()
+        clusters = clusters[sample.rows]
+        points = sample.joined_features()
         what = "the scaled views, with zeros for a missing one"
     shown = tsne_points({"Clusters": points}, clusters)
     text = f"It is the t-SNE of {what}."

@@ -64,8 +64,11 @@ class Clusterer:
         return self._prepared[components]
 
     def _fit(self, settings: Settings, count: int, rows: np.ndarray | None = None) -> Fitted:
-        method, conditions = settings.method, Conditions(self.device, all_threads())
-        views, mask = self.views(count), self.mask  # the same arrays share their links
+        method = settings.method
+        conditions = Conditions(self.device, all_threads())
+        # The same arrays share their links.
+        views = self.views(count)
+        mask = self.mask
         if rows is not None:
             views, mask = [view[rows] for view in views], mask[rows]
         try:

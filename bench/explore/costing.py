@@ -137,11 +137,13 @@ def _measured(measurements: list[_Measurement], timeout: float) -> list[dict[str
             if (method := short.spec.settings.method) not in warm:
                 make(warm_up, short.spec)
                 warm.add(method)
-            task, row = short, make(short, short.spec)
+            task = short
+            row = make(short, short.spec)
             is_shortened = short.spec.run_id != whole.spec.run_id
             # Where no epoch is reported, nothing tells the set-up from the training.
             if is_shortened and row["status"] == "ok" and "epoch_seconds" not in row:
-                task, row = whole, make(whole, short.spec)
+                task = whole
+                row = make(whole, short.spec)
             progress.finish(short.spec, row)
             costs.append(_cost(task, row, whole.spec.settings.epochs))
     return costs

@@ -9,7 +9,9 @@ from imvc.bench.explore.clustering import SUBSAMPLE_SHARE
 from imvc.bench.explore.traits import DECIDES
 from imvc.bench.render.pages.writing import Finding
 
-_STABLE, _FAIRLY_STABLE = 0.85, 0.6  # mean ARI
+# Mean ARI.
+_STABLE = 0.85
+_FAIRLY_STABLE = 0.6
 _LEVEL = 0.05
 _LEAST_DEPTH_EFFECT = 0.5
 _LEAST_MARKER = 0.5  # standard deviations

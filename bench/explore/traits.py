@@ -16,7 +16,9 @@ from imvc.datasets.sparse import Matrix, SparseView, as_csr, present_rows
 _MARKERS_PER_VIEW = 3
 _MOST_CATEGORIES = 12
 _FEWEST_FOR_TOTAL = 100
-DECIDES, _ALSO_COUNTS = 0.8, 0.4  # shares of a column's variance that lie between the clusters
+# Shares of a column's variance that lie between the clusters.
+DECIDES = 0.8
+_ALSO_COUNTS = 0.4
 
 
 def _standardised_means(view: Any, members: np.ndarray) -> np.ndarray:
@@ -52,7 +54,8 @@ class Features:
     def __init__(
         self, dataset: Dataset, prepared: list[np.ndarray], mask: np.ndarray, clusters: np.ndarray
     ) -> None:
-        parts, lifts = [], []
+        parts = []
+        lifts = []
         views = _named_features(dataset, prepared, mask)
         for name, view, rows in zip(view_names(dataset), views, mask.T, strict=True):
             n_rows, width = view.shape

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from imvc.bench.analysis.baselines import board_entries
 from imvc.bench.analysis.cells import Cells, Row, arrange
@@ -14,7 +13,7 @@ from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.render import plots
 from imvc.bench.render.output import OutputFolder
 from imvc.bench.render.pages.writing import write_page
-from imvc.bench.render.report import Report
+from imvc.bench.render.report import Report, Written
 from imvc.bench.render.sections import reports_folder, verdict_of
 from imvc.bench.render.tables.comparison import comparison_table, comparisons
 from imvc.bench.render.tables.ranking import summary_table
@@ -26,22 +25,16 @@ RULE = RULES[PROTOCOL["select"]]
 _OPTIONS = TableOptions(metrics=["acc"], decimals=1)
 
 
-class Joined(NamedTuple):
-    report: Report
-    failures: int = 0
-
-
 def board_datasets(typed: Sequence[str]) -> list[str]:
     """Return the datasets that --datasets names, all of which must be on the board."""
     names = (name.removeprefix(FROM_CATALOGUE) for name in expand_names(list(typed)))
     return list(dict.fromkeys(match_name(x, BOARD, "leaderboard dataset") for x in names)) or BOARD
 
 
-def show_board(datasets: Sequence[str], reports: Path, command: str) -> Joined:
+def show_board(datasets: Sequence[str], reports: Path, command: str) -> Written:
     output = reports_folder(reports, "leaderboard", inputs=[])
-    return Joined(
-        draw_board(arrange(board_entries(datasets), RULE), None, datasets, output, command)
-    )
+    cells = arrange(board_entries(datasets), RULE)
+    return Written(draw_board(cells, None, datasets, output, command))
 
 
 def draw_board(

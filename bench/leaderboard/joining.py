@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from imvc.bench.analysis.baselines import beside, board_entries
 from imvc.bench.analysis.cells import arrange
 from imvc.bench.analysis.results import Entry, Results
-from imvc.bench.leaderboard.board import RULE, Joined, draw_board
+from imvc.bench.leaderboard.board import RULE, draw_board
 from imvc.bench.plan.protocol import PROTOCOL
 from imvc.bench.plan.study import Study
+from imvc.bench.render.report import Written
 from imvc.bench.render.sections import reports_folder
 from imvc.bench.run.making import make_study, plan_for_store
 from imvc.bench.store.store import Store
@@ -24,7 +25,7 @@ def protocol_study(method: str, datasets: Sequence[str], **where: object) -> Stu
     return study
 
 
-def join_board(study: Study, datasets: Sequence[str], command: str) -> Joined:
+def join_board(study: Study, datasets: Sequence[str], command: str) -> Written:
     """Run the protocol on the study's method alone, and rank it among the shipped ones."""
     planned = plan_for_store(study)
     output = reports_folder(study.reports, "leaderboard", planned.inputs)
@@ -33,7 +34,7 @@ def join_board(study: Study, datasets: Sequence[str], command: str) -> Joined:
     _refuse_other_data(own, shipped := board_entries(datasets))
     cells = arrange(own + beside(own, shipped), RULE)
     row = next(cell.row for cell in cells if own[0] in cell.entries)
-    return Joined(draw_board(cells, row, datasets, output, command), failures)
+    return Written(draw_board(cells, row, datasets, output, command), failures)
 
 
 def _refuse_other_data(own: Sequence[Entry], shipped: Sequence[Entry]) -> None:

@@ -137,7 +137,8 @@ def _rates(document: Document, evidence: Evidence) -> None:
     figure = document.figure("rates", drawing._replace(notes=[*notes, *drawing.notes]))
     line = [cell for cell in own if cell.column == own[0].column]
     first = [x for x in own if x.column == evidence.focus.column] or line
-    low, high = first[0], first[-1]
+    low = first[0]
+    high = first[-1]
     document.say(
         figure,
         f" follows ACC as more samples lose a view. On {low.column}, that of {evidence.name} goes "

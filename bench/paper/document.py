@@ -127,7 +127,8 @@ class Document:
     def _table_to_latex(self, name: str) -> str:
         """A table that a narrow template must split stays whole in a wide one."""
         table = self._printed(name)
-        narrow, wide = lay_out(table), lay_out(table, WIDE_TEXT_WIDTH)
+        narrow = lay_out(table)
+        wide = lay_out(table, WIDE_TEXT_WIDTH)
         if len(wide.parts) == len(narrow.parts):
             return latex.to_latex(table, name, narrow)
         first, second = (latex.to_latex(table, name, layout) for layout in (narrow, wide))

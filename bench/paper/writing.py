@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -21,7 +20,7 @@ from imvc.bench.plan.planner import Plan
 from imvc.bench.plan.search import Search
 from imvc.bench.plan.study import Study
 from imvc.bench.render.output import OutputFolder
-from imvc.bench.render.report import Report
+from imvc.bench.render.report import Report, Written
 from imvc.bench.run.dry_run import listed_runs
 from imvc.bench.run.making import make_study, plan_for_store
 from imvc.bench.run.rounds import Rounds
@@ -47,11 +46,6 @@ _MAIN = r"""\documentclass[{columns}]{{article}}
 \bibliography{{references}}
 \end{{document}}
 """
-
-
-class Written(NamedTuple):
-    report: Report
-    failures: int
 
 
 def _close_ups(request: PaperRequest, main: Plan, searches: Sequence[Search]) -> studies.Studies:

@@ -94,7 +94,8 @@ class Layout:
                 self.specs.setdefault(spec.run_id, (spec, data))
 
     def _search(self, candidates: list[Candidate], tried: list[RunSpec]) -> Search:
-        asked, first = candidates[0].settings, tried[0]
+        asked = candidates[0].settings
+        first = tried[0]
         place = [first.dataset, first.views, first.data_hash, first.mask_protocol, first.rate]
         trials = [
             Trial(spec.run_id, candidate.settings.id, candidate.values)

@@ -177,7 +177,8 @@ def _default_datasets(study: Study) -> tuple[list[str], str]:
 
 
 def _datasets(study: Study) -> tuple[list[Dataset], list[str]]:
-    references, remarks = expand_groups(study.datasets), []
+    references = expand_groups(study.datasets)
+    remarks = []
     if not references:
         names, remark = _default_datasets(study)
         references = [FROM_CATALOGUE + name for name in names]

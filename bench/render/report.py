@@ -222,3 +222,10 @@ class Report:
             is_earlier = path.stem not in self.tables and path.name not in self.output.retired()
             if is_earlier and path.with_suffix(".csv").exists():
                 log.warning("%s is not part of this report, and may be out of date.", path)
+
+
+class Written(NamedTuple):
+    """A command's report, and how many of its runs failed."""
+
+    report: Report
+    failures: int = 0

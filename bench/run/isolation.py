@@ -20,7 +20,8 @@ from imvc.bench.plugins.printing import stdout_to_stderr
 from imvc.bench.plugins.torch_settings import torch_settings
 from imvc.methods.core.base import MethodNote
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
 
 
 @cache

@@ -89,7 +89,8 @@ def read_annotated(path: Path, options: Reading) -> list[Table]:
 def _view(name: str, matrix: Any, data: Any, path: Path, options: Reading) -> Table:
     values: Matrix
     if scipy.sparse.issparse(matrix) and np.isfinite(matrix.data).all():
-        values, lost = SparseView.of(matrix), np.zeros(0, bool)
+        values = SparseView.of(matrix)
+        lost = np.zeros(0, bool)
     else:
         check_size(path, 4 * matrix.shape[0] * matrix.shape[1], options.max_gb, copies=2)
         dense = matrix.toarray() if scipy.sparse.issparse(matrix) else np.asarray(matrix)

@@ -20,7 +20,9 @@ from .features import unit
 from .linking import Links
 from .voting import Voters
 
-_ROUNDS_PER_CUT, _FINAL_ROUNDS, _FINAL_STARTS = 6, 10, 3
+_ROUNDS_PER_CUT = 6
+_FINAL_ROUNDS = 10
+_FINAL_STARTS = 3
 
 
 def leading_eigenvectors(

@@ -13,7 +13,8 @@ from .features import View, unit
 from .shared_space import shared_codes
 
 _MOST_ROWS_SEARCHED_EXACTLY = 6000
-_WIDEST_VIEW, _COMPONENTS_OF_WIDER = 150, 100
+_WIDEST_VIEW = 150
+_COMPONENTS_OF_WIDER = 100
 
 
 class Links(NamedTuple):

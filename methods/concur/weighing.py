@@ -46,7 +46,8 @@ def count_structure(x: np.ndarray, rng: np.random.Generator) -> float:
     rows, columns = np.nonzero(x)
     copy = np.zeros_like(x)
     copy[rng.permutation(rows), columns] = x[rows, columns]
-    x, copy = unit(x), unit(copy)
+    x = unit(x)
+    copy = unit(copy)
     return closeness(x - x.mean(axis=0), copy - copy.mean(axis=0))
 
 

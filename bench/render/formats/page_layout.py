@@ -13,7 +13,9 @@ from imvc.bench.render.table import Line, Table, Value
 
 TEXT_WIDTH, COLUMN_WIDTH = 397, 225  # 5.5 inches, and the narrowest column of two
 WIDE_TEXT_WIDTH = 486  # 6.75 inches, which the templates of two columns have
-FIGURE, WIDE_FIGURE = 3.4, 6.8  # inches: one column of a paper, and both
+# Inches: one column of a paper, and both.
+FIGURE = 3.4
+WIDE_FIGURE = 6.8
 SMALLEST, PADDING, WIDEST_TEXT = 7, 2, 130
 _HEIGHT, _CITE, _BOLD = 470, 22, 1.15
 _EM = {9: 9.25, 8: 8.5, 7: 8.0}  # small sizes are cut wider

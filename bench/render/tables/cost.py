@@ -27,7 +27,8 @@ def add_cost(
     measures = {"Seconds": "seconds", "MB": "run_memory_mb", "Card MB": "card_memory_mb"}
     columns = [(f"{n:,} samples", x) for n in costs["samples"].unique() for x in measures]
     columns += [("Exponent", "Time"), ("Exponent", "Memory"), ("Parameters", "Millions")]
-    rows, footnotes = [], Footnotes()
+    rows = []
+    footnotes = Footnotes()
     for (views, _), own in costs.groupby(["views", "method"], sort=False):
         cells = []
         for run in own.to_dict("records"):

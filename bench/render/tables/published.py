@@ -43,7 +43,8 @@ def _scores(pair: Counterpart, metric: str) -> dict[str, float]:
 def published_table(pairs: Sequence[Counterpart], shown: Sequence[str]) -> Table:
     metrics = [metric for metric in shown if metric in METRICS] or list(METRICS)
     footnotes = Footnotes()
-    lines, records = [], []
+    lines = []
+    records = []
     for pair in pairs:
         cell = pair.cell
         method = cell.first.title

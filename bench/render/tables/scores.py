@@ -75,7 +75,8 @@ def score_table(
             marks=(*test_marks.get((cell, metric), ""), *own),
         )
 
-    lines, records = [], []
+    lines = []
+    records = []
     for own in cells.split(lambda cell: (cell.block, cell.row)):
         first = own.cells[0]
         across = {column: own.at(first.block, first.row, column) for column in cells.columns}

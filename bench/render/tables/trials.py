@@ -47,7 +47,9 @@ def trials_table(trials: pd.DataFrame, rules: Collection[Rule]) -> Table:
 
 def tuning_table(cells: Cells) -> Table | None:
     searched = cells.where(lambda cell: cell.search)
-    records, marks, rules = [], [], set()
+    records = []
+    marks = []
+    rules = set()
     for cell in (cell for rivals in searched.rivals() for cell in rivals):
         assert cell.search is not None
         place = {"Rate": cell.block, "Dataset": cell.column, "Method": cell.row.label}

@@ -94,7 +94,8 @@ def _left_behind(method: Registered, record: RunRecord) -> set[Path]:
     """The files that the run did not find as they are here."""
     if method.file is None or method.entry is None:
         return set()
-    extra, home = json.loads(record.row["extra"]), method.file.parent
+    extra = json.loads(record.row["extra"])
+    home = method.file.parent
     used = extra.get("loaded") or extra.get("opened", {})
     return {Path(os.path.normpath(home / name)) for name in changed_files(used, home)}
 
