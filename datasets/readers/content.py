@@ -22,6 +22,11 @@ class Content(NamedTuple):
     """Of its features, those that hold a few whole numbers."""
     texts: int
 
+    @property
+    def coded(self) -> float:
+        """The share of its columns that hold codes or text."""
+        return (self.codes + self.texts) / max(self.features + self.texts, 1)
+
 
 class Role(NamedTuple):
     likeliest: str
@@ -52,19 +57,19 @@ def role_of(own: Content, every: Collection[Content]) -> Role:
     """A name never decides against the values. Where the two disagree, there is a doubt."""
     if own.features == own.codes <= 1:
         return Role("describes")
-    share = (own.codes + own.texts) / (own.features + own.texts)
     is_named = describes_samples(own.name)
     is_narrow = any(other.features >= 2 * own.features for other in every)
-    if own.texts > 1 and share >= 0.5 and (is_named or is_narrow):
+    is_wordy = own.texts > 1 and own.coded >= 0.5
+    if is_wordy and (is_named or is_narrow):
         return Role("describes")
-    if own.features > (_WIDEST_NAMED_DESCRIPTION if is_named and share else _WIDEST_DESCRIPTION):
+    widest = _WIDEST_NAMED_DESCRIPTION if is_named and own.coded else _WIDEST_DESCRIPTION
+    if own.features > widest:
         return Role("view")
-    if is_named and share >= _LEAST_SHARE_TO_ASK:
-        return Role("describes")
+    is_mixed = own.coded >= _LEAST_SHARE_TO_ASK
     if is_named:
         doubt = "is named like a description of the samples, and holds measurements as a view does"
-        return Role("describes" if is_narrow else "view", doubt)
-    if is_narrow and share >= _LEAST_SHARE_TO_ASK:
+        return Role("describes") if is_mixed else Role("describes" if is_narrow else "view", doubt)
+    if is_wordy or (is_narrow and is_mixed):
         doubt = (
             f"is narrow, and {own.codes + own.texts} of its {own.features + own.texts} columns "
             "hold codes or text, as in a description of the samples"

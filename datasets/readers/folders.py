@@ -1,6 +1,8 @@
 """A folder or several files as one dataset, whatever mixture of formats they are."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +10,14 @@ from imvc.datasets.errors import InputError, Question, match_name
 from imvc.datasets.read_options import Reading
 from imvc.datasets.readers import containers, kinds
 from imvc.datasets.readers.arrays import read_variables
-from imvc.datasets.readers.content import Content, content_of, holds_codes, role_of
+from imvc.datasets.readers.content import Content, Role, content_of, holds_codes, role_of
 from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.gathering import tables_of
 from imvc.datasets.readers.names import some
 from imvc.datasets.readers.parts import find_joined_layout
 from imvc.datasets.readers.roles import ask_about, join_tables, roles_of
 from imvc.datasets.readers.tables import Table
-from imvc.datasets.readers.variables import as_labels, is_matrix
+from imvc.datasets.readers.variables import as_labels, has_about, sizes_of
 
 _MATRIX_KEYS = {"role", "prepare", "fill", "scaling", "leave_out", "keep"}
 
@@ -43,25 +45,25 @@ def find(paths: Sequence[Path], options: Reading) -> Found:
     foreign = [file for file in files if kinds.suffix_of(file) in containers.SUFFIXES]
     arrays = [file for file in files if file not in foreign and kinds.holds_arrays(file)]
     tables = [file for file in files if file not in arrays + foreign]
-    unused = [x for x in arrays + foreign if options.of(x.name).role == "unused"]
-    _refuse_foreign([x for x in foreign if x not in unused], is_all=foreign == files or not listed)
+    unused = [file for file in arrays + foreign if options.of(file.name).role == "unused"]
+    if refused := [file for file in foreign if file not in unused]:
+        advice = containers.advice_on(refused[0], kinds.suffix_of(refused[0]))
+        if foreign == files:
+            raise InputError(advice)
+        # Beside files that are read, it may just as well be a copy as a further view.
+        raise Question(f"{advice} It may hold a view.", {file.name: "unused" for file in refused})
     arrays = [file for file in arrays if file not in unused]
-    by_file = {file.name for file in unused}
-    own = {name: each for name, each in options.tables.items() if name not in by_file}
-    options = options.model_copy(update={"tables": own})
+    options = _only(options, options.tables.keys() - {file.name for file in unused})
     found = _with_arrays(arrays, tables, options) if arrays else read_tables(tables, options)
     if skipped := skipped + [file.name for file in unused]:
         found.notes.append(f"Files not read: {some(skipped)}.")
     return found
 
 
-def _refuse_foreign(files: list[Path], is_all: bool) -> None:
-    """Beside files that are read, one may just as well be a copy as a further view."""
-    advice = " ".join(containers.advice_on(file, kinds.suffix_of(file)) for file in files[:1])
-    if files and is_all:
-        raise InputError(advice)
-    if files:
-        raise Question(f"{advice} It may hold a view.", {file.name: "unused" for file in files})
+def _only(options: Reading, names: Collection[str]) -> Reading:
+    """Without what the card says of other tables."""
+    tables = {name: own for name, own in options.tables.items() if name in names}
+    return options.model_copy(update={"tables": tables})
 
 
 def _variables(arrays: list[Path], options: Reading) -> dict[Path, dict[str, Any]]:
@@ -77,50 +79,46 @@ def _variables(arrays: list[Path], options: Reading) -> dict[Path, dict[str, Any
 
 def _shared_ids(tables: list[Table]) -> list[str] | None:
     """Rows can go by position only if every table lists the same samples in one order."""
-    ids = [table.ids for table in tables if table.ids]
-    return ids[0] if ids and all(each == ids[0] for each in ids) else None
+    orders = {tuple(table.ids) for table in tables if table.ids}
+    return list(orders.pop()) if len(orders) == 1 else None
 
 
 def _with_arrays(arrays: list[Path], paths: list[Path], options: Reading) -> Found:
     by_file = _variables(arrays, options)
-    names = {name for own in by_file.values() for name in own}
-    called = kinds.table_names(paths).values()
-    of_tables = options.model_copy(
-        update={
-            "tables": {k: x for k, x in options.tables.items() if k in called and k not in names}
-        }
-    )
+    held = {name: value for own in by_file.values() for name, value in own.items()}
+    called = list(kinds.table_names(paths).values())
+    of_tables = _only(options, called)
     tables, unread = tables_of(paths, of_tables)
-    matrices = [x for own in by_file.values() for x in own.values() if is_matrix(x) and x.ndim > 1]
-    lengths = {len(table.blank) for table in tables}
-    beside = [Content("", _width(matrix, lengths), 0, 0) for matrix in matrices]
+    beside = [Content("", min(x.shape), 0, 0) for x in held.values() if getattr(x, "ndim", 0) > 1]
     roles = roles_of(tables, of_tables, beside)
-    views = [table for table in tables if roles[table.name] == "view"]
-    if views and not _may_join(by_file, tables, options):
+    views = {name for name, role in roles.items() if role == "view"}.union(options.variables)
+    if options.variables:
+        is_wanted = not set(options.variables) <= roles.keys()
+    else:
+        is_wanted = not views or _may_join(by_file, tables, options)
+    if not is_wanted:
         found = join_tables(tables, unread, of_tables)
         found.notes.append(f"Files not read: {some([path.name for path in arrays])}.")
         return found
-    if any(table.ids for table in tables) and not _shared_ids(tables):
+    ids = _shared_ids(tables)
+    if any(table.ids for table in tables) and not ids:
         raise InputError(
             f"{arrays[0].name} has no ids, and the tables list theirs in different orders. Save it "
             "as a table with a column of ids."
         )
+    for name, count in Counter(chain(roles, *by_file.values())).items():
+        if count > 1:
+            raise InputError(f"Two files hold something called {name}. Remove or rename one.")
 
-    variables: dict[str, Any] = {}
-    for own in by_file.values():
-        if clash := own.keys() & variables.keys():
-            raise InputError(f"Two files are called {min(clash)}. Remove or rename one.")
-        variables |= {k: x for k, x in own.items() if options.of(k).role in (None, "view")}
+    variables = {name: x for name, x in held.items() if options.of(name).role in (None, "view")}
     for table in tables:
-        variables |= _as_variables(
-            table, is_view=roles[table.name] == "view" or table.name in options.variables
-        )
+        variables |= _as_variables(table, is_view=table.name in views)
     try:
         found = find_joined_layout(variables, options)
     except InputError as error:
         raise InputError(f"{arrays[0].parent if arrays[1:] else arrays[0]}: {error}") from None
-    found.ids = _shared_ids(tables) if views else None
-    _check_card(options, [*found.views, *names], list(called))
+    found.ids = ids if views & roles.keys() else None
+    _check_card(options, [*found.views, *held], called)
     found.labels_need_no_name = len(arrays + paths) == 1
     if len(arrays + paths) > 1:
         found.notes.append("The files' rows are matched by position.")
@@ -128,38 +126,29 @@ def _with_arrays(arrays: list[Path], paths: list[Path], options: Reading) -> Fou
     return found
 
 
-def _width(matrix: Any, lengths: set[int]) -> int:
-    return int(matrix.shape[0] if matrix.shape[0] not in lengths else matrix.shape[1])
-
-
 def _may_join(by_file: dict[Path, dict[str, Any]], tables: list[Table], options: Reading) -> bool:
-    """Whether the arrays belong with tables that are views. An array has no ids to prove it."""
-    lengths = {len(table.blank) for table in tables}
-    lengths.add(len({each for table in tables for each in table.ids or ()}))
-
-    def fits(value: Any) -> bool:
-        if isinstance(value, list):
-            return any(map(fits, value))
-        return bool(lengths & set(getattr(value, "shape", ())))
-
-    fitting = {path: own for path, own in by_file.items() if fits(list(own.values()))}
-    if not fitting or (options.variables and set(options.variables) <= {x.name for x in tables}):
-        return False
-    is_plain = not any(table.ids for table in tables) and all(len(x) == 1 for x in fitting.values())
-    undecided = {
-        path: own for path, own in fitting.items() if not any(options.of(x).role for x in own)
-    }
-    if is_plain or options.variables or not undecided:
-        return True
-    roles: dict[str, str] = {}
-    for path, own in undecided.items():
-        is_view = len(own) == 1 and (_shared_ids(tables) or not any(x.ids for x in tables))
-        roles |= {next(iter(own)): "view"} if is_view else {path.name: "unused"}
-    raise Question(
-        f"{some([path.name for path in undecided])} may hold more of these samples' data, but has "
-        "no ids, so its rows could be matched by position only.",
-        roles,
-    )
+    """Whether arrays belong with tables that are views. An array has no ids to prove it."""
+    n = max(len(table.blank) for table in tables)
+    has_ids = any(table.ids for table in tables)
+    can_line_up = _shared_ids(tables) or not has_ids
+    # One of a similar length may be a view that lacks some samples.
+    related = [path for path, own in by_file.items() if has_about([*own.values()], n)]
+    roles: dict[Path, tuple[str, str]] = {}
+    for path in related:
+        own = by_file[path]
+        if any(options.of(name).role for name in own):
+            continue
+        is_copy = own.keys() & {table.name for table in tables}
+        fits = len(own) == 1 and n in sizes_of([*own.values()])
+        is_view = fits and can_line_up and not is_copy
+        roles[path] = (min(own), "view") if is_view else (path.name, "unused")
+    if any(has_ids or role == "unused" for _, role in roles.values()):
+        raise Question(
+            f"{some([path.name for path in roles])} may hold more of these samples' data, but has "
+            "no ids, so its rows could be matched by position only.",
+            dict(roles.values()),
+        )
+    return bool(related)
 
 
 def _as_variables(table: Table, is_view: bool) -> dict[str, Any]:
@@ -190,13 +179,12 @@ def _ask_about_lone_matrices(
 ) -> None:
     """A file of one matrix says no more of its role than a table does."""
     contents = {name: content_of(name, view) for name, view in found.views.items()}
-    lone = [name for own in by_file.values() if len(own) == 1 for name in own if name in contents]
-    open_ones = [name for name in lone if not options.of(name).role and not options.variables]
-    roles = {name: role_of(contents[name], contents.values()) for name in open_ones}
-    doubt = "holds codes, as a description of the samples does"
-    ask_about(
-        {
-            k: x if x.likeliest == "view" else x._replace(doubt=x.doubt or doubt)
-            for k, x in roles.items()
-        }
-    )
+    lone = {name for own in by_file.values() if len(own) == 1 for name in own}
+    roles = {
+        name: role_of(content, contents.values())
+        for name, content in contents.items()
+        if name in lone and not (options.of(name).role or options.variables)
+    }
+    # It was taken as a view, so even a sure description is asked about.
+    coded = Role("describes", "holds codes, as a description of the samples does")
+    ask_about({name: coded if x == Role("describes") else x for name, x in roles.items()})

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -21,12 +22,13 @@ def joined(views: list[Table], others: list[Table], masks: list[Table], options:
         tables = _by_id(tables, len(views), found, options)
     else:
         tables = _by_position(tables, found)
+    for table in tables[: len(views)]:
+        found.views[table.name] = table.values
+        found.features[table.name] = table.features
+    for table in tables[len(views) : len(views) + len(others)]:
+        numbers = zip(table.features, np.asarray(table.values).T, strict=True)
+        found.describing |= {_column_name(table, x, tables): own for x, own in numbers}
     for table in tables[: len(views) + len(others)]:
-        if table.name in (view.name for view in views):
-            found.views[table.name], found.features[table.name] = table.values, table.features
-        else:
-            numbers = zip(table.features, np.asarray(table.values).T, strict=True)
-            found.describing |= {_column_name(table, x, tables): own for x, own in numbers}
         found.labels |= {_column_name(table, x, tables): own for x, own in table.texts.items()}
     for table in tables[len(views) + len(others) :]:
         matrix = in_order_of(list(found.views), table.features, np.nan_to_num(table.values, nan=1))
@@ -81,25 +83,26 @@ def _by_id(tables: list[Table], n_views: int, found: Found, options: Reading) ->
             f"{', '.join(bare)} has no column of ids, and the other tables have one. Add one "
             "called id, name it with --id-column, or match rows by position with --id-column none."
         )
+    listed = {table.name: list(table.ids or ()) for table in tables}
     if options.loose_ids:
         first: dict[str, str] = {}
-        tables = [
-            replace(table, ids=[first.setdefault(loosely(x), x) for x in table.ids or []])
-            for table in tables
-        ]
-        if fault := max(map(repeated_id, tables)):
+        listed = {k: [first.setdefault(loosely(x), x) for x in ids] for k, ids in listed.items()}
+        if fault := max(repeated_id(replace(x, ids=listed[x.name])) for x in tables):
             raise InputError(f"With --loose-ids: {fault}")
     if not options.trust_ids:
-        check_spelling({table.name: table.ids or [] for table in tables})
-    found.ids = list(dict.fromkeys(each for table in tables[:n_views] for each in table.ids or []))
-    position, aligned = {each: row for row, each in enumerate(found.ids)}, []
+        check_spelling(listed)
+    found.ids = list(dict.fromkeys(x for table in tables[:n_views] for x in listed[table.name]))
+    position = {each: row for row, each in enumerate(found.ids)}
+    aligned = []
     for table in tables:
-        if extra := [each for each in table.ids or [] if each not in position]:
+        ids = listed[table.name]
+        rows = np.array([position.get(each, -1) for each in ids], dtype=int)
+        if extra := list(compress(ids, rows < 0)):
             found.notes.append(
                 f"These ids of {table.name} are in no view, and are left out: {some(extra, 5)}."
             )
-            table = table.take(np.array([each in position for each in table.ids or []]))
-        rows = np.array([position[each] for each in table.ids or []], dtype=int)
+        table = table.take(rows >= 0)
+        rows = rows[rows >= 0]
         values: Matrix
         if isinstance(table.values, SparseView):
             values = table.values.placed(rows, len(position))

@@ -10,10 +10,11 @@ from imvc.datasets.readers.names import is_document, natural_order
 
 TABLES = (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".parquet")
 ANNOTATED = (".h5ad", ".h5mu")
-MATRICES = (".npy", ".npz")
 MOVED_ASIDE = "moved-aside"
 """The folder in which commands keep the files that were in their way."""
-_CONTAINERS = (".mat", ".h5", ".hdf5")
+_UNSEEN = (".", "~", MOVED_ASIDE)
+_ARRAYS = (".npy", ".npz", ".mat", ".h5", ".hdf5")
+_KNOWN = ("", *TABLES, *ANNOTATED, *_ARRAYS, *FOREIGN)
 
 
 def _unzipped(path: Path) -> Path:
@@ -58,8 +59,8 @@ def holds_arrays(path: Path) -> bool:
     """By its extension, or with an unknown one by its first bytes."""
     if is_annotated(path):
         return False
-    if suffix_of(path) in TABLES + MATRICES + _CONTAINERS:
-        return suffix_of(path) in MATRICES + _CONTAINERS
+    if suffix_of(path) in TABLES + _ARRAYS:
+        return suffix_of(path) in _ARRAYS
     with path.open("rb") as file:
         start = file.read(128)
     marks = (b"MATLAB", b"\x89HDF", b"PK\x03", b"\x93NUMPY")
@@ -68,8 +69,7 @@ def holds_arrays(path: Path) -> bool:
 
 def listed_files(folder: Path, depth: int = 1) -> list[Path]:
     """And its subfolders'; but those are opened only where it holds nothing else."""
-    visible = [path for path in folder.iterdir() if not path.name.startswith((".", "~"))]
-    visible = [path for path in visible if path.name != MOVED_ASIDE]
+    visible = [path for path in folder.iterdir() if not path.name.startswith(_UNSEEN)]
     visible.sort(key=lambda path: natural_order(path.name))
     if depth and all(x.is_dir() or is_document(x.stem) or x.suffix == ".toml" for x in visible):
         return [file for x in visible for file in (listed_files(x, 0) if x.is_dir() else [x])]
@@ -77,14 +77,7 @@ def listed_files(folder: Path, depth: int = 1) -> list[Path]:
 
 
 def data_files(folder: Path) -> list[Path]:
-    """Return its files that may hold data. Of one table in two formats, the text counts."""
+    """Return its files that may hold data. A packed file gives way to its unpacked copy."""
     files = [x for x in listed_files(folder) if x.is_file() and not is_document(table_name(x))]
-    tables = [
-        x
-        for x in files
-        if suffix_of(x) in TABLES and (_unzipped(x) == x or not _unzipped(x).exists())
-    ]
-    taken = {table_name(path) for path in tables}
-    known = ("", *ANNOTATED, *MATRICES, *_CONTAINERS, *FOREIGN)
-    others = [x for x in files if suffix_of(x) in known and _unzipped(x).stem not in taken]
-    return [path for path in files if path in tables + others]
+    copies = {x.with_name(f"{x.name}.gz") for x in files}
+    return [path for path in files if suffix_of(path) in _KNOWN and path not in copies]

@@ -1,6 +1,7 @@
 """Which of a file's variables are the views, the labels and the masks."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,15 @@ from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.names import is_label_name, is_mask_name, natural_order
 from imvc.datasets.readers.orientation import samples_in_rows
 from imvc.datasets.readers.presence import as_masks, is_binary, marks_zero_rows, seeds_of
-from imvc.datasets.readers.variables import as_labels, family, is_index, is_matrix, is_vector
+from imvc.datasets.readers.variables import (
+    as_labels,
+    family,
+    has_about,
+    is_index,
+    is_matrix,
+    is_vector,
+    sizes_of,
+)
 
 
 def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
@@ -23,40 +32,34 @@ def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
             "file. Save each view as an array of its own, and text as a string array."
         )
     chosen = [match_name(name, variables, "variable") for name in options.variables]
-    rest = {name: value for name, value in variables.items() if name not in chosen}
-    mask_names = [name for name, value in rest.items() if is_mask_name(name) and is_binary(value)]
-    rest = {name: value for name, value in rest.items() if name not in mask_names}
+    rest = _without(variables, chosen)
+    masks = {name: x for name, x in rest.items() if is_mask_name(name) and is_binary(x)}
+    rest = _without(rest, masks)
     labels = _label_candidates(rest, options)
-    # Labels that could not be read, such as fractions, are no view either.
-    rest = {
-        name: value
-        for name, value in rest.items()
-        if name not in labels
-        and not (is_vector(value) and (is_label_name(name) or _is_codes(value)))
-    }
-    matrices = _named_views(variables, chosen) if chosen else _view_variables(rest, labels)
-    hints = [variables[name] for name in mask_names]
-    views, ways = samples_in_rows(matrices, labels, hints, options)
+    chosen = chosen or _view_names(_without(rest, labels), set(map(len, labels.values())))
+    pieces = _pieces(variables, chosen)
+    empty = [name for name, piece in pieces.items() if 0 in getattr(piece, "shape", ())]
+    matrices = _without(pieces, empty) or pieces
+    for name, matrix in matrices.items():
+        if not is_matrix(matrix):
+            raise InputError(f"{name} is not a matrix of numbers. Name the views with --variables.")
+
+    views, ways = samples_in_rows(matrices, labels, list(masks.values()), options)
     n = next(iter(views.values())).shape[0]
     found = Found(views, {name: value for name, value in labels.items() if len(value) == n})
-    others = {name: value for name, value in variables.items() if name not in [*chosen, *labels]}
-    used = _take_presence(found, others, mask_names)
-    found.mask_seeds = seeds_of(found.masks, others)
-    taken = {used, "seeds" if found.masks else used}
-    unused = [
-        name for name in others if name not in taken and not {name, f"{name}{{1}}"} & set(views)
-    ]
-    cells = {name.partition("{")[0] for name in views if "{" in name}
-    unused = [name for name in unused if name not in cells] + [
-        f"{name}{{{i}}} (empty)"
-        for name in sorted(cells & variables.keys())
-        for i in range(1, len(variables[name]) + 1)
-        if f"{name}{{{i}}}" not in views
-    ]
     found.readings = {name: {"samples_in": way} for name, way in ways.items()}
-    if unused:
+    others = masks | _without(rest, labels)
+    used = [_take_presence(found, others, masks), *chosen]
+    if found.masks:
+        found.mask_seeds = seeds_of(found.masks, others)
+        used.append("seeds")
+    if unused := [*_without(others, used), *(f"{name} (empty)" for name in empty)]:
         found.notes.append(f"Not used: {', '.join(unused)}.")
     return found
+
+
+def _without(variables: dict[str, Any], names: Collection[str | None]) -> dict[str, Any]:
+    return {name: value for name, value in variables.items() if name not in names}
 
 
 def _is_codes(vector: np.ndarray) -> bool:
@@ -81,85 +84,81 @@ def _label_candidates(variables: dict[str, Any], options: ReadOptions) -> dict[s
     }
 
 
-def _named_views(variables: dict[str, Any], names: list[str]) -> dict[str, Any]:
-    views: dict[str, Any] = {}
+def _pieces(variables: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """Those variables, with each cell as its items."""
+    pieces: dict[str, Any] = {}
     for name in names:
-        value = variables[name]
-        if isinstance(value, list):
-            views |= {
-                f"{name}{{{i}}}": x
-                for i, x in enumerate(value, start=1)
-                if x is None or 0 not in np.shape(x)
-            }
+        if isinstance(value := variables[name], list):
+            pieces |= {f"{name}{{{i}}}": item for i, item in enumerate(value, start=1)}
         else:
-            views[name] = value
-    for name, view in views.items():
-        if not is_matrix(view):
-            raise InputError(f"{name} is not a matrix of numbers. Name the views with --variables.")
-    return views
+            pieces[name] = value
+    return pieces
 
 
-def _view_variables(variables: dict[str, Any], labels: dict[str, np.ndarray]) -> dict[str, Any]:
-    def holds_views(cell: Any) -> bool:
-        items = [x for x in cell if isinstance(x, list) or (x is not None and 0 not in x.shape)]
-        return bool(items) and all(map(is_matrix, items)) and not all(map(is_index, items))
+def _holds_views(cell: Any) -> bool:
+    items = [item for item in cell if sizes_of(item) and 0 not in sizes_of(item)]
+    return all(map(is_matrix, items)) and not all(map(is_index, items))
 
+
+def _loose_matrices(variables: dict[str, Any]) -> dict[str, Any]:
+    """Not labels that could not be read, such as fractions; nor codes or row numbers."""
     numbered = _numbered_views(variables)
-    loose = {
+    return {
         name: x
         for name, x in variables.items()
-        if is_matrix(x) and (family(name) in numbered or not is_index(x))
+        if is_matrix(x)
+        and not (is_vector(x) and (is_label_name(name) or _is_codes(x)))
+        and (family(name) in numbered or not is_index(x))
     }
+
+
+def _view_names(variables: dict[str, Any], lengths: set[int]) -> list[str]:
+    """A cell, a numbered family, or else all that share a size. `lengths` are the labels'."""
+    loose = _loose_matrices(variables)
     families = defaultdict(list)
     for name in sorted(loose, key=natural_order):
         families[family(name)].append(name)
-    cells = [[name] for name, x in variables.items() if isinstance(x, list) and holds_views(x)]
-    readings = cells + [names for names in families.values() if len(names) > 1]
-    sizes = {len(value) for value in labels.values()}
-
-    def fits(names: list[str]) -> bool:
-        return any(sizes & set(view.shape) for view in _named_views(variables, names).values())
-
-    readings = [names for names in readings if fits(names)] or readings
-    if len(readings) == 1 and readings[0] not in cells:
+    readings = [[name] for name, x in variables.items() if isinstance(x, list) and _holds_views(x)]
+    readings += [names for names in families.values() if len(names) > 1]
+    fitting = [names for names in readings if lengths & sizes_of([variables[x] for x in names])]
+    readings = fitting or readings
+    if not readings:
+        return _sharing_a_size(loose, lengths)
+    if len(readings) == 1 and (names := readings[0])[0] in loose:
         # Beside hog1 and hog2, is gist a view? A graph or a presence matrix is not.
-        (names,) = readings
-        axes = sizes or set.intersection(*(set(loose[name].shape) for name in names))
+        axes = lengths or set.intersection(*(sizes_of(loose[name]) for name in names))
         more = [
             name
-            for name, x in loose.items()
-            if name not in names
-            and axes & set(x.shape)
-            and len({*x.shape, 1}) > 2
+            for name, x in _without(loose, names).items()
+            if axes & sizes_of(x)
+            and len(sizes_of(x) - {1}) > 1
             and not (is_binary(x) and len(names) in x.shape)
         ]
         readings += [names + more] if more else []
     if len(readings) > 1:
         choices = " or ".join(f"--variables {','.join(names)}" for names in readings)
         raise InputError(f"More than one set of variables could be the views. Add {choices}.")
-    if readings:
-        return _named_views(variables, readings[0])
+    return readings[0]
+
+
+def _sharing_a_size(loose: dict[str, Any], lengths: set[int]) -> list[str]:
+    """All but the plainly unrelated ones. One of a similar size stays, to be refused as unequal."""
     if not loose:
         raise InputError(
             "It holds no matrix of features. If it holds masks, give it to --mask-file."
         )
-    return _sharing_a_size(loose, sizes)
+    counts = Counter(size for value in loose.values() for size in sizes_of(value))
+    n = max((lengths & set(counts)) or counts, key=lambda size: (counts[size], size))
+    kept = [name for name, value in loose.items() if has_about(value, n)]
+    return kept if len(kept) > 1 else list(loose)
 
 
-def _sharing_a_size(loose: dict[str, Any], sizes: set[int]) -> dict[str, Any]:
-    """All but the plainly unrelated ones. One of a similar size stays, to be refused as unequal."""
-    counts = Counter(size for value in loose.values() for size in set(value.shape))
-    n = max((sizes & set(counts)) or counts, key=lambda size: (counts[size], size))
-    kept = {name: x for name, x in loose.items() if any(n / 2 <= size <= 2 * n for size in x.shape)}
-    return kept if len(kept) > 1 else loose
-
-
-def _take_presence(found: Found, others: dict[str, Any], mask_names: list[str]) -> str | None:
+def _take_presence(found: Found, others: dict[str, Any], mask_names: Collection[str]) -> str | None:
     """Use the variable that says which views are present, if there is one. Returns its name."""
     n = next(iter(found.views.values())).shape[0]
-    for name in sorted(others, key=lambda name: name not in mask_names):
-        views = [view for key, view in found.views.items() if key != name]
-        masks = as_masks(others[name], n, len(views)) if len(views) > 1 else []
+    for name, value in others.items():
+        views = list(_without(found.views, [name]).values())
+        masks = as_masks(value, n, len(views)) if len(views) > 1 else []
         if len(masks) == 1 and marks_zero_rows(masks[0], views):
             found.views.pop(name, None)
             for key, present in zip(found.views, masks[0].T, strict=True):

@@ -101,6 +101,12 @@ def part_of(name: str) -> tuple[str | None, str]:
     return None, name
 
 
+def whole_of(name: str) -> str:
+    """The same for the parts of one table, and for no other."""
+    part, whole = part_of(name)
+    return f"{whole}/" if part else name
+
+
 def loosely(each: str) -> str:
     """An id without its case, separators and leading zeros."""
     each = re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", each).casefold())

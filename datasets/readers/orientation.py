@@ -1,5 +1,6 @@
 """Which axis of each view holds the samples."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,12 @@ def _describe(name: str, value: Any) -> str:
     return f"{name} ({'×'.join(map(str, value.shape))})"
 
 
+def _sample_counts(way: str | None, view: Any) -> set[int]:
+    """How many samples it could have."""
+    by_way = {"rows": view.shape[0], "columns": view.shape[-1]}
+    return {by_way[way]} if way and not is_vector(view) else set(by_way.values())
+
+
 def samples_in_rows(
     matrices: dict[str, Any], labels: dict[str, np.ndarray], masks: list[Any], options: ReadOptions
 ) -> tuple[dict[str, Any], dict[str, str]]:
@@ -25,11 +32,7 @@ def samples_in_rows(
                 f"{_describe(name, view)} is a stack of kernels, not features, and the methods "
                 "need features. Use the file that the kernels were computed from."
             )
-    shared = set.intersection(*({view.shape[0], view.shape[-1]} for view in matrices.values()))
-    if options.samples_in:
-        axis = 0 if options.samples_in == "rows" else -1
-        counts = {view.size if is_vector(view) else view.shape[axis] for view in matrices.values()}
-        shared = counts if len(counts) == 1 else set()
+    shared = set.intersection(*map(partial(_sample_counts, options.samples_in), matrices.values()))
     if not shared or (sizes and not shared & sizes):
         _refuse_unequal(matrices, labels)
     shared = (shared & sizes) or (shared - {1})

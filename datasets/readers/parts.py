@@ -12,7 +12,7 @@ from imvc.datasets.read_options import ReadOptions
 from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.layout import find_layout
 from imvc.datasets.readers.names import PARTS, is_label_name, part_of
-from imvc.datasets.readers.variables import as_labels
+from imvc.datasets.readers.variables import as_labels, sizes_of
 
 
 def _split(variables: dict[str, Any]) -> dict[str, dict[str, Any]]:
@@ -26,8 +26,8 @@ def _split(variables: dict[str, Any]) -> dict[str, dict[str, Any]]:
         return {}  # the whole dataset is there too
     # As in Noisy MNIST, a part may be named by its labels alone: its views go by their length.
     for own in [own for own in parts.values() if all(map(is_label_name, own))]:
-        lengths = {max(np.shape(value)) for value in own.values() if not isinstance(value, list)}
-        own |= {name: x for name, x in unnamed.items() if lengths & set(getattr(x, "shape", ()))}
+        length = max(sizes_of([*own.values()]), default=0)
+        own |= {name: x for name, x in unnamed.items() if length in sizes_of(x)}
     return {part: parts[part] for part in PARTS if part in parts} if len(parts) > 1 else {}
 
 

@@ -2,12 +2,21 @@
 
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from imvc.datasets.errors import InputError, fold
-from imvc.datasets.readers.names import PARTS, is_id_heading, loosely, names_features, part_of, some
+from imvc.datasets.readers.names import (
+    PARTS,
+    is_id_heading,
+    loosely,
+    names_features,
+    part_of,
+    some,
+    whole_of,
+)
 from imvc.datasets.readers.sheets import Sheet, strings
 from imvc.datasets.readers.tables import Table
 
@@ -16,49 +25,48 @@ _VIEW_WORDS = ("view", "omic", "omics", "modality", "assay")
 
 def pivoted(sheet: Sheet) -> list[Sheet]:
     """A sheet per view, where the headings say that each row is one measurement."""
-    headings = sheet.headings or []
+    headings = sheet.titles
     features = [x for x in headings if names_features(x) or fold(x) == "variable"]
-    samples = [x for x in headings if x and is_id_heading(x) and x not in features]
+    samples = set(filter(is_id_heading, headings)) - {"", *features}
     values = [x for x in headings if fold(x) == "value"]
     if not (len(samples) == len(values) == 1 and features):
         return [sheet]
     import pandas as pd
 
-    views, (sample, feature, value) = (
-        [x for x in headings if fold(x) in _VIEW_WORDS][:1],
-        samples + features[:1] + values,
-    )
-    long = pd.DataFrame(dict(zip(headings, map(strings, sheet.columns), strict=True)))
+    sample, feature, value = samples.pop(), features[0], values[0]
+    view = next((x for x in headings if fold(x) in _VIEW_WORDS), "view")
+    cells = dict(zip(headings, map(strings, sheet.columns), strict=True))
+    long = pd.DataFrame({view: sheet.name} | cells)
     long = long[long[feature] != ""]
     if long[sample].is_unique:
         return [sheet]
-    for row in long[long.duplicated([*views, sample, feature])][:1].to_dict("records"):
+    for row in long[long.duplicated([view, sample, feature])][:1].to_dict("records"):
         raise InputError(
             f"{sheet.name} has two values of {row[feature]} for {row[sample]}. Keep one, or tell "
             "the views apart in a column called view."
         )
-    spelt = {loosely(name): name for name in long[views[0]].unique()} if views else {}
-    for name in set(long[views[0]]) - set(spelt.values()) if views else ():
+    spelt = {loosely(name): name for name in long[view].unique()}
+    for name in set(long[view]) - set(spelt.values()):
         raise InputError(
             f"{sheet.name} has the views '{name}' and '{spelt[loosely(name)]}'. Spell each one way."
         )
-    others = [x for x in headings if x not in (*views, sample, feature, value)]
+
+    def as_sheet(name: str, frame: Any) -> Sheet:
+        columns = [pa.array(x, pa.string()) for x in (frame.index, *frame.to_numpy().T)]
+        return Sheet(name, [sample, *frame.columns], columns, sheet.delimiter)
+
     sheets = []
-    for name, own in long.groupby(views[0], sort=False) if views else [(sheet.name, long)]:
+    for name, own in long.groupby(view, sort=False):
         wide = own.pivot(index=sample, columns=feature, values=value)
-        wide = wide.loc[own[sample].unique(), own[feature].unique()].fillna("")
-        columns = [pa.array(x, pa.string()) for x in (wide.index, *wide.to_numpy().T)]
-        sheets.append(Sheet(name, [sample, *wide.columns], columns, sheet.delimiter))
-    described = [x for x in others if (long.groupby(sample)[x].nunique() == 1).all()]
-    if described:
-        own = long.drop_duplicates(sample)
-        columns = [pa.array(own[x], pa.string()) for x in (sample, *described)]
-        sheets.append(
-            Sheet(f"{sheet.name} metadata", [sample, *described], columns, sheet.delimiter)
-        )
-    unused = [x for x in others if x not in described]
-    sheets[0].notes += [f"{sheet.name} is a long table, and was pivoted."]
-    sheets[0].notes += [f"Not used in {sheet.name}: {some(unused)}."] * bool(unused)
+        wide = wide.loc[own[sample].unique(), own[feature].unique()]
+        sheets.append(as_sheet(name, wide.fillna("")))
+    sheets[0].notes.append(f"{sheet.name} is a long table, and was pivoted.")
+    others = long.drop(columns=[view, feature, value]).groupby(sample, sort=False)
+    varies = (others.nunique() > 1).any()
+    if varies.any():
+        sheets[0].notes.append(f"Not used in {sheet.name}: {some(list(varies.index[varies]))}.")
+    if not varies.all():
+        sheets.append(as_sheet(f"{sheet.name} metadata", others.first().loc[:, ~varies]))
     return sheets
 
 
@@ -66,8 +74,7 @@ def stacked(tables: list[Table]) -> list[Table]:
     """Train, validation and test parts as one table each, in that order."""
     wholes: dict[str, list[Table]] = {}
     for table in tables:
-        part, whole = part_of(table.name)
-        wholes.setdefault(f"{whole}/" if part else table.name, []).append(table)
+        wholes.setdefault(whole_of(table.name), []).append(table)
     return [table for name, parts in wholes.items() for table in _stack(name[:-1], parts)]
 
 
@@ -85,10 +92,9 @@ def _stack(name: str, parts: list[Table]) -> list[Table]:
                 "columns. Give them the same columns, or rename them if they are two views."
             )
         place = {feature: index for index, feature in enumerate(part.features)}
-        is_alike = part.features == first.features
-        blocks.append(
-            part.values if is_alike else part.values[:, [place[x] for x in first.features]]
-        )
+        is_alike = part.features == first.features  # as they may be with a heading twice
+        order = slice(None) if is_alike else [place[x] for x in first.features]
+        blocks.append(part.values[:, order])
     texts = {
         column: np.concatenate([x.texts.get(column, np.full(len(x.blank), "")) for x in parts])
         for column in dict.fromkeys(chain(*(part.texts for part in parts)))

@@ -30,6 +30,11 @@ class Sheet:
     delimiter: str = ","
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def titles(self) -> list[str]:
+        """The headings, or what the columns are called without them."""
+        return self.headings or [f"column {i + 1}" for i in range(len(self.columns))]
+
 
 def strings(column: pa.Array) -> list[str]:
     return list(column.cast(pa.string()).fill_null("").to_pylist())
@@ -108,7 +113,7 @@ def _read_text(path: Path, name: str, options: Reading) -> list[Sheet]:
     if above and fits and own.header != "no":
         is_all_text = not _numeric_columns(_top_rows(columns))
         is_guess = is_all_text and not is_comment and not is_id_heading(columns[0][0].as_py())
-        if is_guess or (_headed(name, columns, None) if own.header else sheet).headings is None:
+        if is_guess or _headed(name, columns, None).headings is None:
             return [Sheet(name, headings, list(map(_tidy, columns)), delimiter)]
     if above and not is_comment and sheet.headings is None and own.header is None:
         raise InputError(

@@ -1,7 +1,7 @@
 """One table with its samples in rows: its ids, its features, and its other columns."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -48,11 +48,17 @@ class Table:
         return replace(self, ids=ids, blank=self.blank[rows], values=self.values[rows], texts=texts)
 
 
-def _is_label_column(heading: str, sheet_name: str | None, numbers: np.ndarray) -> bool:
-    """By its heading, or by the name of the table that it alone fills."""
-    if sheet_name is None and fold(heading).rstrip("0123456789") == "y":
+def is_asked_for(called: Iterable[str], table: str, options: Reading) -> bool:
+    """Whether --labels gives one of these names, perhaps behind the table's."""
+    if not options.labels:
+        return False
+    return fold(options.labels).removeprefix(f"{fold(table)}.") in map(fold, called)
+
+
+def _is_label_column(called: list[str], numbers: np.ndarray) -> bool:
+    if len(called) == 1 and fold(called[0]).rstrip("0123456789") == "y":
         return False  # among several columns, as likely a coordinate
-    is_named = is_label_name(heading) or is_label_name(sheet_name or "")
+    is_named = any(map(is_label_name, called))
     return is_named and np.array_equal(numbers, numbers.round(), equal_nan=True)
 
 
@@ -74,7 +80,7 @@ def _parsed(columns: list[pa.Array], decimal: str) -> Iterator[tuple[np.ndarray,
 
 
 def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool = False) -> Table:
-    headings = sheet.headings or [f"column {i + 1}" for i in range(len(sheet.columns))]
+    headings = sheet.titles
     own, n = options.of(sheet.name), len(sheet.columns[0])
     known = [x for x in own.leave_out if not is_turned or fold(x) in map(fold, headings)]
     unwanted = {match_name(name, headings, f"column of {sheet.name}") for name in known}
@@ -84,21 +90,28 @@ def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool 
     ids = None if id_at is None else strings(sheet.columns[id_at])
     decimal = own.decimal or decimal_mark(sheet, columns)
     table = Table(sheet.name, ids, np.ones(n, bool), np.empty((len(places), n), np.float32))
-    alone_in, remarks = sheet.name if len(places) == 1 else None, defaultdict[str, list[str]](list)
-    asked = fold(options.labels or "").removeprefix(f"{fold(sheet.name)}.")
-    for place, (numbers, is_text, narrow, lost) in zip(
-        places, _parsed(columns, decimal), strict=True
-    ):
+    remarks = defaultdict[str, list[str]](list)
+    # A column also goes by the name of a table that it alone fills.
+    aliases = [sheet.name] if len(places) == 1 else []
+    line = "row" if is_turned else "column"
+    parsed = zip(places, _parsed(columns, decimal), strict=True)
+    for place, (numbers, is_text, narrow, lost) in parsed:
         heading, column, is_number = headings[place], sheet.columns[place], ~np.isnan(numbers)
-        is_asked = bool(asked) and asked in (fold(heading), fold(alone_in or ""))
+        called = [heading, *aliases]
         # A feature may share the labels' heading.
-        is_asked = is_asked and heading not in table.texts and _could_be_classes(column)
-        is_label = heading not in kept and _is_label_column(heading, alone_in, numbers)
-        is_category = is_text.any() and _is_category(numbers, column.filter(is_text))
-        is_meant_as_text = is_asked or is_label or is_category or not is_text.any()
-        fault = "" if is_meant_as_text else _fault(table, heading, column, is_text, is_number)
+        is_asked = is_asked_for(called, sheet.name, options) and heading not in table.texts
+        is_meant_as_text = (
+            (is_asked and _could_be_classes(column))
+            or (heading not in kept and _is_label_column(called, numbers))
+            or (is_text.any() and _is_category(numbers, column.filter(is_text)))
+        )
+        fault = (
+            ""
+            if is_meant_as_text
+            else _fault(table, f"{line} '{heading}'", column, is_text, is_number)
+        )
         table.fault = table.fault or fault
-        if is_asked or is_label or is_category or is_text.sum() > is_number.sum():
+        if is_meant_as_text or is_text.sum() > is_number.sum():
             table.texts[heading] = np.array(strings(column), dtype=object)
             if fault:
                 table.misspelt.append(heading)
@@ -127,11 +140,13 @@ def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool 
 
 
 def _fault(
-    table: Table, heading: str, column: pa.Array, is_text: np.ndarray, is_number: np.ndarray
+    table: Table, called: str, column: pa.Array, is_text: np.ndarray, is_number: np.ndarray
 ) -> str:
     """Of a column that is meant as numbers, which would otherwise be left out as text."""
-    where, row = f"In {table.name}, column '{heading}' holds", int(is_text.argmax())
-    way_out = "or name the column in a card's `leave_out`."
+    if not is_text.any():
+        return ""
+    where, row = f"In {table.name}, {called} holds", int(is_text.argmax())
+    way_out = f"or list {called} in a card's `leave_out`."
     if is_text.sum() <= is_number.sum():
         sample = f"sample {table.ids[row]}" if table.ids else f"row {row + 1}"
         return (

@@ -83,6 +83,11 @@ def test_codes_and_measurements_beside_wide_matrices_draw_a_card_and_its_command
     assert len(suggested(f"data info {files}")) == 3 and suggested("data info data")[0] == "data"
 
 
+def test_codes_and_texts_are_no_view_unasked_even_beside_a_narrow_one():
+    save(rna=RNA.iloc[:, :4], info=CLINICAL.assign(site="north", arm=np.array(["a", "b"])[BATCH]))
+    assert "info is narrow" in refusal()
+
+
 @pytest.mark.parametrize("name", ["metabData", "survival_genes", "phenotype_array"])
 def test_a_plain_view_is_not_dropped_for_its_name(name):
     save(**{name: RNA, "prot": PROT})
@@ -246,6 +251,51 @@ def test_ids_that_never_meet_may_be_features():
         table.set_axis(range(1, N + 1)).T.to_csv(f"{name}.csv")
     assert "--samples-in columns" in refusal(".")
     assert load_dataset(".", samples_in="columns").n_samples == N
+
+
+def test_a_last_column_of_text_does_not_keep_a_table_from_being_turned():
+    save(rna=RNA.T.assign(taxonomy="Bacteria"), prot=PROT)
+    assert_has_the_two_views(load_dataset("data"))
+
+
+def test_a_sample_is_not_dropped_for_a_column_of_text():
+    save(rna=RNA.T.rename_axis("gene").assign(**{IDS[3]: "<0.1"}), prot=PROT)
+    assert f"row 'g0' holds '<0.1' for sample {IDS[3]}" in refusal()
+
+
+def test_a_feature_called_protein_does_not_turn_its_table():
+    save(rna=RNA.rename(columns={"g1": "protein"}))
+    assert load_dataset("data").view_dims == (40,)
+
+
+def test_proteins_with_labels_are_samples():
+    labels = pd.DataFrame({"label": DATA.labels}, IDS)
+    tables = {"a": RNA, "b": PROT, "labels": labels}
+    save(**{name: table.rename_axis("protein") for name, table in tables.items()})
+    assert_has_the_two_views(load_dataset("data"))
+
+
+def test_a_view_whose_rows_are_another_tables_features_is_not_dropped():
+    save(rna=RNA.T.rename_axis("gene"), cnv=RNA.T.add_suffix("A-11D"))
+    assert "cnv lists another table's features" in refusal()
+
+
+def test_a_remark_is_no_id_where_no_other_table_has_it():
+    remarks = [f"seen on day {index}" for index in range(N)]
+    RNA.to_csv("data/rna.csv", index=False)
+    PROT.assign(remark=remarks).to_csv("data/prot.csv", index=False)
+    assert_has_the_two_views(load_dataset("data"))
+
+
+def test_an_array_is_not_dropped_for_a_namesake_or_for_lacking_some_samples():
+    save(rna=RNA, prot=PROT)
+    np.save("data/weights.npy", np.ones((3, 2)))
+    assert_has_the_two_views(load_dataset("data"))
+    for name, matrix in {"rna.npy": PROT, "more.npy": PROT[2:]}.items():
+        np.save(f"data/{name}", matrix)
+        assert f"{name} may hold more" in refusal()
+        assert_has_the_two_views(load_dataset(suggested("data info data")[-1]))
+        Path("data", name).unlink()
 
 
 NAMES = [
