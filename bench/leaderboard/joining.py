@@ -13,6 +13,7 @@ from imvc.bench.render.sections import reports_folder
 from imvc.bench.run.making import make_study, plan_for_store
 from imvc.bench.store.store import Store
 from imvc.datasets.catalogue import FROM_CATALOGUE
+from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 
 
@@ -29,19 +30,21 @@ def join_board(study: Study, datasets: Sequence[str], command: str) -> Written:
     """Run the protocol on the study's method alone, and rank it among the shipped ones."""
     planned = plan_for_store(study)
     output = reports_folder(study.reports, "leaderboard", planned.inputs)
+    shipped = board_entries(datasets)
+    _refuse_other_data(planned.datasets, shipped)
     record, failures = make_study(study, planned, command)
     own = Results.read(Store(study.results)).listed_by(record)
-    _refuse_other_data(own, shipped := board_entries(datasets))
     cells = arrange(own + beside(own, shipped), RULE)
     row = next(cell.row for cell in cells if own[0] in cell.entries)
     return Written(draw_board(cells, row, datasets, output, command), failures)
 
 
-def _refuse_other_data(own: Sequence[Entry], shipped: Sequence[Entry]) -> None:
+def _refuse_other_data(own: Sequence[Dataset], shipped: Sequence[Entry]) -> None:
     hashes = {entry.run.dataset: entry.run.experiment.data_hash for entry in shipped}
-    for dataset, data_hash, _, _ in (entry.run.experiment for entry in own):
-        if hashes.get(dataset, data_hash) != data_hash:
+    for dataset in own:
+        if hashes.get(dataset.name, dataset.content_hash) != dataset.content_hash:
             raise InputError(
-                f"Your copy of {dataset} is not the leaderboard's, so its runs cannot be compared. "
-                f"Move that file away, and fetch it again: bench data fetch {dataset}"
+                f"Your copy of {dataset.name} is not the leaderboard's, so its runs cannot be "
+                "compared. Move that file away, and fetch it again: "
+                f"bench data fetch {dataset.name}"
             )

@@ -54,3 +54,4 @@ def test_another_copy_of_a_dataset_is_not_ranked(first_view):
     write_like(CATALOGUE["msrc"], Path("data/MSRC-v5.mat"))
     said = bench(f"leaderboard {first_view} --datasets msrc", code=2).stderr
     assert "Your copy of msrc is not the leaderboard's" in said
+    assert not Path("results").exists()
