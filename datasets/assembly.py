@@ -44,7 +44,9 @@ def assemble(name: str, found: Found, options: Reading) -> Dataset:
         check_size(Path(name), 4 * n_samples * sum(widths), options.max_gb, copies=2)
     if masks and not all(present_rows(view).all() for view in views.values()):
         masks = []
-        found.notes.append("The rows of NaN are the gaps; its presence matrix is not used.")
+        found.notes.append(
+            "The rows of NaN are the missing views; its presence matrix is not used."
+        )
     if classes is not None:
         found.notes.append(f"The labels are {labels_name}.")
     if classes is not None and (count := (classes < 0).sum()):
@@ -106,7 +108,7 @@ def _checked_view(name: str, found: Found, classes: np.ndarray | None, options: 
         view[zeros] = np.nan
     elif view.shape[1] > 2 and zeros.any():
         found.notes.append(
-            f"{zeros.sum()} rows of {name} are all zeros; --zeros-missing makes them gaps."
+            f"{zeros.sum()} rows of {name} are all zeros; --zeros-missing makes them missing views."
         )
     if isinstance(view, np.ndarray):
         _refuse_infinite(name, view, found)

@@ -145,7 +145,7 @@ class Dataset:
             return masks[own.index(seed) if seed in own else seed % len(masks)]
         if not self.present.all():
             raise InputError(
-                f"{self.name} has gaps of its own, and the {protocol} mask is for complete data. "
+                f"{self.name} lacks views already, and the {protocol} mask is for complete data. "
                 f"Use --mask {GIVEN}."
             )
         data = Maskable(self.n_samples, self.n_views, lambda: self._log_weights)

@@ -94,10 +94,10 @@ def describe(dataset: Dataset) -> list[str]:
         sizes = Counter(dataset.labels[dataset.labels >= 0].tolist()).values()
         lines += ["", f"{len(sizes)} classes, of {min(sizes)} to {max(sizes)} samples."]
     if mask.all():
-        lines.append("No gaps.")
+        lines.append("No view is missing.")
     else:
         which = f" in the first of {len(dataset.masks)} masks" * (len(dataset.masks) > 1)
-        lines += ["", f"Gaps{which}: {(~mask).mean():.1%} of the views are missing.", *overlap, ""]
+        lines += ["", f"{(~mask).mean():.1%} of the views are missing{which}.", *overlap, ""]
         lines += [
             f"  {n:{width}}  {bar}" for n, bar in zip(names, pattern_picture(mask), strict=True)
         ]

@@ -136,7 +136,7 @@ PROTOCOLS = {
 # No protocol of its own: the data's gaps, or a mask file.
 GIVEN = "given"
 MEANINGS = {name: protocol.meaning for name, protocol in PROTOCOLS.items()} | {
-    GIVEN: "the measured share of samples that lack a view, in the gaps that came with the data"
+    GIVEN: "the measured share of samples that lack a view, in the mask that came with the data"
 }
 
 

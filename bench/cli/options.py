@@ -96,7 +96,7 @@ tuning = together(
 mask = click.option(
     "--mask",
     metavar="NAME",
-    help="sample, entry, anchor, mar, mnar, hsacc or given [sample; given for data with gaps].",
+    help="sample, entry, anchor, mar, mnar, hsacc or given [sample; given if views are missing].",
 )
 views = list_option("--views", help="The views to use, counted from 0 [the dataset's usual ones].")
 scaling = click.option(

@@ -86,7 +86,7 @@ def plan(study: Study, name_of: Callable[[Registered], str] = attrgetter("name")
     for dataset in datasets:
         if masks_of(study, dataset)[0] == GIVEN:
             remarks.append(
-                f"{dataset.name} runs under its own gaps (--mask {GIVEN}), so no rate is drawn."
+                f"{dataset.name} lacks views already (--mask {GIVEN}), so no rate is drawn."
             )
     layout = Layout(study)
     layout.add(setups)

@@ -130,7 +130,7 @@ class Study(Choosing, TableOptions):
     )
     seeds: Seeds = [0, 1, 2, 3, 4]
     mask: MaskName | None = None
-    """`sample`; or `given`, for data that comes with gaps or masks."""
+    """`sample`; or `given`, for data that comes with missing views or masks."""
     views: Views | None = None
     scaling: Annotated[str, AfterValidator(scaling_name)] | None = None
     precision: Precision = "float32"
