@@ -194,7 +194,7 @@ def _recipe(name: str, view: Matrix, own: TableOptions, n_classes: int, found: F
     if not blanks:
         return Recipe(kind)
     found.notes.append(
-        f"{name} lacks {blanks} single values. Each gets its feature's {own.fill} over the "
+        f"{name} lacks {blanks} of its single values. Each gets its feature's {own.fill} over the "
         "observed samples."
     )
     return Recipe(kind, own.fill)

@@ -8,6 +8,7 @@ import click
 @click.option("--results", default="results", metavar="DIR", help="The store to add to [results].")
 def merge(stores: tuple[str, ...], results: str) -> None:
     """Add other stores' runs to one store, keeping one copy of each."""
+    from imvc.bench.analysis.notes import counted
     from imvc.bench.store.merging import merge as add
     from imvc.bench.store.store import Store
     from imvc.datasets.errors import InputError
@@ -18,4 +19,4 @@ def merge(stores: tuple[str, ...], results: str) -> None:
     target = Store(results)
     target.ensure_writable()
     for folder in stores:
-        click.echo(f"{folder}: added {add(Store(folder), target)} runs.")
+        click.echo(f"{folder}: added {counted(add(Store(folder), target), 'run')}.")

@@ -6,6 +6,7 @@ import click
 import pandas as pd
 
 from imvc.bench import api
+from imvc.bench.analysis.notes import counted
 from imvc.bench.cli.options import exit_after
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.values import parse_values, split_assignment
@@ -50,7 +51,8 @@ def show_runs(runs: pd.DataFrame) -> None:
         return
     click.echo(by_method(runs).to_string(index=False))
     seconds = runs.loc[~runs["stored"], "seconds"]
-    click.echo(f"{len(runs)} runs: {len(runs) - len(seconds)} stored, {len(seconds)} to do.")
+    planned = counted(len(runs), "run").capitalize()
+    click.echo(f"{planned}: {len(runs) - len(seconds)} stored, {len(seconds)} to do.")
     if known := seconds.count():
         click.echo(
             f"Going by similar stored and reference runs, {known} of those to do take about "

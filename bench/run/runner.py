@@ -8,6 +8,7 @@ from functools import partial
 from itertools import cycle, islice, starmap, takewhile
 from typing import NamedTuple
 
+from imvc.bench.analysis.notes import counted
 from imvc.bench.plan.layout import Runs
 from imvc.bench.plan.selection import LAST, METRICS
 from imvc.bench.plan.spec import RunSpec
@@ -59,8 +60,8 @@ def make_runs(
 def _say_counts(work: Work) -> None:
     total = len(work.planned)
     to_do = len(work.to_train)
-    noun = "trials" if work.are_trials else "runs"
-    log.info("%d %s: %d stored, %d to do.", total, noun, total - to_do, to_do)
+    planned = counted(total, "trial" if work.are_trials else "run").capitalize()
+    log.info("%s: %d stored, %d to do.", planned, total - to_do, to_do)
     if old := sum(remake.is_replaced for remake in work.to_train.values() if remake):
         log.warning(
             "%d were stored without the agreement that a trial needs, and train again.", old

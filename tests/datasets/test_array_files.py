@@ -194,7 +194,7 @@ def changed(view, row, column, value):
 
 def test_single_nans_are_counted_and_filled():
     variables = {"X1": changed(A, 4, 2, np.nan), "X2": B, "Y": Y}
-    assert "X1 lacks 1 single values" in " ".join(load(variables).notes)
+    assert "X1 lacks 1 of its single values" in " ".join(load(variables).notes)
     assert load(variables).views[0][4, 2] == pytest.approx(np.median(np.delete(A[:, 2], 4)))
     assert load(variables, fill="mean").views[0][4, 2] == pytest.approx(
         np.delete(A[:, 2], 4).mean()

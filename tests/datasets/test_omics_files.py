@@ -267,7 +267,7 @@ def test_a_workbook_is_sized_by_its_content_and_a_gz_file_by_what_it_unpacks_to(
 def test_a_written_card_reads_the_same_and_can_be_edited():
     holed = PROT.assign(extra=[np.nan, *np.linspace(0, 1, 23)])
     save(rna=RNA.T, prot=holed, labels=LABELS)
-    assert "prot lacks 1 single values" in bench("data info d --card cards/d.toml").stdout
+    assert "prot lacks 1 of its single values" in bench("data info d --card cards/d.toml").stdout
     text = Path("cards/d.toml").read_text()
     Path("cards/d.toml").write_text(text.replace("prot]", 'prot]\nleave_out = "extra"'))
     assert "as the card says: extra" in read("cards/d.toml")
