@@ -1,9 +1,10 @@
 """This checkout beside an earlier release, in turns on one machine.
 
-    pip install --no-deps --target EARLIER path/to/its/checkout
+    pip install --no-deps --target EARLIER path/to/its/checkout seaborn
     python benchmarks/against_release.py EARLIER DATA_DIR
 
-DATA_DIR holds LandUse-21. The targets are against 0.1. Exits 1 if one is missed.
+DATA_DIR holds LandUse-21. The targets are against 0.1, whose figures need seaborn. Exits 1 if one
+is missed.
 """
 
 import statistics

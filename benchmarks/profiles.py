@@ -72,7 +72,8 @@ def watched_fit(case: Case, watch: Callable[..., None], times: int = 1) -> tuple
         watch(lambda count: train(trainer, step, batches, optimizer, count), epochs)
 
     with patch.object(nn.Trainer, "train", watched):
-        return model.fit(half_incomplete(data)), model.epochs
+        # Any other rule clusters each checkpoint, inside the timed epochs.
+        return model.fit(half_incomplete(data), select="last"), model.epochs
 
 
 def timed(case: Case) -> tuple[float, float, Any]:
