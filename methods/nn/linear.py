@@ -1,6 +1,6 @@
 """A linear layer whose wide products go through oneDNN on AMD processors.
 
-torch's default there is MKL, which takes a fifth longer on these shapes. Every other device,
+torch's default there is MKL, which is slower on these shapes. Every other device,
 type and size takes torch's usual route.
 """
 
