@@ -82,7 +82,8 @@ def test_its_commands_train_nothing_again_but_for_the_changelogs_reasons(monkeyp
         assert step in changelog
         assert "training takes" not in (said := bench(f"{line} {step}").stderr)
         assert " 0 to do." in said, line
-    assert "3 of 3" in bench("score theirs --name Theirs").stdout
+    # The export names its data by an absolute path, and the project has moved since.
+    assert "3 of 3" in bench("score theirs --name Theirs --dataset toy.npz").stdout
     assert contents("results", "[rha]*/*") == before
 
 

@@ -167,11 +167,17 @@ def test_flags_win_over_the_file():
 
 
 @pytest.mark.parametrize(
-    ("name", "runs"), [("table1", 36), ("table2", 15), ("figure2", 50), ("figures3_4", 1)]
+    ("name", "runs"),
+    [
+        ("table1", "36 runs"),
+        ("table2", "15 runs"),
+        ("figure2", "50 runs"),
+        ("figures3_4", "One run"),
+    ],
 )
 def test_shipped_studies(name, runs):
     line = f"run --config {name} --datasets noisy_digits --seeds 0 --dry-run"
-    assert f"{runs} runs" in bench(line).stdout
+    assert runs in bench(line).stdout
     assert load_study("table3").counts == [2, 3, 4, 5]
 
 
