@@ -40,6 +40,7 @@ _MAIN = r"""\documentclass[{columns}]{{article}}
 \setlength\emergencystretch{{2em}}
 \begin{{document}}
 \input{{experiments}}
+\clearpage % or the last floats land among the references
 \footnotesize
 \input{{notes}}
 \bibliographystyle{{abbrv}}

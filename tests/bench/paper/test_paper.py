@@ -63,6 +63,11 @@ def compiled(name):
     return Path(f"paper/{name}.log").read_text("latin-1")
 
 
+def pages_of_floats(name):
+    labels = Path(f"paper/{name}.aux").read_text("latin-1")
+    return map(int, re.findall(r"\\newlabel\{(?:tab|fig):.*?\}\{\{.*?\}\{(\d+)\}", labels))
+
+
 def test_a_paper_shows_one_model_holds_no_path_and_is_made_again(monkeypatch):
     here = Path.cwd()
     line = f"paper {here}/lab/duet.py:Duet --datasets {here}/a.npz,b.npz --rivals kmeans --tune 3"
@@ -88,8 +93,11 @@ def test_a_paper_shows_one_model_holds_no_path_and_is_made_again(monkeypatch):
         assert str(here).encode() not in content and f"/{getpass.getuser()}".encode() not in content
 
     if shutil.which("pdflatex"):
-        for log in map(compiled, ["main", "main_one_column"]):
+        for name in ("main", "main_one_column"):
+            log = compiled(name)
             assert not re.search("Overfull|too large|undefined", log)
+            last_page = int(re.search(r"\((\d+) pages", log)[1])
+            assert max(pages_of_floats(name)) < last_page  # none is among the references
     assert "training takes" not in bench(line).stderr
 
     monkeypatch.chdir(shutil.copytree("paper/reproduce", "elsewhere/deep"))
