@@ -6,12 +6,12 @@ import click
 import pandas as pd
 
 from imvc.bench import api
-from imvc.bench.analysis.notes import counted
 from imvc.bench.cli.options import exit_after
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.values import parse_values, split_assignment
 from imvc.bench.render.printing import print_report
-from imvc.bench.run.dry_run import by_method, duration
+from imvc.bench.run.dry_run import by_method, likely_time
+from imvc.bench.run.pending import tally
 from imvc.datasets.catalogue import EMBEDDED
 from imvc.datasets.errors import AbsentError, InputError
 
@@ -50,11 +50,7 @@ def show_runs(runs: pd.DataFrame) -> None:
         click.echo("This shard holds no runs.")
         return
     click.echo(by_method(runs).to_string(index=False))
-    seconds = runs.loc[~runs["stored"], "seconds"]
-    planned = counted(len(runs), "run").capitalize()
-    click.echo(f"{planned}: {len(runs) - len(seconds)} stored, {len(seconds)} to do.")
-    if known := seconds.count():
-        click.echo(
-            f"Going by similar stored and reference runs, {known} of those to do take about "
-            f"{duration(seconds.sum())} on one core, shared among the workers."
-        )
+    to_do = len(runs) - runs["stored"].sum()
+    click.echo(tally(len(runs), to_do, "run"))
+    if to_do:
+        click.echo(likely_time(runs, workers=1))

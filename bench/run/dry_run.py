@@ -1,10 +1,12 @@
 """A study's runs, listed and not made."""
 
+import math
 from datetime import timedelta
 from typing import Any
 
 import pandas as pd
 
+from imvc.bench.analysis.notes import counted
 from imvc.bench.analysis.timing import time_estimator
 from imvc.bench.plan.values import format_settings
 from imvc.bench.run.devices import is_card
@@ -54,7 +56,7 @@ def _listed(rounds: Rounds) -> dict[str, dict[str, Any]]:
 
 
 def duration(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
+    return str(timedelta(seconds=math.ceil(seconds)))
 
 
 def by_method(runs: pd.DataFrame) -> pd.DataFrame:
@@ -80,7 +82,8 @@ def likely_time(runs: pd.DataFrame, workers: int) -> str:
     if not seconds.count():
         return "No similar run is stored, so the time that this takes is not known yet."
     wall = duration(max(seconds.sum() / workers, seconds.max()))
-    sentence = f"Going by similar runs, training takes about {wall} with {workers} at a time"
+    crew = counted(workers, "worker")
+    sentence = f"Going by similar runs, training takes about {wall} with {crew}"
     if unknown := seconds.isna().sum():
-        return f"{sentence}, without the {unknown} runs that are like no stored one."
+        return f"{sentence}, not counting {counted(unknown, 'run')} unlike any that is stored."
     return f"{sentence}."

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from imvc.bench.analysis.notes import counted
 from imvc.bench.plan.layout import Runs
 from imvc.bench.plan.selection import LAST
 from imvc.bench.plan.spec import RunSpec
@@ -87,3 +88,7 @@ def _ran_other_code(spec: RunSpec, run: Run) -> bool:
     if method.file is None or method.declares_revision:
         return False
     return bool(changed_files(run.extra.loaded, method.file.parent))
+
+
+def tally(planned: int, to_do: int, noun: str) -> str:
+    return f"{counted(planned, noun).capitalize()}: {planned - to_do} stored, {to_do} to do."

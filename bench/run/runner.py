@@ -8,7 +8,6 @@ from functools import partial
 from itertools import cycle, islice, starmap, takewhile
 from typing import NamedTuple
 
-from imvc.bench.analysis.notes import counted
 from imvc.bench.plan.layout import Runs
 from imvc.bench.plan.selection import LAST, METRICS
 from imvc.bench.plan.spec import RunSpec
@@ -16,7 +15,7 @@ from imvc.bench.plan.study import Study
 from imvc.bench.run import machine
 from imvc.bench.run.devices import Placement, place_here, place_on_cluster
 from imvc.bench.run.engines import dask, local, pool
-from imvc.bench.run.pending import Remake, Work
+from imvc.bench.run.pending import Remake, Work, tally
 from imvc.bench.run.progress import RunProgress
 from imvc.bench.run.task import Conditions, Outcomes, Task
 from imvc.bench.store.reference import reference_store
@@ -58,10 +57,8 @@ def make_runs(
 
 
 def _say_counts(work: Work) -> None:
-    total = len(work.planned)
-    to_do = len(work.to_train)
-    planned = counted(total, "trial" if work.are_trials else "run").capitalize()
-    log.info("%s: %d stored, %d to do.", planned, total - to_do, to_do)
+    noun = "trial" if work.are_trials else "run"
+    log.info(tally(len(work.planned), len(work.to_train), noun))
     if old := sum(remake.is_replaced for remake in work.to_train.values() if remake):
         log.warning(
             "%d were stored without the agreement that a trial needs, and train again.", old
