@@ -54,12 +54,6 @@ class Board:
         self.ranking = ranking
         self.best_deep = next((x for x in ranking.ranked if x.row.method in DEEP), None)
 
-    def on_every_dataset(self) -> Ranking | None:
-        """The ranking of the methods that have them all, where the main one counts fewer."""
-        rows = grouped(self.cells, lambda cell: cell.row)
-        whole = self.cells.where(lambda cell: len(rows[cell.row]) == len(self.cells.columns))
-        return rank(whole, "acc") if self.ranking.left_out else None
-
     def by_domain(self) -> dict[str, Ranking]:
         parts = self.cells.split(lambda cell: CATALOGUE[cell.first.dataset].domain)
         found = {CATALOGUE[x.cells[0].first.dataset].domain: rank(x, "acc") for x in parts}
