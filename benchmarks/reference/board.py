@@ -26,6 +26,7 @@ class Gap(NamedTuple):
     lead: float
     """Over the masks that both have met."""
     seeds: int
+    is_tested: bool
     verdict: str
 
 
@@ -65,7 +66,7 @@ class Board:
         verdict = "cannot be told apart" if test.is_tested else "too few seeds to test"
         if test.differs:
             verdict = "ahead" if test.below > 0 else "behind"
-        return Gap(first, second, test.below, test.seeds, verdict)
+        return Gap(first, second, test.below, test.seeds, test.is_tested, verdict)
 
     def deep_against_others(self) -> Iterator[Gap]:
         for rivals in self.scored.rivals():
