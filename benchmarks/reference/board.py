@@ -7,7 +7,6 @@ import pandas as pd
 
 from imvc.bench.analysis.baselines import board_entries, is_prepared_as_usual
 from imvc.bench.analysis.cells import Cell, Cells, arrange, mean_of
-from imvc.bench.analysis.notes import grouped
 from imvc.bench.analysis.ranking import Ranking, rank
 from imvc.bench.analysis.results import Results
 from imvc.bench.analysis.significance import compare
@@ -36,8 +35,11 @@ class Change(NamedTuple):
     cells: int
 
 
-def _acc(cell: Cell) -> float:
-    return cell.mean("acc") or 0
+def best_of(rivals: Cells) -> Cell:
+    """By the ranking, since means over unlike seeds do not compare."""
+    ranking = rank(rivals, "acc")
+    assert ranking, "a dataset has no two methods of a family to compare"
+    return ranking.ranked[0].cells[0]
 
 
 def _change(pairs: Sequence[tuple[float, float]]) -> Change:
@@ -70,9 +72,8 @@ class Board:
 
     def deep_against_others(self) -> Iterator[Gap]:
         for rivals in self.scored.rivals():
-            sides = grouped(rivals, lambda cell: cell.row.method in DEEP)
-            if len(sides) == 2:
-                yield self._gap(rivals, max(sides[True], key=_acc), max(sides[False], key=_acc))
+            best = {_family(cell): cell for cell in map(best_of, rivals.split(_family))}
+            yield self._gap(rivals, best["deep"], best["other"])
 
     def hsacc_against(self, rival: str) -> list[Gap]:
         found = []

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from stored import cells_of, over_seeds
 from toys import bench
 
 from imvc.bench import load_contingency, load_runs, report
@@ -56,6 +57,13 @@ def test_the_leaderboard_names_each_cell_with_a_refusal(checkout):
     assert refused and re.search(r": \d of its 6 trials failed", page)
     for run in refused:
         assert f"{run.title} on {CATALOGUE[run.dataset].title} is n/a: {run.error}." in page
+
+
+def test_the_best_of_a_dataset_is_chosen_on_shared_masks():
+    from board import best_of
+
+    runs = over_seeds("three_seeds", [0.9, 0.5, 0.5]) + over_seeds("one_seed", [0.8])
+    assert best_of(cells_of(runs)).row.method == "three_seeds"
 
 
 @pytest.mark.slow
