@@ -19,6 +19,7 @@ Loaded = dict[Path, str | None]
 """A file → its fingerprint when it was used, or None if it was sought and absent."""
 CODE = (".py", ".m", ".r", ".jl", ".sh")
 _WRITING = os.O_WRONLY | os.O_RDWR
+_FILE_CLOCK_TICK = 0.02  # seconds
 _NOT_LOCAL = [
     Path(sysconfig.get_path("stdlib")).resolve(),
     Path(__file__).resolve().parents[1],
@@ -118,6 +119,8 @@ def watching(loaded: Loaded, home: Path | None, named: Iterable[Path] = ()) -> I
         return
     _listen()
     watch = _Watch(loaded, [home, home.parent, Path.cwd()])
+    # A file's time lags the clock by up to a tick, so a quick write would seem older than this.
+    time.sleep(_FILE_CLOCK_TICK)
     named = list(named)
     for path in named:
         watch.read(path)

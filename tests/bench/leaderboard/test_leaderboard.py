@@ -39,9 +39,9 @@ def test_a_plugin_trains_alone_is_ranked_and_can_be_verified(real_data, first_vi
     line = f"leaderboard {first_view} --datasets msrc,cub --data-dir {real_data}"
     assert "lacks runs" in bench(f"{line} --verify 1", code=2).stderr
     printed = bench(line).stdout
-    board = pd.read_csv("reports/leaderboard/leaderboard.csv")["method"].tolist()
+    board = pd.read_csv("reports/leaderboard/leaderboard.csv", index_col="method")["rank"]
     assert len(board) == len(protocol.METHODS) + 1
-    place = board.index("FirstView") + 1
+    place = 1 + (board < board["FirstView"]).sum()  # equal ranks share a place
     assert printed.startswith(f"FirstView (untuned) is in place {place} of {len(board)}")
     assert set(load_runs()["method_title"]) == {"FirstView"} and len(load_runs()) == 6
     assert bench(f"{line} --verify 2").stdout.count("holds") == 2
