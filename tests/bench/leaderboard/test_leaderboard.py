@@ -40,7 +40,7 @@ def test_a_plugin_trains_alone_is_ranked_and_can_be_verified(real_data, first_vi
     assert "lacks runs" in bench(f"{line} --verify 1", code=2).stderr
     printed = bench(line).stdout
     board = pd.read_csv("reports/leaderboard/leaderboard.csv", index_col="method")["rank"]
-    assert len(board) == len(protocol.METHODS) + 1
+    assert len(board) == len(protocol.METHODS) + 1 and board.is_monotonic_increasing
     place = 1 + (board < board["FirstView"]).sum()  # equal ranks share a place
     assert printed.startswith(f"FirstView (untuned) is in place {place} of {len(board)}")
     assert set(load_runs()["method_title"]) == {"FirstView"} and len(load_runs()) == 6
