@@ -54,8 +54,8 @@ def listing(items: Iterable[object]) -> str:
 
 
 def in_words(items: Iterable[object]) -> str:
-    """Return `a, b and c`, each once."""
-    *first, last = dict.fromkeys(map(str, items))
+    """Return `a, b and c`. Repeats stay, since the items may be figures."""
+    *first, last = map(str, items)
     return f"{', '.join(first)} and {last}" if first else last
 
 

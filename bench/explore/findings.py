@@ -19,7 +19,7 @@ _LEAST_MARKER = 0.5  # standard deviations
 
 def how_many(sizes: list[int], counts: list[int], is_suggested: bool) -> Finding:
     text = f"The {sum(sizes)} samples fall into {len(sizes)} clusters, of "
-    text += f"{in_words(list(map(str, sizes)))} samples."
+    text += f"{in_words(sizes)} samples."
     if len(counts) == 1:
         return Finding("How many", f"{text} A range, as in --clusters 2-8, compares other numbers.")
     tried = f"the numbers tried, from {counts[0]} to {counts[-1]}"
@@ -91,7 +91,7 @@ def depth_warnings(described: pd.DataFrame, totals: Collection[str]) -> list[Fin
 
 
 def which_views(weights: pd.Series) -> Finding:
-    parts = [f"{name} {weight:.2f}" for name, weight in weights.items()]
+    parts = [f"{weight:.2f} for {name}" for name, weight in weights.items()]
     return Finding("Views", f"The views' weights, from 0 to 1, are {in_words(parts)}.")
 
 

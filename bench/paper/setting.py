@@ -72,9 +72,11 @@ def _rivals(document: Document, evidence: Evidence) -> None:
     pieces: list[Piece] = []
     if rivals:
         pieces += ["We compare with ", *_cited(rivals.items()), ". "]
-        shipped = [x.first.title for x in main.cells if any(run.is_shipped for run in x.runs)]
+        shipped = dict.fromkeys(
+            x.first.title for x in main.cells if any(run.is_shipped for run in x.runs)
+        )
         if shipped:
-            whose = "Their" if len(set(shipped)) == len(rivals) else f"The {in_words(shipped)}"
+            whose = "Their" if len(shipped) == len(rivals) else f"The {in_words(shipped)}"
             pieces.append(f"{whose} results are from {captions.board_version()}. ")
     if main.absent:
         pieces.append(f"Left out, since they have no run on this data: {in_words(main.absent)}. ")
@@ -119,7 +121,7 @@ def _details(document: Document, evidence: Evidence) -> None:
     parts = [f"on {in_words(columns)}, {words}" for words, columns in by_settings.items() if words]
     if parts:
         texts.append(f"The other settings at rate {evidence.focus.rate:g} are: {'; '.join(parts)}.")
-    machines = (
+    machines = dict.fromkeys(
         f"{run.machine.hardware} ({counted(run.machine.threads or 1, 'thread')})"
         for run in own.runs
     )

@@ -10,6 +10,7 @@ from scipy.io import loadmat, savemat
 from toys import TINY, bench, blobs, cell
 
 from imvc.bench import load_runs
+from imvc.bench.explore.findings import how_many
 from imvc.bench.run.metrics import accuracy
 from imvc.datasets import InputError, hide, make_mask
 from imvc.methods import HSACC, MethodNote
@@ -177,6 +178,11 @@ def test_cluster_warns_when_one_view_decides():
     assert "one view decides the clusters: genes" in said and "one column" not in said
 
 
+def test_clusters_of_equal_size_are_each_told():
+    finding = how_many([40, 40, 10], counts=[3], is_suggested=False)
+    assert "90 samples fall into 3 clusters, of 40, 40 and 10 samples." in finding.text
+
+
 def test_the_page_opens_with_its_findings():
     rng = np.random.RandomState(0)
     good = 0.8 * rng.randn(3, 30)[DATA.labels] + rng.randn(90, 30)
@@ -191,7 +197,7 @@ def test_the_page_opens_with_its_findings():
     for part in ("fall into 3 clusters", "better than shuffled", "almost the same clusters"):
         assert part in opening and part in said
     assert "differ in 'stage'" in said and "no clear difference in 'sex'" in said
-    assert "weights, from 0 to 1, are genes 1.00 and lipids 0." in opening
+    assert "weights, from 0 to 1, are 1.00 for genes and 0." in opening
     assert 'href="clusters.xlsx"' in opening and "Markers in genes" in opening
     markers = pd.read_csv("out/markers.csv")
     assert markers.groupby("Cluster")["View"].nunique().tolist() == [2, 2, 2]

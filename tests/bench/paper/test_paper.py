@@ -84,6 +84,7 @@ def test_a_paper_shows_one_model_holds_no_path_and_is_made_again(monkeypatch):
     text = Path("paper/experiments.md").read_text("utf-8")
     lead = round(main["a.npz ACC"][1], 1) - round(main["a.npz ACC"][0], 1)
     assert f"Lead over best rival | {lead:+z.1f} |" in text and "too few for a test" in text
+    assert text.count(" (one thread)") == 1  # of many runs on one machine
     figures = {"rates", "completeness", "sensitivity", "convergence", "tsne"}
     assert set(re.findall(r"\((\w+)\.png\)", text)) == figures
     captions = re.findall(r"\\caption\{(.*)\}", Path("paper/experiments.tex").read_text("utf-8"))
