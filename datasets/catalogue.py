@@ -43,6 +43,7 @@ class Entry:
     board: bool = False
     domain: str = "images"
     n_complete: int | None = None
+    stands_in_for: str | None = None
 
 
 def _read_catalogue() -> dict[str, Entry]:

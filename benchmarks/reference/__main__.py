@@ -1,5 +1,6 @@
 """The shipped store, results/reference, and all that is drawn from it."""
 
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import click
 from pages import write_pages
 from publishing import publish_runs
 from steps import STEPS
-from training import train_steps
+from training import train_studies
 
 from imvc.bench.run.machine import core_count
 from imvc.bench.store.store import Store
@@ -30,13 +31,20 @@ def main() -> None:
 
 @main.command()
 @click.option("--step", "steps", type=click.Choice(STEPS), multiple=True, help="Only these.")
+@click.option("--method", "methods", multiple=True, help="Only the studies of these methods.")
+@click.option("--minutes", type=float, default=math.inf, help="Start no study after this time.")
 @click.option("--jobs", type=click.IntRange(1), default=core_count())
 @click.option("--data-dir")
 @click.option("--device", default="auto")
 @_work
-def train(steps: tuple[str, ...], jobs: int, **where: Any) -> None:
+def train(
+    steps: tuple[str, ...], methods: tuple[str, ...], minutes: float, jobs: int, **where: Any
+) -> None:
     """Make the missing runs in the working store. Stop it at any time."""
-    for line in train_steps(steps or list(STEPS), jobs, where):
+    studies = [study for step in steps or STEPS for study in STEPS[step]]
+    if methods:
+        studies = [study for study in studies if set(study["methods"].split(",")) & set(methods)]
+    for line in train_studies(studies, jobs, where, minutes):
         click.echo(line)
 
 

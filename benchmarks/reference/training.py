@@ -5,12 +5,13 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from steps import STEPS
+from steps import Fields
 
 from imvc.bench import Study
 from imvc.bench.plan.commands import study_command
@@ -20,6 +21,7 @@ from imvc.bench.store.parquet import write_table
 from imvc.bench.store.reference import reference_store
 from imvc.bench.store.schema import RUNS
 from imvc.bench.store.store import Store
+from imvc.bench.store.studies import write_study
 
 
 def _take_shipped(work: Path) -> None:
@@ -32,22 +34,30 @@ def _take_shipped(work: Path) -> None:
     shutil.copytree(shipped.root / "studies", work / "studies", dirs_exist_ok=True)
 
 
-def make(fields: dict[str, Any], where: dict[str, Any]) -> str | None:
-    """Make a study's runs, and say how long that took. None if it was whole already."""
+def make(fields: Fields, where: dict[str, Any], deadline: float) -> str | None:
+    """Make a study's runs, and say how long that took. Return None if nothing was trained."""
+    started = time.time()
+    if started > deadline:
+        return None
     study = Study(**fields | where)
     planned = plan_for_store(study)
-    trials, runs, _ = Rounds(study, planned, Store(study.results)).outlook()
-    if not trials.to_train and not runs.to_train:
-        return None
-    started = time.monotonic()
     command = study_command(study, study.datasets)
+    rounds = Rounds(study, planned, Store(study.results))
+    trials, runs, searches = rounds.outlook()
+    if not trials.to_train and not runs.to_train:
+        # Other studies may have made its runs, but only its record puts them in its table.
+        write_study(rounds.store, replace(rounds.record(command), searches=searches))
+        return None
     make_study(study, planned, command)
-    return f"{time.monotonic() - started:6.0f} s  {command}"
+    return f"{time.time() - started:6.0f} s  {command}"
 
 
-def train_steps(steps: Sequence[str], jobs: int, where: dict[str, Any]) -> Iterator[str]:
+def train_studies(
+    studies: Sequence[Fields], jobs: int, where: dict[str, Any], minutes: float
+) -> Iterator[str]:
+    """Make the studies in order, starting none after `minutes`. Yield a line for each."""
     _take_shipped(where["results"])
-    studies = [study for step in steps for study in STEPS[step]]
+    make_one = partial(make, where=where, deadline=time.time() + 60 * minutes)
     # Each process takes whole cells, so that none waits for the end of another's search.
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
-        yield from filter(None, pool.map(partial(make, where=where), studies))
+        yield from filter(None, pool.map(make_one, studies))
