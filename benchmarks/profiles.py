@@ -31,7 +31,6 @@ from imvc.datasets.generated import shaped_like
 from imvc.methods import MethodNote, nn
 from imvc.methods.core.compiling import compiling
 from imvc.methods.core.devices import resolve_device
-from imvc.methods.nn.replay import update
 
 LEAST_SHARE = 0.7
 PRODUCTS = {"mm", "addmm", "bmm", "baddbmm", "mv", "_linear_pointwise"}
@@ -118,7 +117,7 @@ def measure(case: Case) -> Profile:
         seconds, _, model = timed(case)
     megabytes = torch.cuda.max_memory_allocated() / 1e6 if case.on_card else memory.megabytes
     parameters = sum(parameter.numel() for parameter in model.network_.parameters())
-    with patch.object(nn.Steady, "replay", update):
+    with patch.object(type(model), "replayable", False, create=True):
         unreplayed = timed(case)[0] if case.on_card else None
         return Profile(seconds, unreplayed, shares_by_operation(case), parameters, megabytes)
 

@@ -19,6 +19,7 @@ class COMP(CrossViewMethod):
 
     title = "COMP"
     presets = load_presets("comp")
+    replayable = True
     loss_terms = {"rec": "lambda_rec", "cl": "lambda_cl", "pre": "lambda_pre"}
     search_space = CrossViewMethod.search_space | {
         "latent_dim": [16, 32, 64, 128, 256],

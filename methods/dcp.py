@@ -39,6 +39,7 @@ class DCP(CrossViewMethod):
 
     title = "DCP"
     presets = load_presets("dcp")
+    replayable = True
     loss_terms = {"rec": "lambda_rec", "cl": "lambda_cl", "pre": "lambda_pre"}
     search_space = CrossViewMethod.search_space | {
         "latent_dim": [16, 32, 64, 128, 256],

@@ -65,6 +65,7 @@ class HSACC(CrossViewMethod):
 
     title = "HSACC"
     presets = load_presets("hsacc")
+    replayable = True
     loss_terms = {
         "rec": "lambda_rec",
         "mmi": "lambda_mmi",

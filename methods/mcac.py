@@ -49,6 +49,7 @@ class MCAC(SURE):
 
     title = "MCAC"
     presets = load_presets("mcac")
+    replayable = True
     loss_terms = {**SURE.loss_terms, "ent": "lambda_ent", "cat": "lambda_cat"}
     search_space = SURE.search_space | {
         "lambda_ent": loguniform(0.05, 5),

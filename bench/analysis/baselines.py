@@ -28,6 +28,7 @@ def board_entries(datasets: Collection[str] = BOARD) -> list[Entry]:
         entry
         for entry in one_row_each(shipped_alone().main(RULES[PROTOCOL["select"]]))
         if entry.run.dataset in datasets
+        and list(entry.run.views) == CATALOGUE[entry.run.dataset].views
         and entry.run.experiment.mask == PROTOCOL["mask"]
         and entry.run.experiment.rate == RATE
     ]

@@ -16,7 +16,7 @@ from imvc.bench.cli import options
 @options.list_option("--rates", "--rate", help="Of the main table [0.5].")
 @options.list_option("--seeds", "--seed", help="Seeds, as in 0-4 [0-2].")
 @click.option("--set", multiple=True, metavar="KEY=VALUE", help="Fix a parameter of METHOD.")
-@click.option("--tune", metavar="N", help="Choose among N settings, without labels [6].")
+@click.option("--tune", metavar="N", help="Choose among N settings, without labels [8].")
 @click.option("--config", metavar="FILE", help="A study file. Its last method is yours.")
 @click.option("--out", metavar="DIR", help="Where the section goes [paper].")
 @click.option("--results", metavar="DIR", help="The store of runs [results].")

@@ -4,7 +4,7 @@ from typing import Any
 
 from imvc.datasets.catalogue import BOARD, CATALOGUE
 
-VERSION = 2
+VERSION = 3
 """Of the leaderboard. It rises with any change to the protocol, the data or its preparation."""
 RATE = 0.5
 OTHER_RATES = [0.1, 0.3, 0.7, 0.9]
@@ -15,7 +15,7 @@ PROTOCOL: dict[str, Any] = {
     "mask": "sample",
     "rates": [RATE],
     "seeds": SEEDS,
-    "tune": 6,
+    "tune": 8,
     "tune_fraction": 0.25,
     "select": "agreement",
 }

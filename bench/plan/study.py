@@ -111,7 +111,7 @@ class Choosing(LoadOptions):
     @model_validator(mode="after")
     def _has_trials_to_shorten(self) -> Self:
         if self.tune_fraction < 1 and self.tune == 1:
-            raise InputError("--tune-fraction shortens the trials of --tune. Add --tune 6.")
+            raise InputError("--tune-fraction shortens the trials of --tune. Add --tune 8.")
         return self
 
 

@@ -1,8 +1,11 @@
-"""The settings that tuning tries: the preset, then seeded draws from the search space."""
+"""The settings that tuning tries: the preset, the preset under each scaling, and seeded draws."""
 
+import sys
 from collections.abc import Iterator, Mapping
+from math import prod
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.model_selection import ParameterSampler
 
 from imvc.bench.plan.settings import checked_values, parameter_name, resolve
@@ -40,22 +43,41 @@ def _free_space(method: Registered, fixed: Mapping[str, Any]) -> list[str]:
     return [name for name in names if name not in fixed]
 
 
-def _draws(method: Registered, count: int) -> Iterator[dict[str, Any]]:
-    """One at a time from one stream, so that a larger count starts with the same draws."""
+def _draw(space: Mapping[str, Any], rng: np.random.RandomState) -> dict[str, Any]:
+    """Return one random point of the space."""
+    sizes = [0 if hasattr(values, "rvs") else len(values) for values in space.values()]
+    # scikit-learn numbers the points of a grid, so a huge one is drawn a parameter at a time.
+    parts = [{name: space[name]} for name in space] if prod(sizes) > sys.maxsize else [space]
+    point: dict[str, Any] = {}
+    for part in parts:
+        (drawn,) = ParameterSampler(part, 1, random_state=rng)
+        point |= drawn
+    for name, value in point.items():
+        if hasattr(space[name], "rvs"):
+            # Two digits can be typed again, and are the same on every machine.
+            point[name] = canonical(float(f"{value:.2g}") if isinstance(value, float) else value)
+    return point
+
+
+def _proposals(method: Registered, draws: int) -> Iterator[dict[str, Any]]:
+    """Yield changes to the preset: each scaling of the search space, and then random points.
+
+    The scalings come first because they can move a score by tens of points, and a few draws can
+    miss one. The draws come from one stream, so that a larger search starts with the same ones.
+    """
+    space = method.contract.search_space
     rng = random_stream(_SEED, Stream.TRIALS)
-    for _ in range(count):
-        space = method.contract.search_space
-        try:
-            (drawn,) = ParameterSampler(space, 1, random_state=rng)
-        except (TypeError, ValueError):
-            raise InputError("Give each parameter a list of values, or a distribution.") from None
-        for name, value in drawn.items():
-            if hasattr(space[name], "rvs"):
-                # Two digits can be typed again, and are the same on every machine.
-                drawn[name] = canonical(
-                    float(f"{value:.2g}") if isinstance(value, float) else value
-                )
-        yield checked_values(method, drawn)
+    try:
+        ParameterSampler(space, 1)  # which checks the space
+        for key, values in space.items():
+            if parameter_name(key, [method]) == "scaling":
+                yield from ({key: scaling} for scaling in values)
+        for _ in range(draws):
+            yield _draw(space, rng)
+    except InputError:
+        raise
+    except (TypeError, ValueError):
+        raise InputError("Give each parameter a list of values, or a distribution.") from None
 
 
 def list_candidates(
@@ -66,10 +88,10 @@ def list_candidates(
     found = {preset.id: preset}
     try:
         free = _free_space(method, fixed) if count > 1 else []
-        for drawn in _draws(method, _DRAWS_PER_TRIAL * count * bool(free)):
+        for changes in _proposals(method, _DRAWS_PER_TRIAL * count) if free else ():
             if len(found) == count:
                 break
-            settings = resolve(method, dataset, {**drawn, **fixed})
+            settings = resolve(method, dataset, {**checked_values(method, changes), **fixed})
             found.setdefault(settings.id, settings)
     except InputError as error:
         raise InputError(f"Correct the search_space of {method.name}. {error}") from None

@@ -1,12 +1,15 @@
 """`bench check`: does a method keep the contract?"""
 
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from imvc.bench.plan.settings import resolve
 from imvc.bench.plugins.registered import Registered, describe_error
+from imvc.bench.run.devices import CPU
 from imvc.bench.run.fit import DeclinedError, fit
 from imvc.bench.run.metrics import measure
 from imvc.bench.run.recorder import Fitted
@@ -42,10 +45,10 @@ def _verdict(check: str, passed: bool, detail: str) -> Verdict:
 
 
 def check_method(method: Registered, changes: Mapping[str, Any], device: str) -> Iterator[Verdict]:
-    conditions = Conditions(device, watches_input=True)
+    watching = Conditions(device, watches_input=True)
     ran: dict[Dataset, Fitted] = {}
 
-    def trial(data: Dataset) -> tuple[Verdict, Fitted | None]:
+    def trial(data: Dataset, conditions: Conditions = watching) -> tuple[Verdict, Fitted | None]:
         check = f"One label per sample, on {len(data.views)} views"
         settings, mask = resolve(method, data, changes), data.masked("sample", _RATE, 0)
         try:
@@ -76,3 +79,28 @@ def check_method(method: Registered, changes: Mapping[str, Any], device: str) ->
         yield _verdict("Stays at chance, as it should", worst["ari"] < _LEAST_ARI, detail)
     else:
         yield _verdict("Beats chance on easy data", worst["ari"] > _LEAST_ARI, detail)
+    if "imvc.methods.nn" in sys.modules and first.losses:
+        yield from _check_replays(partial(trial, data, Conditions(CPU)))
+
+
+def _check_replays(trial: Callable[[], tuple[Verdict, Fitted | None]]) -> Iterator[Verdict]:
+    """Compare a training under simulated CUDA graphs with a plain one, if it asks for graphs."""
+    from imvc.methods.nn.simulation import simulating
+
+    check = "Trains the same when a GPU replays its steps"
+    advice = "Make the step steady, or do not ask for replays"
+    with simulating(replays=True) as simulation:
+        verdict, replayed = trial()
+    if not simulation.captures:
+        return
+    if replayed is None:
+        yield _verdict(check, False, f"{verdict.detail}. {advice}")
+        return
+    with simulating(replays=False):
+        _, plain = trial()
+    expected = plain.losses if plain else {}
+    differing = [
+        epoch for epoch, losses in replayed.losses.items() if losses != expected.get(epoch)
+    ]
+    detail = f"its losses differ from epoch {differing[0]}. {advice}" if differing else ""
+    yield _verdict(check, not differing, detail)

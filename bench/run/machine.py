@@ -3,10 +3,12 @@
 import os
 import platform
 import re
+import sys
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 from joblib import cpu_count
 
 from imvc.datasets.memory import total_memory
@@ -43,6 +45,18 @@ def hardware(device: str) -> str:
     info = Path("/proc/cpuinfo")
     model = re.search(r"^model name\s*: (.+)", info.read_text(), re.M) if info.exists() else None
     return model[1] if model else platform.processor() or platform.machine()
+
+
+def instruction_set() -> str:
+    """Return the widest vector instructions in use, which decide how sums are rounded."""
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        return platform.machine()
+    if torch := sys.modules.get("torch"):  # which a variable can limit
+        return str(torch.backends.cpu.get_cpu_capability())
+    found = set(np.show_config("dicts")["SIMD Extensions"].get("found", ()))
+    if found & {"AVX512_SKX", "X86_V4"}:
+        return "AVX512"
+    return "AVX2" if found & {"AVX2", "X86_V3"} else "DEFAULT"
 
 
 @cache

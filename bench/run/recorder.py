@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from imvc.bench.plan.selection import PEAK, Rule
+from imvc.bench.plan.selection import Rule
 from imvc.bench.run.isolation import generators_restored
 from imvc.bench.run.judge import Judge
 from imvc.bench.run.meter import clocks
 from imvc.methods.core.base import Callback, Snapshot
-from imvc.methods.core.checkpoints import is_checkpoint
+from imvc.methods.core.checkpoints import Checkpoints
 from imvc.methods.core.contract import ContractError
 
 
@@ -26,7 +26,7 @@ class Fitted:
     measures: dict[int | None, dict[str, Any]] = field(default_factory=dict)
     """Of each checkpoint, those that need no labels."""
     whole: dict[int | None, Snapshot] = field(default_factory=dict)
-    """With their embeddings: the last checkpoint, and the one of highest agreement before it."""
+    """With their embeddings: the last checkpoint, and the one of highest agreement."""
     snapshots: dict[int, Snapshot] = field(default_factory=dict)
     """The epochs that were asked for."""
     losses: dict[int, dict[str, float]] = field(default_factory=dict)
@@ -57,6 +57,7 @@ class Recorder:
     ) -> None:
         self._read, self._judge, self._total = read, judge, total_epochs
         self._asked, self._on_epoch = snapshot_epochs, on_epoch
+        self._checkpoints: Checkpoints[Snapshot] = Checkpoints(total_epochs)
         self._last_epoch: int | None = None
         self._fitted, self.seconds = Fitted(), np.zeros(2)
 
@@ -89,26 +90,32 @@ class Recorder:
         for name, loss in self._fitted.losses[epoch].items():
             if not math.isfinite(loss):
                 raise FloatingPointError(f"the {name} loss is {loss} at epoch {epoch}")
-        wanted = epoch in self._asked or is_checkpoint(epoch, self._total)
+        is_due = self._checkpoints.advance(epoch)
+        wanted = is_due or epoch in self._asked
         if snapshot is not None and wanted and epoch != self._total:  # the last is the answer
             with generators_restored():
-                self._keep(epoch, self._read(snapshot()))
+                self._keep(epoch, self._read(snapshot()), is_due)
         self._on_epoch(epoch)
 
-    def _keep(self, epoch: int | None, answer: Snapshot, is_last: bool = False) -> None:
+    def _keep(self, epoch: int | None, answer: Snapshot, is_checkpoint: bool) -> None:
         fitted = self._fitted
         if epoch is not None and epoch in self._asked:
             fitted.snapshots[epoch] = answer
         # An epoch that was only asked for is no checkpoint, or asking would change a stored score.
-        if epoch is None or is_last or is_checkpoint(epoch, self._total):
-            # An epoch that proves to be the last is replaced by the answer, so it displaces none.
-            if earlier := [each for at, each in fitted.measures.items() if at != epoch]:
-                peak = PEAK.choose(earlier)["epoch"]
-                fitted.whole = {peak: fitted.whole[peak]}
-            fitted.checkpoints[epoch], fitted.whole[epoch] = answer.labels, answer
+        if is_checkpoint:
+            fitted.checkpoints[epoch] = answer.labels
             fitted.measures[epoch] = self._judge.measure(answer.labels) | {"epoch": epoch}
+            if epoch is not None:
+                self._checkpoints.add(epoch, fitted.measures[epoch]["agreement"], answer)
 
     def finish(self, answer: Snapshot) -> Fitted:
-        self._fitted.answer = answer
-        self._keep(self._last_epoch, answer, is_last=True)
-        return self._fitted
+        fitted = self._fitted
+        fitted.answer = answer
+        self._keep(self._last_epoch, answer, is_checkpoint=True)
+        if self._last_epoch is not None:
+            for dropped in fitted.measures.keys() - self._checkpoints.agreements.keys():
+                del fitted.measures[dropped], fitted.checkpoints[dropped]
+            peak = self._checkpoints.peak
+            fitted.whole[peak] = self._checkpoints.states[peak]
+        fitted.whole[self._last_epoch] = answer
+        return fitted

@@ -55,6 +55,7 @@ def _describe(task: Task) -> dict[str, Any]:
         "device": device,
         "threads": conditions.threads,
         "hardware": machine.hardware(device),
+        "instruction_set": machine.instruction_set(),
         "platform": f"{platform.system()} {platform.machine()}",
         "versions": to_json(machine.versions()),
         "extra": to_json(_extra(spec, dataset)),

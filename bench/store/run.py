@@ -85,6 +85,7 @@ class Run:
 
     machine: Machine
     device: str
+    instruction_set: str
     versions: Mapping[str, str]
     fit_seconds: float | None
     cpu_seconds: float | None
@@ -199,6 +200,7 @@ def _run(row: Mapping[str, Any], store: Store) -> Run:
         checkpoints={rule.name: _checkpoint(row, rule) for rule in rules},
         machine=Machine(row["hardware"], row["threads"], row["compiled"]),
         device=row["device"] or "",
+        instruction_set=row["instruction_set"] or "",
         versions=_decoded(row["versions"]),
         fit_seconds=row["fit_seconds"],
         cpu_seconds=row["cpu_seconds"],

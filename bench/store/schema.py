@@ -65,6 +65,7 @@ RUNS = pa.schema(
         "card_memory_mb": pa.float64(),
         "n_parameters": pa.int64(),
         "preparation": pa.list_(pa.string()),
+        "instruction_set": pa.string(),
     }
 )
 

@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 import pandas as pd
 import pyarrow as pa
 
+from imvc.bench.analysis.embedding import tsne_points
 from imvc.bench.plan.search import Search
 from imvc.bench.plan.selection import LAST, PEAK, RULES
 from imvc.bench.plan.slots import Slot
 from imvc.bench.store.contingency import counted
 from imvc.bench.store.parquet import write_table
 from imvc.bench.store.run import Run, read_runs
-from imvc.bench.store.schema import CONTINGENCY, HISTORY, RUNS
+from imvc.bench.store.schema import CONTINGENCY, HISTORY, RUNS, TSNE
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord, read_studies, write_study
 
@@ -72,11 +73,14 @@ def _write(store: Store, path: str, rows: pd.DataFrame, schema: pa.Schema) -> No
 
 def _add_runs(runs: Sequence[Run], work: Store, shipped: Store, name: str) -> None:
     ids = [run.id for run in runs]
-    rows = work.runs().query("run_id in @ids").assign(reference=True)
+    made = work.runs()
+    rows = made.query("run_id in @ids").assign(reference=True)
     # A traceback holds local paths.
     rows["extra"] = rows["extra"].mask(rows["status"] == "failed", "{}")
     shared_a_core = (rows["device"] == "cpu") & (rows["cpu_seconds"] < 0.9 * rows["fit_seconds"])
     rows.loc[shared_a_core, ["fit_seconds", "epoch_seconds"]] = None
+    times = ["fit_seconds", "epoch_seconds", "cpu_seconds"]
+    rows.loc[rows["run_id"].isin(_shared_a_card(made)), times] = None
     tables = [
         table.assign(run_id=run.id, select=rule.name)
         for run in runs
@@ -85,8 +89,30 @@ def _add_runs(runs: Sequence[Run], work: Store, shipped: Store, name: str) -> No
     ]
     if tables:
         _write(shipped, f"contingency/{name}", pd.concat(tables), CONTINGENCY)
+    if points := [_tsne(run) for run in runs if work.snapshot_epochs(run.id)]:
+        _write(shipped, f"tsne/{name}", pd.concat(points), TSNE)
     _write(shipped, f"history/{name}", work.history(ids), HISTORY)
     _write(shipped, f"runs/{name}", rows, RUNS)
+
+
+def _shared_a_card(runs: pd.DataFrame) -> set[str]:
+    """Return the runs that trained on a card while another did, which slowed them down."""
+    shared = set()
+    on_cards = runs[runs["device"].str.startswith("cuda") & runs["fit_seconds"].notna()]
+    for _, own in on_cards.groupby(["hardware", "device"]):
+        ends = own["finished_at"].to_numpy("datetime64[us]")
+        starts = ends - pd.to_timedelta(own["fit_seconds"], "s").to_numpy()
+        overlaps = (starts[:, None] < ends) & (starts < ends[:, None])
+        shared |= set(own.loc[overlaps.sum(axis=1) > 1, "run_id"])
+    return shared
+
+
+def _tsne(run: Run) -> pd.DataFrame:
+    """Return the t-SNE points of a run's snapshots, which ship in place of its embeddings."""
+    names = {f"Epoch {x}": f"snapshots/{x}" for x in run.store.snapshot_epochs(run.id)}
+    arrays = run.store.arrays(run.id, [*names.values(), "labels"])
+    embeddings = {panel: arrays[name] for panel, name in names.items()}
+    return tsne_points(embeddings, arrays["labels"]).assign(run_id=run.id)
 
 
 def _drop_older_copies(run_ids: set[str], shipped: Store) -> None:

@@ -118,4 +118,9 @@ STEPS: dict[str, list[Fields]] = {
         *(study for seed in SEEDS[1:] for study in _table1(OTHER_DEEP, TABLE1_DATASETS, seed)),
         *(study for seed in SEEDS[1:] for study in _table1(SLOWEST, TABLE1_DATASETS, seed)),
     ],
+    # Runs that share a card ship without their times, so make these with --jobs 1.
+    "times": [
+        _untuned(method, "landuse_21", 0.5, seed=3)
+        for method in (*CROSS_VIEW, *OTHER_DEEP, *SLOWEST)
+    ],
 }

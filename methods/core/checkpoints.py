@@ -1,25 +1,73 @@
 """When a training is looked at, and which of those states an estimator keeps."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
 from imvc.methods.core.criterion import Neighbours
 
 Select = Literal["agreement", "last"]
+State = TypeVar("State")
 _CHECKPOINTS = 10
 default_select: ContextVar[Select] = ContextVar("select", default="agreement")
 
 
-def is_checkpoint(epoch: int, total: int | None) -> bool:
-    """Each tenth of the training; with no known total, epochs 1, 2 … 10, 20 … 100, 200 …"""
-    if total is None:
-        return len(str(epoch).rstrip("0")) <= 1
-    return epoch * _CHECKPOINTS // total > (epoch - 1) * _CHECKPOINTS // total
+def is_checkpoint(epoch: int, span: int) -> bool:
+    """Return whether the epoch ends a tenth of a training of `span` epochs."""
+    return epoch * _CHECKPOINTS // span > (epoch - 1) * _CHECKPOINTS // span
+
+
+class Checkpoints(Generic[State]):
+    """At most ten evenly spaced checkpoints of a training, and the one of highest agreement.
+
+    A training that outlasts its declared epochs, or declares none, has no known tenths. Each time
+    that it passes the expected length, that length is doubled and every other checkpoint dropped.
+    """
+
+    def __init__(self, declared_epochs: int | None) -> None:
+        self._span = declared_epochs or _CHECKPOINTS
+        self.agreements: dict[int, float] = {}
+        self.states: dict[int, State] = {}
+        """Only of those that can still become the peak, since a state may be large."""
+
+    def advance(self, epoch: int) -> bool:
+        """Note that the training has reached this epoch. Return whether it is a checkpoint."""
+        while epoch > self._span:
+            self._span *= 2
+            self.agreements = {x: self.agreements[x] for x in self._among(self._span)}
+        return is_checkpoint(epoch, self._span)
+
+    def add(self, epoch: int, agreement: float, state: State) -> None:
+        self.agreements[epoch] = agreement
+        self.states[epoch] = state
+        contenders = set(self._contenders())
+        self.states = {x: kept for x, kept in self.states.items() if x in contenders}
+
+    @property
+    def peak(self) -> int:
+        """The epoch of highest agreement; of equal ones, the latest."""
+        return self._best(self.agreements)
+
+    def _among(self, span: int) -> list[int]:
+        return [epoch for epoch in self.agreements if is_checkpoint(epoch, span)]
+
+    def _best(self, epochs: Iterable[int]) -> int:
+        return max(epochs, key=lambda epoch: (self.agreements[epoch], epoch))
+
+    def _contenders(self) -> Iterator[int]:
+        """Yield the peak, and what the peak would be after each further doubling."""
+        yield self.peak
+        # The latest may prove to be the last epoch, where the final answer replaces it.
+        *earlier, _ = self.agreements
+        if earlier:
+            yield self._best(earlier)
+        for doublings in range(1, _CHECKPOINTS):
+            if survivors := self._among(self._span * 2**doublings):
+                yield self._best(survivors)
 
 
 @contextmanager
@@ -63,30 +111,29 @@ class Peak:
         self._method = method
         self._neighbours = neighbours
         self._callback = callback
-        self._agreement = -1.0
+        self._checkpoints: Checkpoints[Any] = Checkpoints(method.epochs)
         self._last_epoch: int | None = None
 
     def after_epoch(
         self, epoch: int, losses: Mapping[str, float], snapshot: Callable[[], Any] | None = None
     ) -> None:
         self._last_epoch = epoch
-        total = self._method.epochs
-        if snapshot is not None and epoch != total and is_checkpoint(epoch, total):
+        is_due = self._checkpoints.advance(epoch)
+        if (
+            is_due and snapshot is not None and epoch != self._method.epochs
+        ):  # the last is the answer
             answer = snapshot()
-            agreement = self._neighbours.agreement(answer[0])
-            if agreement >= self._agreement:  # of equal ones, the latest
-                self._agreement = agreement
-                self._epoch = epoch
-                self._answer = answer
-                self._state = _remembered(vars(self._method))
+            state = answer, _remembered(vars(self._method))
+            self._checkpoints.add(epoch, self._neighbours.agreement(answer[0]), state)
         if self._callback is not None:
             self._callback(epoch, losses, snapshot)
 
     def choose(self, last: Any) -> Any:
         """Put the method into its best state, and return that state's answer."""
-        if self._neighbours.agreement(last[0]) >= self._agreement:
-            self._method.epoch_ = self._last_epoch
+        if self._last_epoch is None:
+            self._method.epoch_ = None
             return last
-        vars(self._method).update(self._state())
-        self._method.epoch_ = self._epoch
-        return self._answer
+        self._checkpoints.add(self._last_epoch, self._neighbours.agreement(last[0]), (last, dict))
+        answer, attributes = self._checkpoints.states[self._checkpoints.peak]
+        vars(self._method).update(attributes(), epoch_=self._checkpoints.peak)
+        return answer

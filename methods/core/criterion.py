@@ -54,9 +54,12 @@ class Neighbours:
         ]
 
     def agreement(self, clusters: np.ndarray) -> float:
+        found, codes = np.unique(clusters, return_inverse=True)
+        # Fragments carry more information than any K clusters can, and so must not be scored by it.
+        if len(found) > self._n_clusters:
+            return float(self._n_clusters / len(found) - 1)
         if self._n_clusters < 2 or not self._links:
             return 0.0
-        codes = np.unique(clusters, return_inverse=True)[1]
         nats = np.array([_mutual_information(*codes[links]) for links in self._links])
         # Rounded, so that the same clusters under other numbers tie.
         return round(float(np.minimum(nats / np.log(self._n_clusters), 1).mean()), 12)
@@ -65,6 +68,7 @@ class Neighbours:
 def agreement(views: Sequence[Any], labels: Any, n_clusters: int) -> float:
     """Return, from 0 to 1, how far each sample shares its neighbours' cluster in every view.
 
+    With more than `n_clusters` clusters it is negative, so that such an answer always loses.
     It favours graph methods: use it to choose within one method, and never to rank methods.
 
     Args:

@@ -46,6 +46,10 @@ class DeepMethod(Method):
     inductive: ClassVar[bool] = True
     """`embed` treats each row alone, so it can run in chunks and on new samples."""
 
+    replayable: ClassVar[bool]
+    """True asks a card to replay the `Steady` steps of an inherited `optimise`. A subclass does
+    not inherit the request, since its own losses may not be steady."""
+
     needs_of_data: ClassVar[Sequence[Callable[[np.ndarray], str | None]]] = ()
 
     def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
@@ -88,7 +92,8 @@ class DeepMethod(Method):
         with self._seeded():
             self.network_: Any = self.build(self.view_dims_).to(self.device_)
             with rounded_products(self.network_, self.matmul_precision):
-                self.optimise(nn.Trainer(callback, snapshot), tensors, observed)
+                trainer = nn.Trainer(callback, snapshot, _asks_for_replays(type(self)))
+                self.optimise(trainer, tensors, observed)
         self.network_.zero_grad()
         return snapshot()
 
@@ -159,6 +164,12 @@ class DeepMethod(Method):
         if not np.isfinite(embedding).all():
             raise FloatingPointError("the embedding holds NaN or infinite values")
         return embedding
+
+
+def _asks_for_replays(method: type[DeepMethod]) -> bool:
+    """Return whether the class says so, or has written every `Steady` step that it can run."""
+    authors = {base for base in method.__mro__ if "optimise" in vars(base)} - {DeepMethod}
+    return bool(vars(method).get("replayable", authors == {method}))
 
 
 class SoftAssignmentMethod(DeepMethod):

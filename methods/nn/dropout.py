@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from imvc.methods.nn.simulation import simulation
+
 _CHUNK = 2**16  # elements that stay in the cache
 
 
@@ -43,7 +45,8 @@ class _ReluDropout(torch.autograd.Function):
 class Dropout(nn.Dropout):
     def draws_its_own(self, x: Tensor) -> bool:
         is_plain = not torch.compiler.is_compiling() and x.is_cpu and x.is_contiguous()
-        return is_plain and self.training and 0 < self.p < 1 and x.numel() > 0
+        drops = self.training and 0 < self.p < 1 and x.numel() > 0
+        return is_plain and drops and simulation.get() is None
 
     def forward(self, input: Tensor) -> Tensor:
         if not self.draws_its_own(input):

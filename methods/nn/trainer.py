@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Literal, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -11,7 +12,8 @@ from torch import Tensor
 
 from imvc.methods.core import compiling
 from imvc.methods.core.base import Callback, Snapshot
-from imvc.methods.nn.replay import Steady, Step, can_record, update
+from imvc.methods.nn.replay import CudaGraph, Graph, Replayer, Steady, Step, can_record, update
+from imvc.methods.nn.simulation import SimulatedGraph, simulation
 from imvc.methods.nn.tracing import compiled
 
 Batch = TypeVar("Batch")
@@ -70,21 +72,35 @@ def minibatches(
         yield [tensor.index_select(0, rows) for tensor in tensors]
 
 
-def _fastest_update(step: Step, optimizer: torch.optim.Optimizer) -> Step:
-    on_card = optimizer.param_groups[0]["params"][0].is_cuda
-    if request := compiling.request.get():
-        step = compiled(step.step if isinstance(step, Steady) else step, request, on_card)
-    if on_card and isinstance(step, Steady) and can_record(optimizer):
-        return partial(step.replay, optimizer)
-    return partial(update, step, optimizer)
+def _graph_factory(on_card: bool) -> Callable[[], Graph] | None:
+    """Return what makes graphs for this device, or None where steps are not replayed."""
+    if state := simulation.get():
+        return partial(SimulatedGraph, state) if state.replays else None
+    return CudaGraph if on_card else None
 
 
 class Trainer:
     """Runs a method's phases one after another, counting epochs across them."""
 
-    def __init__(self, callback: Callback | None, snapshot: Callable[[], Snapshot]) -> None:
+    def __init__(
+        self, callback: Callback | None, snapshot: Callable[[], Snapshot], replays: bool = True
+    ) -> None:
+        """Without `replays`, a `Steady` step is run like any other."""
         self._callback, self._snapshot = callback, snapshot
+        self._replays = replays
+        # A step's graphs are freed with the step, or with the trainer.
+        self._replayers: WeakKeyDictionary[Steady, Replayer] = WeakKeyDictionary()
         self.epoch = 0
+
+    def _fastest_update(self, step: Step, optimizer: torch.optim.Optimizer) -> Step:
+        on_card = optimizer.param_groups[0]["params"][0].is_cuda
+        if request := compiling.request.get():
+            step = compiled(step.step if isinstance(step, Steady) else step, request, on_card)
+        new_graph = _graph_factory(on_card) if self._replays else None
+        if new_graph and isinstance(step, Steady) and can_record(optimizer):
+            replayer = self._replayers.setdefault(step, Replayer(step.step, new_graph))
+            return partial(replayer, optimizer)
+        return partial(update, step, optimizer)
 
     def train(
         self,
@@ -97,7 +113,7 @@ class Trainer:
 
         Their sum is minimised. They stay on the device until the epoch ends.
         """
-        learn = _fastest_update(step, optimizer)
+        learn = self._fastest_update(step, optimizer)
         for _ in range(epochs):
             history: dict[str, list[Tensor]] = {}
             for batch in batches():

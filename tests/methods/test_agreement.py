@@ -22,11 +22,18 @@ def sheet_views():
         ((ROWS[:, 0] - 1) // 20, 0.006036),
         (np.array(list("cab"))[CLASSES], 0.270095),
         (np.zeros(60), 0),
-        (np.arange(60), 1),
+        (np.arange(60), 3 / 60 - 1),
     ],
 )
 def test_the_check_values(labels, expected):
     assert agreement(sheet_views(), labels, 3) == pytest.approx(expected, abs=5e-7)
+
+
+def test_too_many_clusters_lose_to_any_answer_with_the_right_number():
+    rng, views = np.random.RandomState(0), sheet_views()
+    one_split_off = np.where(ROWS[:, 0] == 1, 3, CLASSES)
+    scores = [agreement(views, x, 3) for x in (one_split_off, rng.randint(30, size=60))]
+    assert agreement(views, np.arange(60) % 3, 3) > scores[0] > scores[1]
 
 
 def test_the_input_stays_as_it_is():

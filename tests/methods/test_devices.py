@@ -203,3 +203,26 @@ def test_two_workers_share_each_card():
     line = f"run --methods hsacc --rates 0.5 --seeds 0-{jobs - 1} --set epochs=2 --jobs {jobs}"
     bench(line, "--device", ",".join(cards))
     assert sorted(load_runs()["device"]) == sorted(2 * cards)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", ["tf32", "bf16"])
+@pytest.mark.parametrize("method", DEEP)
+def test_a_lower_precision_starts_from_nearly_the_same_losses(method, precision):
+    def first_losses(precision):
+        record = run_once(
+            method, blobs(), device="cuda:0", matmul_precision=precision, **tiny(method)
+        )
+        assert record.row["status"] == "ok", record.row["error"]
+        return [p["value"] for p in record.history if (p["kind"], p["epoch"]) == ("loss", 1)]
+
+    assert first_losses(precision) == pytest.approx(first_losses("float32"), rel=0.1, abs=0.02)
+
+
+@pytest.mark.gpu
+def test_a_run_records_its_own_memory_on_the_card():
+    wide = tiny(HSACC) | {"hidden": (1024, 1024)}
+    rows = [run_once(HSACC, blobs(), device="cuda:0", **x).row for x in (wide, wide, tiny(HSACC))]
+    # Weights, gradients and Adam's two moments, at four bytes each.
+    least = 16 * rows[1]["n_parameters"] / 1e6
+    assert rows[2]["card_memory_mb"] < least <= rows[1]["card_memory_mb"] < 5 * least

@@ -1,89 +1,26 @@
 """A step that a card replays must give what it gives when Python runs it."""
 
 import gc
+import re
 import runpy
-from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
-from toys import DEEP, blobs, half_missing, tiny
+from subclasses import Confident, Kept, Ramp, asking
+from toys import DEEP, bench, blobs, half_missing, tiny
 
-from imvc.methods import CAMERA, GAVIM, HSACC, RPCIC, SURE, nn
+from imvc.methods import CAMERA, COMP, DCP, GAVIM, HSACC, RPCIC, SURE, nn
 from imvc.methods.core.cross_view import CrossViewNetwork
-from imvc.methods.nn import dropout, replay
+from imvc.methods.nn import replay
+from imvc.methods.nn.simulation import SimulatedGraph, simulating
 
 REPLAYED = [method for method in DEEP if method not in (RPCIC, CAMERA, GAVIM)]
+ALIGNED = runpy.run_path(Path(__file__).parents[2] / "examples/aligned.py")["Aligned"]
 
 
-class Recipe(TorchDispatchMode):
-    """What a recording fixes: the operations, their constants, and which tensors they read."""
-
-    def __init__(self, batch):
-        super().__init__()
-        self.lines, self.alive = [], tree_leaves(batch)
-        self.own = set(map(id, self.alive))
-
-    def _name(self, x):
-        if not torch.is_tensor(x):
-            return x
-        self.alive.append(x)  # or a later tensor could take its id
-        return x.shape if id(x) in self.own else id(x)
-
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        self.lines.append((function, *map(self._name, tree_leaves((args, kwargs)))))
-        result = function(*args, **kwargs or {})
-        self.alive += tree_leaves(result)
-        self.own |= set(map(id, tree_leaves(result))) - set(map(id, tree_leaves(args)))
-        return result
-
-
-def recipes_per_recording(model, monkeypatch):
-    recipes = defaultdict(list)
-
-    def watched(self, batch):
-        with Recipe(batch) as recipe:
-            losses = self.step(batch)
-        recipes[self, *(x.shape for x in tree_leaves(batch))].append(recipe)
-        return losses
-
-    monkeypatch.setattr(nn.Steady, "__call__", watched)
-    monkeypatch.setattr(dropout.Dropout, "draws_its_own", lambda *_: False)
-    model.fit(half_missing(blobs()))
-    assert any(len(calls) > 1 for calls in recipes.values())
-    return {len({tuple(call.lines) for call in calls}) for calls in recipes.values()}
-
-
-@pytest.mark.parametrize("method", REPLAYED)
-@pytest.mark.slow
-def test_a_steady_step_does_the_same_on_every_batch(method, monkeypatch):
-    model = method(3, device="cpu", **tiny(method) | {"epochs": 8})
-    assert recipes_per_recording(model, monkeypatch) == {1}
-
-
-def test_the_example_plugin_can_be_replayed(checkout, monkeypatch):
-    aligned = runpy.run_path(checkout / "examples/aligned.py")["Aligned"]
-    assert recipes_per_recording(aligned(3, device="cpu", epochs=3), monkeypatch) == {1}
-
-
-@pytest.mark.parametrize("drifting", [1.0, torch.ones(())])
-def test_a_step_that_reads_a_changing_value_is_caught(drifting, monkeypatch):
-    encode, scale = CrossViewNetwork.forward, [drifting]
-
-    def faulty(self, batch):
-        return [z * scale[-1] for z in encode(self, batch)]
-
-    def end_epoch(self, history):
-        scale.append(scale[-1] / 2)
-
-    monkeypatch.setattr(CrossViewNetwork, "forward", faulty)
-    monkeypatch.setattr(nn.Trainer, "_end_epoch", end_epoch)
-    assert recipes_per_recording(HSACC(3, device="cpu", **tiny(HSACC)), monkeypatch) != {1}
-
-
-def fit_on_the_card(method):
+def train(method, device="cpu"):
     curves = []
 
     def note(epoch, losses, snapshot):
@@ -91,28 +28,121 @@ def fit_on_the_card(method):
         if epoch % 5 == 0:
             snapshot()
 
-    model = method(3, device="cuda", **tiny(method, negatives=30) | {"epochs": 12})
-    model.fit(half_missing(blobs(200)), callback=note)
+    negatives = 30 if method is SURE else 2  # enough for it to reach its second phase
+    model = method(3, device=device, **tiny(method, negatives) | {"epochs": 12})
+    model.fit(half_missing(blobs(200)), callback=note, select="last")
     assert method is not SURE or model.robust_
     return curves, model.embedding_
 
 
+def simulated(method):
+    """Return the captures, the training with simulated replays, and the plain training."""
+    with simulating(replays=True) as simulation:
+        replayed = train(method)
+    with simulating(replays=False):
+        return simulation.captures, replayed, train(method)
+
+
+@pytest.mark.parametrize("method", [*DEEP, ALIGNED])
+@pytest.mark.slow
+def test_simulated_replays_give_the_plain_losses_and_embedding_exactly(method):
+    captures, replayed, plain = simulated(method)
+    np.testing.assert_equal(replayed, plain)
+    assert bool(captures) == (method in (*REPLAYED, ALIGNED))
+
+
+@pytest.mark.parametrize("drifting", [1.0, torch.ones(())])
+def test_a_step_that_reads_a_changing_value_is_caught(drifting, monkeypatch):
+    encode = CrossViewNetwork.forward
+
+    def faulty(self, batch):
+        self.scale = getattr(self, "scale", drifting) * 0.99
+        return [z * self.scale for z in encode(self, batch)]
+
+    monkeypatch.setattr(CrossViewNetwork, "forward", faulty)
+    _, (replayed, _), (plain, _) = simulated(HSACC)
+    assert replayed != plain
+
+
+@pytest.mark.parametrize(
+    "plugin", [Ramp, Confident, Kept, *(type("Mine", (x,), {}) for x in (COMP, DCP, SURE, ALIGNED))]
+)
+def test_a_subclass_is_not_replayed_unless_it_asks(plugin):
+    captures, replayed, plain = simulated(plugin)
+    np.testing.assert_equal(replayed, plain)
+    assert captures == 0
+
+
+def test_a_request_for_replays_is_not_inherited():
+    assert simulated(asking(HSACC))[0] and not simulated(type("Mine", (asking(HSACC),), {}))[0]
+
+
+def test_no_graph_is_collected_during_a_capture(monkeypatch):
+    capture, could_collect = SimulatedGraph.capture, []
+
+    def watched(graph, update):
+        could_collect.append(gc.isenabled())
+        return capture(graph, update)
+
+    monkeypatch.setattr(SimulatedGraph, "capture", watched)
+    _, replayed, plain = simulated(asking(Kept))
+    np.testing.assert_equal(replayed, plain)
+    assert could_collect == [False] and gc.isenabled()
+
+
+def test_a_step_follows_a_new_optimiser_and_a_new_learning_rate():
+    def trained(replays):
+        weight = torch.ones(3, requires_grad=True)
+        step = nn.Steady(lambda x: {"loss": (weight * x).square().sum()})
+        trainer = nn.Trainer(None, None)
+        with simulating(replays):
+            for optimizer in (nn.adam([weight], 0.1), nn.adam([weight], 0.1)):
+                for _ in range(2):
+                    trainer.train(step, lambda: torch.eye(3) + 1, optimizer, 2)
+                    optimizer.param_groups[0]["lr"] /= 10
+        return weight.tolist()
+
+    assert trained(replays=True) == trained(replays=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("plugin", "verdict"),
+    [("Kept", "pass"), ("Ramp", "FAIL.*differ from epoch"), ("Confident", "FAIL.*aten.index")],
+)
+def test_check_tests_a_class_that_asks_for_replays(plugin, verdict, monkeypatch):
+    Path("my.py").write_text(
+        f"from subclasses import {plugin}\nclass Mine({plugin}):\n    replayable = True\n"
+    )
+    monkeypatch.setenv("COLUMNS", "300")
+    output = bench("check my.py:Mine --set epochs=4", code=None).stdout
+    assert re.search(f"replays its steps +{verdict}", output)
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize("method", REPLAYED)
+@pytest.mark.parametrize("method", [*REPLAYED, ALIGNED])
 def test_replays_give_the_plain_losses_and_embedding_exactly(method, monkeypatch):
-    plays, play = [], replay._Recording.play
-    monkeypatch.setattr(replay._Recording, "play", lambda *a: plays.append(1) or play(*a))
-    replayed = fit_on_the_card(method)
-    monkeypatch.setattr(nn.Steady, "replay", replay.update)
+    plays, play = [], replay.CudaGraph.replay
+    monkeypatch.setattr(replay.CudaGraph, "replay", lambda graph: plays.append(1) or play(graph))
+    replayed = train(method, "cuda")
+    monkeypatch.setattr(method, "replayable", False, raising=False)
     assert plays
-    np.testing.assert_equal(replayed, fit_on_the_card(method))
+    np.testing.assert_equal(replayed, train(method, "cuda"))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("plugin", [Ramp, Confident, Kept, asking(Kept)])
+def test_a_subclass_trains_on_the_card_as_it_does_without_replays(plugin, monkeypatch):
+    trained = [train(plugin, "cuda") for _ in range(2)]
+    monkeypatch.setattr(plugin, "replayable", False, raising=False)
+    np.testing.assert_equal(trained, 2 * [train(plugin, "cuda")])
 
 
 @pytest.mark.gpu
 def test_recordings_leave_no_memory_on_the_card():
     held = []
     for _ in range(3):
-        fit_on_the_card(HSACC)
+        train(HSACC, "cuda")
         gc.collect()
         held.append(torch.cuda.memory_allocated())
     assert held[2] <= held[0]

@@ -6,7 +6,7 @@ from toys import blobs, run_once
 
 from imvc.bench.run.metrics import accuracy, measure
 from imvc.methods import ConcatKMeans
-from imvc.methods.core.checkpoints import is_checkpoint
+from imvc.methods.core.checkpoints import Checkpoints
 
 
 def method(fit_predict, **attributes):
@@ -102,7 +102,48 @@ def test_a_snapshot_that_draws_random_numbers_changes_nothing():
     assert plain.row["best_acc"] == watched.row["best_acc"]
 
 
-def test_checkpoints():
-    assert [e for e in range(1, 501) if is_checkpoint(e, 500)] == list(range(50, 501, 50))
-    assert all(is_checkpoint(epoch, 3) for epoch in (1, 2, 3))
-    assert [e for e in range(8, 35) if is_checkpoint(e, None)] == [8, 9, 10, 20, 30]
+@pytest.mark.parametrize(
+    ("declared", "trained", "expected"),
+    [
+        (500, 500, list(range(50, 501, 50))),
+        (3, 3, [1, 2, 3]),
+        (100, 35, [10, 20, 30, 35]),
+        (100, 500, [80, 160, 240, 320, 400, 480, 500]),
+        (None, 10, list(range(1, 11))),
+        (None, 100, [16, 32, 48, 64, 80, 96, 100]),
+    ],
+)
+def test_a_method_has_at_most_ten_checkpoints_however_it_counts(declared, trained, expected):
+    def fit_predict(self, views, callback):
+        for epoch in range(1, trained + 1):
+            callback(epoch, {"loss": 1.0}, lambda: np.arange(120) % 3)
+        return np.arange(120) % 3
+
+    def construct(self, n_clusters, epochs=declared):
+        pass
+
+    record = run_once(method(fit_predict, __init__=construct), blobs())
+    assert [x["epoch"] for x in record.history if x["kind"] == "agreement"] == expected
+
+
+@pytest.mark.parametrize("declared", [None, 3, 7, 50, 333])
+def test_the_peaks_state_is_kept_through_every_thinning_and_few_others(declared):
+    rng = np.random.RandomState(0)
+    for trained in rng.randint(1, 700, size=40):
+        checkpoints = Checkpoints(declared)
+        for epoch in range(1, trained + 1):
+            if checkpoints.advance(epoch):
+                checkpoints.add(epoch, rng.randint(5), state=epoch)
+        checkpoints.add(trained, rng.randint(5), state=trained)
+        assert len(checkpoints.agreements) <= 10 and len(checkpoints.states) <= 5
+        peak = max(checkpoints.agreements.items(), key=lambda pair: pair[::-1])[0]
+        assert checkpoints.states[checkpoints.peak] == peak
+
+
+def test_fragments_never_win_a_checkpoint():
+    def fit_predict(self, views, callback):
+        callback(1, {}, lambda: np.arange(120) % 3)
+        callback(2, {}, lambda: np.arange(120))
+        return np.arange(120)
+
+    assert run_once(method(fit_predict), blobs()).row["chosen_epoch"] == 1

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,13 @@ import pytest
 from toys import METHODS, TINY, bench, blobs, run_once
 
 from imvc.bench import Study, list_runs, load_runs, plot, report, run_study
+from imvc.bench.plan.protocol import METHODS as BOARD_METHODS, PROTOCOL
 from imvc.bench.plan.trials import list_candidates
 from imvc.bench.plugins.registry import find_method
 from imvc.bench.store.store import Store
 from imvc.datasets import Dataset, hide, load_dataset
-from imvc.methods import COMP, agreement
+from imvc.datasets.catalogue import BOARD
+from imvc.methods import COMP, HSACC, agreement
 from imvc.methods.core.shipped import CLASSICAL
 
 PLUGIN = """
@@ -320,6 +323,37 @@ def test_every_method_has_eight_trials_that_start_with_its_preset(name):
     assert [trial.settings.id for trial in list_candidates(method, data, {}, 3)] == ids[:3]
 
 
-def test_the_draws_are_pinned():
-    _, second = list_candidates(find_method("hsacc"), blobs(), {}, 2)
-    assert list(second.values.values()) == [0.0013, "minmax", 32, 49, 0.33]
+def test_the_draws_are_pinned_and_follow_the_scalings():
+    trials = list_candidates(find_method("hsacc"), blobs(), {}, 4)
+    assert [list(trial.values.values()) for trial in trials] == [
+        [0.0001, "minmax", 128, 10, 1],
+        [0.0001, "minmax_view", 128, 10, 1],
+        [0.0001, "standard", 128, 10, 1],
+        [0.0013, "minmax", 32, 49, 0.33],
+    ]
+
+
+@pytest.mark.parametrize("name", [x for x in BOARD_METHODS if x not in ("random", "kmeans")])
+def test_on_the_board_every_method_meets_each_of_its_scalings(name):
+    if name in CLASSICAL:
+        pytest.importorskip("imml.cluster")
+    method = find_method(name)
+    scalings = set(method.contract.search_space.get("scaling", ()))
+    assert scalings or name == "concur"
+    for dataset in BOARD:
+        data = replace(blobs(), name=dataset)
+        preset, *others = list_candidates(method, data, {}, PROTOCOL["tune"])
+        rescaled = [x for x in others if x.settings.overrides.keys() == {"scaling"}]
+        assert {x.settings.params["scaling"] for x in (preset, *rescaled)} >= scalings
+
+
+def test_a_fixed_scaling_takes_no_trials():
+    trials = list_candidates(find_method("hsacc"), blobs(), {"scaling": "none"}, 2)
+    assert trials[1].values["learning_rate"] == 0.0013
+
+
+def test_a_grid_too_large_to_number_is_drawn_from(monkeypatch):
+    names = ["lambda_rec", "lambda_inf", "lambda_mmi", "lambda_mmd", "alpha", "latent_dim"]
+    monkeypatch.setattr(HSACC, "search_space", dict.fromkeys(names, range(1, 10_001)))
+    trials = list_candidates(find_method("hsacc"), blobs(), {}, 6)
+    assert all(len({trial.values[name] for trial in trials}) == 6 for name in names)
