@@ -21,14 +21,14 @@ def check(method: str, device: str, **flags: Any) -> None:
     from imvc.bench.render.formats.terminal import print_table
     from imvc.bench.render.table import Caption, plain_table
     from imvc.bench.run.conformance import check_method
-    from imvc.bench.run.devices import place_here
+    from imvc.bench.run.devices import place_one
     from imvc.datasets.errors import InputError
 
     found = find_method(method)
     if found.fault:
         raise InputError(found.fault)
     changes = distribute(options.given(flags).get("set", {}), [found])[found.name]
-    device = place_here(device, [found]).devices[0]
+    device = place_one(device, found)
     verdicts = pd.DataFrame(list(check_method(found, changes, device))).rename(columns=str.title)
     print_table(plain_table(Caption(found.contract.title), verdicts, 1))
     sys.exit(int((verdicts["Result"] == "FAIL").any()))

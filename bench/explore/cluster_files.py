@@ -24,7 +24,7 @@ from imvc.bench.render.pages.writing import Finding, write_cluster_page
 from imvc.bench.render.report import Report
 from imvc.bench.render.table import Caption, Table, plain_table
 from imvc.bench.render.tables.trials import trials_table
-from imvc.bench.run.devices import place_here
+from imvc.bench.run.devices import place_one
 from imvc.bench.run.progress import counting_fits
 from imvc.datasets.dataset import hash_arrays
 from imvc.datasets.errors import InputError
@@ -71,7 +71,7 @@ def cluster(request: ClusterRequest) -> list[Table]:
     trials = list_candidates(
         method, dataset, changes[method.name], request.tune, request.tune_fraction
     )
-    device = place_here(request.device, [method]).devices[0]
+    device = place_one(request.device, method)
     out = request.out or Path("reports", "clusters", file_name(dataset.name))
     names = ["clusters.xlsx", *(f"{table}.csv" for table in _TABLES)]
     # No store holds these results, so those of other data must not be replaced.

@@ -19,7 +19,7 @@ from imvc.bench.plugins.registry import expand_all, find_method
 from imvc.bench.render.output import OutputFolder
 from imvc.bench.render.report import Report
 from imvc.bench.render.tables.cost import add_cost
-from imvc.bench.run.devices import place_here
+from imvc.bench.run.devices import device_of, place_here, say_devices
 from imvc.bench.run.engines.parcel import Parcel
 from imvc.bench.run.engines.worker import Scratch, Worker
 from imvc.bench.run.machine import all_threads, hardware
@@ -77,6 +77,7 @@ def measure_costs(request: CostRequest) -> Report:
     output = OutputFolder(request.reports, "--reports")
     placement = place_here(request.device, methods)
     device = placement.devices[0]
+    say_devices(device_of(method, device) for method in methods)
     conditions = Conditions(device, all_threads(), hides_cards=placement.hides_cards)
 
     def task(method: Registered, data: Dataset, most_epochs: int | None) -> Task:

@@ -1,11 +1,14 @@
 """Whether a run goes to the CPU or to a card."""
 
+import logging
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from imvc.bench.plugins.registered import Registered
+from imvc.bench.run.machine import hardware
 from imvc.methods.core.devices import device_name, resolve_device
 
+log = logging.getLogger("imvc")
 CPU = "cpu"
 
 
@@ -40,3 +43,19 @@ def place_on_cluster(requested: str) -> Placement:
 def device_of(method: Registered, offered: str) -> str:
     """Return where a method runs when it is offered a device."""
     return offered if method.contract.takes("device") else CPU
+
+
+def say_devices(devices: Iterable[str]) -> None:
+    """Name the devices of this machine on which training is about to start."""
+    names = [
+        f"the {'GPU ' + device if is_card(device) else 'CPU'} ({hardware(device)})"
+        for device in dict.fromkeys(devices)
+    ]
+    log.info("Training on %s.", " and ".join(names))
+
+
+def place_one(requested: str, method: Registered) -> str:
+    """Resolve --device for one method, and name the device."""
+    device = place_here(requested, [method]).devices[0]
+    say_devices([device_of(method, device)])
+    return device

@@ -9,9 +9,10 @@ import pandas as pd
 from imvc.bench.analysis.notes import counted
 from imvc.bench.analysis.timing import time_estimator
 from imvc.bench.plan.values import format_settings
-from imvc.bench.run.devices import is_card
+from imvc.bench.run.devices import is_card, place_here
 from imvc.bench.run.rounds import Rounds
 from imvc.bench.store.reference import shipped_runs
+from imvc.methods.core.devices import device_name
 
 
 def listed_runs(*studies: Rounds) -> pd.DataFrame:
@@ -23,15 +24,27 @@ def listed_runs(*studies: Rounds) -> pd.DataFrame:
     return table.assign(trial=table["trial"].notna()) if "trial" in table else table
 
 
+def _card_count(rounds: Rounds) -> int:
+    """Return how many cards will train. A named one counts, so that a dry run can ask about it."""
+    study = rounds.study
+    names = list(map(device_name, study.device.split(",")))
+    if names == ["auto"] and not study.scheduler:
+        return place_here("auto", rounds.plan.methods).cards
+    return sum(map(is_card, set(names)))
+
+
 def _listed(rounds: Rounds) -> dict[str, dict[str, Any]]:
     trials, runs, searches = rounds.outlook()
     to_train = {spec.run_id for spec in (*trials.to_train, *runs.to_train)}
-    on_card = is_card(rounds.study.device)
-    shipped = [run for run in shipped_runs().values() if is_card(run.device) == on_card]
-    estimate = time_estimator([*rounds.stored.values(), *shipped])
+    cards = _card_count(rounds)
+    known = [*rounds.stored.values(), *shipped_runs().values()]
+    estimate_on_cpu = time_estimator(run for run in known if not is_card(run.device))
+    estimate_on_card = time_estimator(run for run in known if is_card(run.device))
 
     def described(run_id: str) -> dict[str, Any]:
         spec, dataset = rounds.plan.specs[run_id]
+        on_card = bool(cards) and not runs.needs_cpu(spec)
+        estimate = estimate_on_card if on_card else estimate_on_cpu
         return {
             "run_id": run_id,
             "method": spec.settings.method.name,
@@ -43,6 +56,7 @@ def _listed(rounds: Rounds) -> dict[str, dict[str, Any]]:
             "changes": format_settings(spec.settings.overrides),
             "stored": run_id not in to_train,
             "seconds": estimate(spec, dataset),
+            "cards": cards if on_card else 0,
         }
 
     # Until a search has its winner, the first trial's runs stand in for the winner's.
@@ -70,19 +84,23 @@ def by_method(runs: pd.DataFrame) -> pd.DataFrame:
                 "Runs": len(own),
                 "Stored": len(own) - len(seconds),
                 "To do": len(seconds),
-                "Time on one core": duration(seconds.sum()) if seconds.notna().all() else "?",
+                "Time": duration(seconds.sum()) if seconds.notna().all() else "?",
             }
         )
     return pd.DataFrame(rows)
 
 
-def likely_time(runs: pd.DataFrame, workers: int) -> str:
+def likely_time(runs: pd.DataFrame, workers: int, on_cluster: bool = False) -> str:
     """How long the listed runs that are not stored will take, in a sentence."""
-    seconds = runs.loc[~runs["stored"], "seconds"]
+    to_do = runs[~runs["stored"]]
+    seconds = to_do["seconds"]
     if not seconds.count():
         return "No similar run is stored, so the time that this takes is not known yet."
-    wall = duration(max(seconds.sum() / workers, seconds.max()))
-    crew = counted(workers, "worker")
+    cards = to_do["cards"].max()
+    # Workers that share a card take turns on it. On a cluster, each has its own.
+    on_cards = seconds[to_do["cards"] > 0].sum() / cards if cards and not on_cluster else 0
+    wall = duration(max(seconds.sum() / workers, on_cards, seconds.max()))
+    crew = counted(workers, "worker") + (" and a GPU" if cards else " on the CPU")
     sentence = f"Going by similar runs, training takes about {wall} with {crew}"
     if unknown := seconds.isna().sum():
         return f"{sentence}, not counting {counted(unknown, 'run')} unlike any that is stored."

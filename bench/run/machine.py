@@ -14,7 +14,6 @@ from joblib import cpu_count
 from imvc.datasets.memory import total_memory
 
 _WORKER_BYTES = 2 * 10**9
-_WORKERS_PER_CARD = 4
 _LIBRARIES = ("imvc-bench", "numpy", "scikit-learn", "scipy", "torch")
 
 
@@ -29,11 +28,11 @@ def all_threads() -> int:
     return min(core_count(), int(cap)) if cap.isdecimal() and int(cap) > 0 else core_count()
 
 
-def workers_fed(data_bytes: int, cards: int, threads: int) -> int:
+def workers_fed(data_bytes: int, threads: int) -> int:
     """How many workers the cores and the memory can feed."""
     by_cores = core_count() // threads
     by_memory = int(total_memory() // (_WORKER_BYTES + 4 * data_bytes))
-    return max(1, min(by_cores, by_memory, cards * _WORKERS_PER_CARD or by_cores))
+    return max(1, min(by_cores, by_memory))
 
 
 @cache

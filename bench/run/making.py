@@ -51,7 +51,7 @@ def make_study(study: Study, planned: Plan, command: str) -> Made:
         """Once, for the trials and the runs that follow them."""
         nonlocal has_said_time
         if not has_said_time:
-            log.info(likely_time(listed_runs(rounds), workers))
+            log.info(likely_time(listed_runs(rounds), workers, bool(study.scheduler)))
         has_said_time = True
 
     failed: set[str] = set()

@@ -9,6 +9,7 @@ from imvc.bench.plan.selection import LAST
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Study
 from imvc.bench.plugins.watching import changed_files
+from imvc.bench.run.devices import CPU
 from imvc.bench.store.reference import shipped_runs
 from imvc.bench.store.run import Run
 from imvc.bench.store.store import Store
@@ -30,6 +31,12 @@ class Work(NamedTuple):
     to_copy: list[Run]
     """The shipped runs that spare training."""
     are_trials: bool
+
+    def needs_cpu(self, spec: RunSpec) -> bool:
+        """Return whether a run takes no device, or must repeat one that was made on the CPU."""
+        remake = self.to_train.get(spec)
+        repeats_cpu_run = remake and not remake.is_replaced and remake.run.device == CPU
+        return bool(repeats_cpu_run) or not spec.settings.method.contract.takes("device")
 
 
 def work_for(

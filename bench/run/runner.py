@@ -1,11 +1,11 @@
 """One round of a study to stored runs, on the engine that the study asks for."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import cycle, islice, starmap, takewhile
+from itertools import cycle, islice, starmap
 from typing import NamedTuple
 
 from imvc.bench.plan.layout import Runs
@@ -13,23 +13,33 @@ from imvc.bench.plan.selection import LAST, METRICS
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Study
 from imvc.bench.run import machine
-from imvc.bench.run.devices import Placement, place_here, place_on_cluster
+from imvc.bench.run.devices import (
+    CPU,
+    Placement,
+    is_card,
+    place_here,
+    place_on_cluster,
+    say_devices,
+)
 from imvc.bench.run.engines import dask, local, pool
 from imvc.bench.run.pending import Remake, Work, tally
-from imvc.bench.run.progress import RunProgress
-from imvc.bench.run.task import Conditions, Outcomes, Task
+from imvc.bench.run.progress import RunProgress, run_name
+from imvc.bench.run.task import Conditions, Outcomes, Task, TaskQueue
 from imvc.bench.store.reference import reference_store
 from imvc.bench.store.reserve import Reserve
 from imvc.bench.store.schema import RunRecord
 from imvc.bench.store.store import Store
+from imvc.datasets.errors import InputError
 
 log = logging.getLogger("imvc")
+_WORKERS_PER_CARD = 4
 
 
 class _Engine(NamedTuple):
-    run: Callable[[Iterable[Task], RunProgress], Outcomes]
+    run: Callable[[TaskQueue, RunProgress], Outcomes]
     workers: int
     placement: Placement
+    is_remote: bool = False
 
 
 def make_runs(
@@ -46,6 +56,8 @@ def make_runs(
     """
     with _engine(work, study) as engine:
         on_start()
+        if work.to_train:
+            _say_where(work, engine)
         if work.to_copy:
             store.copy_from(reference_store(), {run.id for run in work.to_copy})
             log.info("%d reference runs are copied into the store.", len(work.to_copy))
@@ -54,6 +66,15 @@ def make_runs(
             return set()
         before_training(engine.workers)
         return _train(work, engine, study, store)
+
+
+def _say_where(work: Work, engine: _Engine) -> None:
+    if engine.is_remote:
+        log.info("Training on the cluster, with --device %s.", engine.placement.devices[0])
+        return
+    needs_cpu = set(map(work.needs_cpu, work.to_train))
+    devices = engine.placement.devices if False in needs_cpu else []
+    say_devices([*devices, CPU] if True in needs_cpu else devices)
 
 
 def _say_counts(work: Work) -> None:
@@ -68,7 +89,8 @@ def _say_counts(work: Work) -> None:
 def _train(work: Work, engine: _Engine, study: Study, store: Store) -> set[str]:
     def task(spec: RunSpec, remake: Remake | None) -> Task:
         conditions = Conditions(
-            device=engine.placement.devices[0],
+            device=CPU if work.needs_cpu(spec) else engine.placement.devices[0],
+            needs_cpu=work.needs_cpu(spec),
             threads=study.threads,
             snapshots=frozenset([*study.snapshots, *store.snapshot_epochs(spec.run_id)]),
             debug=study.debug,
@@ -83,7 +105,7 @@ def _train(work: Work, engine: _Engine, study: Study, store: Store) -> set[str]:
     failed = set()
     progress = RunProgress(work.to_train, engine.workers, bars=not study.debug)
     with Reserve(store, engine.workers) as reserve, progress:
-        tasks = takewhile(lambda _: not reserve.is_used, starmap(task, work.to_train.items()))
+        tasks = TaskQueue(starmap(task, work.to_train.items()), lambda: reserve.is_used)
         with closing(engine.run(tasks, progress)) as outcomes:
             for (spec, _, _), record in outcomes:
                 _keep(record, work.to_train[spec], store, reserve)
@@ -109,24 +131,41 @@ def _engine(work: Work, study: Study) -> Iterator[_Engine]:
             run = partial(
                 dask.run_on_cluster, methods=methods, client=client, timeout=study.timeout
             )
-            yield _Engine(run, dask.slot_count(client), placement)
+            yield _Engine(run, dask.slot_count(client), placement, is_remote=True)
         return
     placement = place_here(study.device, methods)
-    workers = worker_count(work.planned, study, placement.cards) if count else 1
+    if not placement.cards:
+        _refuse_repeats_of_card_runs(work)
     if count and not study.debug and (study.jobs != 1 or study.timeout is not None):
-        slots = list(islice(cycle(placement.devices), min(workers, count)))
+        slots = _worker_devices(work, study, placement)
         run = partial(pool.run_in_workers, devices=slots, timeout=study.timeout)
-        yield _Engine(run, workers, placement)
+        yield _Engine(run, len(slots), placement)
     else:
-        yield _Engine(local.run_here, workers, placement)
+        yield _Engine(local.run_here, 1, placement)
 
 
-def worker_count(planned: Runs, study: Study, cards: int = 0) -> int:
+def _refuse_repeats_of_card_runs(work: Work) -> None:
+    for spec, remake in work.to_train.items():
+        if remake and not remake.is_replaced and is_card(remake.run.device):
+            raise InputError(
+                f"{run_name(spec)} was made on {remake.run.machine.hardware}, and a CPU cannot "
+                "repeat it for its snapshots. Add --force to replace that run, or use another "
+                "--results folder."
+            )
+
+
+def _worker_devices(work: Work, study: Study, placement: Placement) -> list[str | None]:
+    """Return each worker's device. Those beyond what the cards can feed have none."""
     jobs = study.jobs
     if isinstance(jobs, str):
-        largest = max(sum(view.nbytes for view in data.matrices) for data in planned.values())
-        jobs = machine.workers_fed(largest, cards, study.threads)
-    return 1 if study.debug else min(jobs, len(planned))
+        largest = max(sum(view.nbytes for view in data.matrices) for data in work.planned.values())
+        jobs = machine.workers_fed(largest, study.threads)
+    jobs = min(jobs, len(work.to_train))
+    with_device = jobs
+    if study.jobs == "auto" and placement.cards:
+        with_device = min(jobs, placement.cards * _WORKERS_PER_CARD)
+    without_device = min(jobs - with_device, sum(map(work.needs_cpu, work.to_train)))
+    return [*islice(cycle(placement.devices), with_device), *[None] * without_device]
 
 
 def _keep(record: RunRecord, remake: Remake | None, store: Store, reserve: Reserve) -> None:

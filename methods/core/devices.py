@@ -1,12 +1,18 @@
 """What `device` means."""
 
 import logging
+import os
 import re
+import subprocess
+from functools import cache
 
 from imvc.datasets.errors import InputError
 
 log = logging.getLogger("imvc")
 _ADVICE = "Update the driver, or install a build of torch that suits the card."
+_CUDA_BUILD = (
+    "pip install --force-reinstall torch --index-url https://download.pytorch.org/whl/cu130"
+)
 
 
 def device_name(device: str) -> str:
@@ -37,13 +43,42 @@ def _fault(index: int) -> str | None:
     return None
 
 
+@cache
+def _card_beyond_torch() -> str | None:
+    """Say how to use an NVIDIA card that a CPU-only torch cannot see. None if there is none."""
+    import torch
+
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if torch.backends.cuda.is_built() or is_hidden:
+        return None
+    command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    try:
+        names = subprocess.run(command, capture_output=True, text=True, check=True, timeout=10)
+        name = names.stdout.splitlines()[0].strip()
+    except (OSError, subprocess.SubprocessError, IndexError):
+        return None
+    return (
+        f"This machine has a GPU, {name}, but torch {torch.__version__} was built without CUDA. "
+        f"This installs a build that can use it:\n  {_CUDA_BUILD}"
+    )
+
+
+@cache
+def _warn_once(reason: str) -> None:
+    log.warning("Using the CPU. %s", reason)
+
+
 def _first_usable() -> str:
     import torch
 
     faults = [_fault(index) for index in range(torch.cuda.device_count())]
-    if faults and all(faults):
-        log.warning("Using the CPU. The GPU cannot be used: %s. %s", faults[0], _ADVICE)
-    return f"cuda:{faults.index(None)}" if None in faults else "cpu"
+    if None in faults:
+        return f"cuda:{faults.index(None)}"
+    if faults:
+        _warn_once(f"The GPU cannot be used: {faults[0]}. {_ADVICE}")
+    elif remedy := _card_beyond_torch():
+        _warn_once(remedy)
+    return "cpu"
 
 
 def resolve_device(device: str) -> str:
@@ -56,9 +91,10 @@ def resolve_device(device: str) -> str:
 
     index, count = int(name.removeprefix("cuda:")), torch.cuda.device_count()
     if index >= count:
+        remedy = _card_beyond_torch() or "Use --device cpu, or a machine with that card."
         raise InputError(
             f"There is no device {name}: torch {torch.__version__} sees {count} CUDA devices. "
-            "Use --device cpu, or install a CUDA build of torch on a machine with a card."
+            f"{remedy}"
         )
     if fault := _fault(index):
         raise InputError(f"{name} cannot be used: {fault}. {_ADVICE} Or use --device cpu.")

@@ -226,3 +226,13 @@ def test_a_run_records_its_own_memory_on_the_card():
     # Weights, gradients and Adam's two moments, at four bytes each.
     least = 16 * rows[1]["n_parameters"] / 1e6
     assert rows[2]["card_memory_mb"] < least <= rows[1]["card_memory_mb"] < 5 * least
+
+
+@pytest.mark.gpu
+def test_a_command_names_the_card_and_adds_snapshots_where_a_run_was_made():
+    line = "run --methods hsacc --rates 0.5 --set epochs=3"
+    bench(f"{line} --seeds 0 --device cpu")
+    said = bench(f"{line} --seeds 0,1 --snapshots 2").stderr
+    assert f"Training on the GPU cuda:0 ({torch.cuda.get_device_name(0)}) and the CPU" in said
+    assert list(load_runs().sort_values("seed")["device"]) == ["cpu", "cuda:0"]
+    assert "FAILED" not in bench(f"{line} --seeds 0,1 --snapshots 1").stderr

@@ -1,6 +1,6 @@
 """The engine of worker processes on this machine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -9,20 +9,19 @@ from imvc.bench.run.engines.parcel import Parcel
 from imvc.bench.run.engines.worker import Scratch, Worker
 from imvc.bench.run.progress import RunProgress
 from imvc.bench.run.records import failure
-from imvc.bench.run.task import Outcomes, Task
+from imvc.bench.run.task import Outcomes, Task, TaskQueue
 from imvc.bench.store.schema import RunRecord
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 
 
 def run_in_workers(
-    tasks: Iterable[Task],
+    tasks: TaskQueue,
     progress: RunProgress,
-    devices: Sequence[str],
+    devices: Sequence[str | None],
     timeout: float | None,
 ) -> Outcomes:
-    """One worker for each entry of `devices`."""
-    waiting = iter(tasks)
+    """One worker for each entry of `devices`. One without a device takes only CPU-only tasks."""
     running: dict[Worker, tuple[Task, Future[RunRecord]]] = {}
     with ExitStack() as stack:
         scratch = stack.enter_context(closing(Scratch()))
@@ -33,8 +32,10 @@ def run_in_workers(
             stack.callback(worker.stop)
 
         def hand_out(worker: Worker) -> None:
-            if task := next(waiting, None):
-                task = task._replace(conditions=replace(task.conditions, device=device_of[worker]))
+            device = device_of[worker]
+            if task := tasks.take(cpu_only=device is None):
+                if device and not task.conditions.needs_cpu:
+                    task = task._replace(conditions=replace(task.conditions, device=device))
                 future = worker.start(Parcel.of(task.spec), task.dataset, task.conditions)
                 running[worker] = task, future
                 progress.start(task.spec)

@@ -21,9 +21,9 @@ def test_workers_fit_a_containers_or_a_jobs_memory(monkeypatch):
     monkeypatch.setattr(machine, "core_count", lambda: 64)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: type("Host", (), {"total": 512e9}))
     monkeypatch.setattr(memory, "_cgroup_limits", lambda: [9e9])
-    assert machine.workers_fed(0, 0, 1) == 4
+    assert machine.workers_fed(0, 1) == 4
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "4096")
-    assert machine.workers_fed(0, 0, 1) == 2
+    assert machine.workers_fed(0, 1) == 2
 
 
 @pytest.mark.parametrize(

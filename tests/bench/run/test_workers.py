@@ -88,7 +88,7 @@ def test_workers_and_lone_fits_share_out_the_cores(monkeypatch):
     monkeypatch.setattr(machine, "core_count", lambda: 8)
     monkeypatch.delenv("OMP_NUM_THREADS")
     monkeypatch.setattr(machine, "total_memory", lambda: 1e12)
-    assert [machine.workers_fed(0, 0, threads) for threads in (1, 3, 8, 12)] == [8, 2, 1, 1]
+    assert [machine.workers_fed(0, threads) for threads in (1, 3, 8, 12)] == [8, 2, 1, 1]
     assert machine.all_threads() == 8
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     assert machine.all_threads() == 3
