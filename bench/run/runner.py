@@ -8,7 +8,6 @@ from functools import partial
 from itertools import cycle, islice, starmap
 from typing import NamedTuple
 
-from imvc.bench.plan.layout import Runs
 from imvc.bench.plan.selection import LAST, METRICS
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Study

@@ -42,7 +42,7 @@ class TaskQueue:
         self._is_stopped = is_stopped
 
     def take(self, cpu_only: bool = False) -> Task | None:
-        """Remove and return the next task, or the next that needs the CPU. None if there is none."""
+        """Remove and return the next task, or the next that needs the CPU, or else None."""
         if not self._is_stopped():
             for place, task in enumerate(self._waiting):
                 if task.conditions.needs_cpu or not cpu_only:
