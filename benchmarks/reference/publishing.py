@@ -26,15 +26,14 @@ def publish_runs(work: Store, shipped: Store) -> int:
     made = read_runs(work)
     known = read_runs(shipped)
     listed = {x for study in read_studies(shipped, known) for x in _listings(study)}
-    studies = [
-        study
-        for study in read_studies(work, made)
-        if all(run_id in made for run_id in study.run_ids) and not _listings(study) <= listed
+    finished = [x for x in read_studies(work, made) if all(each in made for each in x.run_ids)]
+    needed = {x for study in finished for x in (*_trial_ids(study), *filter(None, study.run_ids))}
+    new = [
+        made[x]
+        for x in sorted(needed & made.keys())
+        if x not in known or _is_better(made[x], known[x])
     ]
-    if not studies:
-        return 0
-    needed = {x for study in studies for x in (*_trial_ids(study), *filter(None, study.run_ids))}
-    new = [made[x] for x in sorted(needed) if x not in known or _is_better(made[x], known[x])]
+    studies = [study for study in finished if not _listings(study) <= listed]
     name = f"{datetime.now(UTC):%Y-%m-%d-%H%M%S-%f}.parquet"
     if new:
         _add_runs(new, work, shipped, name)
@@ -119,7 +118,7 @@ def _drop_older_copies(run_ids: set[str], shipped: Store) -> None:
     """Two successes with one id would mark each other as in doubt. This one small file shrinks."""
     path = shipped.root / _WITHOUT_CHECKPOINTS
     if run_ids and path.exists():
-        rows = pd.read_parquet(path)
+        rows = pd.read_parquet(path, schema=RUNS)
         _write(shipped, _WITHOUT_CHECKPOINTS, rows[~rows["run_id"].isin(run_ids)], RUNS)
 
 

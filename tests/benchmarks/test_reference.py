@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from stored import cells_of, over_seeds
-from toys import bench
+from toys import bench, write_like
 
 from imvc.bench import load_contingency, load_runs, report
 from imvc.bench.store.reference import shipped_runs
@@ -90,3 +90,37 @@ def test_publishing_adds_finished_cells_as_new_files_and_changes_no_number():
     kept = Store("shipped").contingency([run_id]).drop(columns=["run_id", "select"])
     assert kept.to_numpy().tolist() == load_contingency(run_id).to_numpy().tolist()
     assert load_runs("shipped")["reference"].all() and not Path("shipped/artefacts").exists()
+
+
+@pytest.mark.slow
+def test_a_run_made_again_with_checkpoints_replaces_the_shipped_one_and_brings_its_points():
+    from publishing import publish_runs
+
+    write_like(CATALOGUE["msrc"], Path("data/MSRC-v5.mat"))
+    line = "run --methods hsacc --datasets msrc --rates 0.5 --seeds 0 --set epochs=2 --set hidden=8"
+    bench(line)
+    publish_runs(Store("results"), Store("shipped"))
+    (file,) = Path("shipped/runs").glob("*.parquet")
+    older = pd.read_parquet(file).drop(columns=["agreement", "chosen_acc", "instruction_set"])
+    file.unlink()
+    older.to_parquet("shipped/runs/0-without-checkpoints.parquet")
+    bench(f"{line} --snapshots 1")
+    assert publish_runs(Store("results"), Store("shipped")) == 1
+    (run,) = load_runs("shipped").itertuples()
+    assert run.agreement > 0 and len(pd.read_parquet("shipped/runs")) == 1
+    assert Store("shipped").tsne([run.run_id])["panel"].tolist() == 210 * ["Epoch 1"]
+
+
+def test_runs_that_shared_a_card_are_found():
+    from publishing import _shared_a_card
+
+    runs = pd.DataFrame(
+        {
+            "run_id": list("abcde"),
+            "hardware": "H200",
+            "device": ["cuda:0", "cuda:0", "cuda:0", "cuda:1", "cpu"],
+            "finished_at": pd.to_datetime([10, 15, 30, 30, 30], unit="s", utc=True),
+            "fit_seconds": 10.0,
+        }
+    )
+    assert _shared_a_card(runs) == {"a", "b"}
