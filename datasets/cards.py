@@ -1,7 +1,7 @@
 """A card: a TOML file that says how some files are read."""
 
-import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from imvc.datasets.checked import listed, one_of
 from imvc.datasets.errors import InputError
+from imvc.datasets.platforms import path_from
 from imvc.datasets.read_options import Reading
 from imvc.datasets.scaling import SCALINGS
 
@@ -45,9 +46,7 @@ def card_text(
     if not is_card(card):
         raise InputError(f"Name a file that ends in .toml for --card, and not {card}.")
 
-    def from_card(path: Path | str) -> str:
-        return Path(os.path.relpath(path, card.parent)).as_posix()
-
+    from_card = partial(path_from, card.parent)
     keys = {"path": list(map(from_card, paths))} | keys
     keys |= {"mask_file": from_card(keys["mask_file"])} if keys.get("mask_file") else {}
     return tomli_w.dumps(keys | {"tables": dict(tables)}) + _HELP

@@ -1,12 +1,12 @@
 """Which of the candidates are the labels, and those as class numbers."""
 
 import re
-import shlex
 import unicodedata
 
 import numpy as np
 
 from imvc.datasets.errors import InputError, match_name
+from imvc.datasets.platforms import shell_quote
 from imvc.datasets.read_options import ReadOptions
 from imvc.datasets.readers.content import holds_codes
 from imvc.datasets.readers.found import Found
@@ -45,7 +45,7 @@ def _asked_for(found: Found, asked: str) -> dict[str, np.ndarray]:
     keys = [asked] if asked in columns else [key for key in columns if asked in key.split(".")]
     keys = [key for key in keys if key in found.labels] or keys
     if len({_partition(as_classes(columns[key])[0]) for key in keys}) > 1:
-        choices = " or ".join(f"--labels {shlex.quote(key)}" for key in keys[::-1])
+        choices = " or ".join(f"--labels {shell_quote(key)}" for key in keys[::-1])
         raise InputError(f"Several columns answer to --labels {asked}. Write {choices}.")
     return {keys[-1]: columns[keys[-1]]}
 
@@ -66,7 +66,7 @@ def _could_be_classes(found: Found) -> dict[str, np.ndarray]:
 def _question(candidates: dict[str, tuple[np.ndarray, list[str]]]) -> str:
     likeliest = sorted(candidates, key=lambda name: not names_classes(name))
     choices = " or ".join(
-        f"--labels {shlex.quote(name)} ({len(candidates[name][1])} classes)" for name in likeliest
+        f"--labels {shell_quote(name)} ({len(candidates[name][1])} classes)" for name in likeliest
     )
     if any(map(names_classes, candidates)):
         return f"Which are the labels? Add {choices}."

@@ -30,11 +30,18 @@ def total_memory() -> float:
     return float(min(psutil.virtual_memory().total, *_cgroup_limits(), *slurm))
 
 
+def _free_swap() -> float:
+    try:
+        return float(psutil.swap_memory().free)
+    except (OSError, RuntimeError):  # on Windows, where performance counters are off
+        return 0
+
+
 def free_memory() -> float:
     """Bytes, within the machine's free memory, the cgroup's limit and `ulimit`."""
     process = psutil.Process()
     used = process.memory_info()
-    free = [psutil.virtual_memory().available + psutil.swap_memory().free]
+    free = [psutil.virtual_memory().available + _free_swap()]
     free.append(min(_cgroup_limits()) - used.rss)
     if hasattr(process, "rlimit"):
         for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):

@@ -10,6 +10,7 @@ from imvc.bench.analysis.cells import Cells, arrange
 from imvc.bench.analysis.filters import Filter
 from imvc.bench.analysis.notes import Kind, Note, listing
 from imvc.bench.analysis.results import VARYING, Entry, Results
+from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.config import load_study
 from imvc.bench.plan.protocol import SEEDS
 from imvc.bench.plan.selection import DEFAULT_RULE, RULES
@@ -62,7 +63,7 @@ class Contents:
         if self.study:
             results = results.of_study(self.study)
             if not results.listed_by(self.study):
-                start = f"bench run --config {request.config}"
+                start = command_line("run", {"config": request.config})
                 raise InputError(f"No run of {name} has finished. Start it: {start}")
         self._shipped: Results | None = None
         if request.reference and not self._stand_alone:

@@ -50,7 +50,7 @@ def method_list() -> Listing:
             notes.append(f"* {method.contract.caveat}")
         return name, *paper, method.revision, method.fault or (terms and f"loss terms: {terms}")
 
-    needs = "from imml" if find_spec("imml") else "needs: pip install imml"
+    needs = "from imml" if find_spec("imml") else 'needs: pip install ".[classical]"'
     rows = [
         *map(describe, BUILT_IN),
         *((name, *published(name), "", needs) for name in CLASSICAL),

@@ -1,6 +1,5 @@
 """The `bench` command. Commands import what they need when they run, so `--help` is instant."""
 
-import atexit
 import codecs
 import gc
 import io
@@ -63,10 +62,9 @@ def _stopping_cleanly() -> Iterator[None]:
 
 @contextmanager
 def _seldom_collecting() -> Iterator[None]:
-    """Collecting garbage takes a third of the imports and of the exit, and finds none there."""
+    """Collecting garbage takes a third of the imports, and finds none there."""
     usual = gc.get_threshold()
     gc.set_threshold(500_000)
-    atexit.register(gc.freeze)
     try:
         yield
     finally:

@@ -1,6 +1,5 @@
 """Files that can be read in two ways: the likelier one as a card, and the command that uses it."""
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from imvc.bench.render.formats.safe_text import file_name
 from imvc.bench.render.output import OutputFolder
 from imvc.datasets.errors import InputError, Question
 from imvc.datasets.paths import likeliest_card
+from imvc.datasets.platforms import shell_join
 
 _CARDS = Path("reports", "cards")
 _WORDS = {"view": "as a view", "describes": "as no view", "unused": "as unused"}
@@ -28,7 +28,7 @@ def answer(question: Question, arguments: Sequence[str]) -> str:
     command = _with_card(arguments, question.paths, card)
     if command == list(arguments):
         return f"{start} name it in your study in place of {question.paths[0]}."
-    return f"{start} run:\n  {shlex.join(['bench', *command])}"
+    return f"{start} run:\n  {shell_join(['bench', *command])}"
 
 
 def _with_card(arguments: Sequence[str], paths: Sequence[Path], card: Path) -> list[str]:

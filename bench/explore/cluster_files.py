@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from threadpoolctl import threadpool_limits
 
 from imvc.bench.explore.cluster_page import add_comparison, add_profile
 from imvc.bench.explore.clustering import SUBSAMPLES, Clusterer, suggested_count
@@ -50,7 +51,13 @@ class ClusterRequest(Choosing):
 
 
 def cluster(request: ClusterRequest) -> list[Table]:
-    """Writes the files, and returns the tables to show."""
+    """Write the files, and return the tables to show."""
+    # The many small products outside the fits are slower on several threads, by far on busy cores.
+    with threadpool_limits(1):
+        return _cluster(request)
+
+
+def _cluster(request: ClusterRequest) -> list[Table]:
     if RULES[request.select].reads_labels:
         raise InputError(
             f"--select {request.select} reads the labels, and bench cluster uses none. Use "

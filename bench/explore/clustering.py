@@ -65,7 +65,9 @@ class Clusterer:
 
     def _fit(self, settings: Settings, count: int, rows: np.ndarray | None = None) -> Fitted:
         method = settings.method
-        conditions = Conditions(self.device, all_threads())
+        # Only networks gain from threads. On small matrices, BLAS's threads wait for each other.
+        threads = all_threads() if method.contract.takes("device") else 1
+        conditions = Conditions(self.device, threads)
         # The same arrays share their links.
         views = self.views(count)
         mask = self.mask

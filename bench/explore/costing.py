@@ -22,7 +22,7 @@ from imvc.bench.render.tables.cost import add_cost
 from imvc.bench.run.devices import device_of, place_here, say_devices
 from imvc.bench.run.engines.parcel import Parcel
 from imvc.bench.run.engines.worker import Scratch, Worker
-from imvc.bench.run.machine import all_threads, hardware
+from imvc.bench.run.machine import hardware
 from imvc.bench.run.progress import RunProgress
 from imvc.bench.run.records import failure
 from imvc.bench.run.task import Conditions, Task
@@ -78,7 +78,7 @@ def measure_costs(request: CostRequest) -> Report:
     placement = place_here(request.device, methods)
     device = placement.devices[0]
     say_devices(device_of(method, device) for method in methods)
-    conditions = Conditions(device, all_threads(), hides_cards=placement.hides_cards)
+    conditions = Conditions(device, hides_cards=placement.hides_cards)
 
     def task(method: Registered, data: Dataset, most_epochs: int | None) -> Task:
         own = precision_change(method, request.precision) | changes[method.name]
@@ -99,7 +99,7 @@ def measure_costs(request: CostRequest) -> Report:
             for x in methods
         ]
     rows = _measured(measurements, request.timeout)
-    where = f"{hardware(device)} with {conditions.threads} thread{'s' * (conditions.threads > 1)}"
+    where = f"{hardware(device)} with 1 thread"
     where += f" and {request.precision} products" * (request.precision != "float32")
     command = command_line("cost", request.model_dump(exclude_unset=True))
     costs = with_exponents(pd.DataFrame(rows))

@@ -1,11 +1,11 @@
 """The command lines that reports quote."""
 
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from imvc.bench.plan.study import Study
 from imvc.bench.plan.values import format_value
+from imvc.datasets.platforms import shell_join
 
 # They say where and how, not what; and they would put one machine's paths into a report.
 LOCAL_OPTIONS = {
@@ -47,7 +47,7 @@ def command_line(words: str, options: Mapping[str, Any], *arguments: str) -> str
             parts += [flag, _joined(value)] if value else []
         else:
             parts += [flag, format_value(value)]
-    return shlex.join(parts)
+    return shell_join(parts)
 
 
 def study_command(study: Study, datasets: Iterable[str]) -> str:

@@ -9,6 +9,11 @@ from contextlib import contextmanager, redirect_stdout
 @contextmanager
 def stdout_to_stderr() -> Iterator[None]:
     """For Python's output, and for that of C libraries and child processes."""
+    # dup2 closes a Windows console's handle, which click has cached and would write to again.
+    if sys.platform == "win32" and os.isatty(1):
+        with redirect_stdout(sys.stderr):
+            yield
+        return
     sys.stdout.flush()
     saved = os.dup(1)
     os.dup2(2, 1)

@@ -1,7 +1,6 @@
 """Outside programs, declared in TOML."""
 
 import keyword
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +13,7 @@ from imvc.bench.plugins.sources import local_sources, source_hash
 from imvc.bench.plugins.watching import is_local
 from imvc.datasets.checked import Checked
 from imvc.datasets.errors import InputError
+from imvc.datasets.platforms import path_from
 from imvc.datasets.scaling import Scaling
 from imvc.methods.adapters.estimator import estimator_class
 from imvc.methods.adapters.outside import FILLED_IN, PLACEHOLDER, Outside, Program
@@ -101,7 +101,8 @@ def _sources(declared: _Declaration, path: Path) -> tuple[frozenset[Path], set[P
     folder = path.parent
     named = [folder / text for text in declared.command if len(text) < _LONGEST_FILE_NAME]
     for pattern in declared.sources:
-        named += folder.glob(os.path.relpath(folder / pattern, folder))
+        way = Path(path_from(folder, folder / pattern))  # which is absolute on another drive
+        named += (folder / way.anchor).glob(str(way.relative_to(way.anchor)))
     files = {path, *filter(Path.is_file, named)}
     beside = {file for file in files if file.is_relative_to(folder)}
 

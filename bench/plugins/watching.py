@@ -14,6 +14,7 @@ from typing import Any
 
 from imvc import datasets, methods
 from imvc.bench.plugins.fingerprints import fingerprint
+from imvc.datasets.platforms import path_from
 
 Loaded = dict[Path, str | None]
 """A file → its fingerprint when it was used, or None if it was sought and absent."""
@@ -145,8 +146,7 @@ def as_stored(loaded: Loaded, home: Path) -> dict[str, str | None]:
 
     def name(path: Path) -> str:
         is_near = path.is_relative_to(home.parent) or path.is_relative_to(Path.cwd())
-        is_on_its_drive = path.anchor == home.anchor
-        return Path(os.path.relpath(path, home) if is_near and is_on_its_drive else path).as_posix()
+        return path_from(home, path) if is_near else path.as_posix()
 
     return {name(path): loaded[path] for path in sorted(loaded) if not is_generated(path)}
 

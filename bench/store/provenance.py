@@ -1,24 +1,20 @@
 """A study's files as it found them, kept so that a report can tell whether they have changed."""
 
-import os
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from imvc.bench.plan.origins import Origin
 from imvc.bench.plugins.fingerprints import fingerprint, stamp
 from imvc.bench.store.store import Store
+from imvc.datasets.platforms import path_from
 
 Source = dict[str, Any]
 """An `Origin`, with the place and the fingerprint of each file."""
 
 
 def _place(path: Path, store: Store) -> dict[str, str]:
-    place = {"path": str(path.resolve())}
-    with suppress(ValueError):  # on another drive
-        place["near"] = Path(os.path.relpath(path.resolve(), store.root.resolve())).as_posix()
-    return place
+    return {"path": str(path.resolve()), "near": path_from(store.root.resolve(), path.resolve())}
 
 
 def located(file: dict[str, Any], store: Store) -> Path:

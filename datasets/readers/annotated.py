@@ -10,6 +10,7 @@ import scipy
 
 from imvc.datasets.errors import InputError, fold
 from imvc.datasets.limits import check_is_data, check_size
+from imvc.datasets.platforms import import_optional
 from imvc.datasets.read_options import Reading
 from imvc.datasets.readers.arrays import check_hdf5
 from imvc.datasets.readers.kinds import tenx_group
@@ -44,20 +45,18 @@ def _by_feature_type(name: str, data: Any) -> dict[str, Any]:
 
 
 def read_annotated(path: Path, options: Reading) -> list[Table]:
-    try:
-        import anndata
-        import mudata
-    except ImportError:
-        raise InputError(
-            f"Reading {path} needs anndata and mudata: pip install 'imvc-bench[omics]'"
-        ) from None
+    suffix = path.suffix.lower()
+    is_single = suffix != ".h5mu"
+    package = import_optional("anndata" if is_single else "mudata", "omics", f"Reading {path}")
     check_is_data(path)
-    readers = {".h5ad": anndata.read_h5ad, ".h5mu": mudata.read_h5mu}
-    is_single = path.suffix.lower() != ".h5mu"
+    if suffix in (".h5ad", ".h5mu"):
+        read = package.read_h5ad if is_single else package.read_h5mu
+    else:
+        read = partial(_read_10x, anndata=package)
     try:
         check_hdf5(path, options.max_gb, follows_links=True)
         with warnings.catch_warnings(action="ignore"):
-            data = readers.get(path.suffix.lower(), partial(_read_10x, anndata=anndata))(path)
+            data = read(path)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # the libraries raise a dozen types on a damaged file
@@ -70,6 +69,7 @@ def read_annotated(path: Path, options: Reading) -> list[Table]:
             f"{start}{kind}.{k}": x
             for kind in ("layers", "obsm")
             for k, x in getattr(own, kind).items()
+            if k is not None  # from anndata 0.13, X is a layer too
         }
         is_whole = fold(f"{start}X") in asked or fold(name) in asked
         whole = {f"{start}X" if fold(f"{start}X") in asked else name: own}

@@ -119,7 +119,7 @@ def _read_mat(path: Path, limit: Limit, order: str) -> dict[str, Any]:
         else:
             yield name, plain(value)
 
-    variables = scipy.io.loadmat(source).items()
+    variables = scipy.io.loadmat(source, spmatrix=False).items()
     return unread | dict(
         pair for name, value in variables if name[:2] != "__" for pair in flatten(name, value)
     )

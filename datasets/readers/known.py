@@ -30,7 +30,8 @@ def read_file_each(*paths: Path) -> tuple[list[np.ndarray], np.ndarray]:
 def read_tune_and_test(path: Path) -> tuple[list[np.ndarray], np.ndarray]:
     """Noisy MNIST's tune rows, then its test rows. The training rows are never read."""
     parts = (("XV1", "XTe1"), ("XV2", "XTe2"), ("tuneLabel", "testLabel"))
-    variables = scipy.io.loadmat(path, variable_names=[name for pair in parts for name in pair])
+    names = [name for pair in parts for name in pair]
+    variables = scipy.io.loadmat(path, variable_names=names, spmatrix=False)
     *views, labels = (np.vstack([variables[name] for name in pair]) for pair in parts)
     return views, labels[:, 0]
 

@@ -1,13 +1,12 @@
 """The classical methods of the imml package, which is imported only when one is asked for."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from importlib.metadata import version
 from typing import Any, ClassVar
 
 import numpy as np
 
-from imvc.datasets.errors import InputError
+from imvc.datasets.platforms import import_optional
 from imvc.methods.adapters.estimator import Adapter, estimator_class
 from imvc.methods.core.base import fit_kmeans
 from imvc.methods.core.parameters import constructor_parameters
@@ -52,13 +51,7 @@ class _Classical(Adapter):
 
 
 def classical_method(name: str) -> type:
-    try:
-        wrapped = getattr(import_module("imml.cluster"), name.upper())
-    except ImportError as error:
-        raise InputError(
-            f"{name} comes from the imml package, which did not import ({error}). Install it "
-            'with: pip install imml   (in a checkout: pip install ".[classical]")'
-        ) from None
+    wrapped = getattr(import_optional("imml.cluster", "classical", name), name.upper())
     parameters = constructor_parameters(wrapped)
     defaults = {key: value for key, value in parameters.items() if key not in _NOT_SETTABLE}
     revision = f"{shipped_revision(name)}+imml{version('imml')}"

@@ -118,4 +118,4 @@ def read_labels(path: Path) -> Any:
     if path.suffix == ".npz":
         with np.load(path, allow_pickle=False) as file:
             return file["labels"].squeeze()
-    return scipy.io.loadmat(path)["labels"].squeeze()
+    return scipy.io.loadmat(path, spmatrix=False)["labels"].squeeze()

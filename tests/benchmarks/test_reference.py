@@ -103,11 +103,11 @@ def test_a_run_made_again_with_checkpoints_replaces_the_shipped_one_and_brings_i
     (file,) = Path("shipped/runs").glob("*.parquet")
     older = pd.read_parquet(file).drop(columns=["agreement", "chosen_acc", "instruction_set"])
     file.unlink()
-    older.to_parquet("shipped/runs/0-without-checkpoints.parquet")
+    older.to_parquet(old_file := "shipped/runs/0-without-checkpoints.parquet")
     bench(f"{line} --snapshots 1")
     assert publish_runs(Store("results"), Store("shipped")) == 1
     (run,) = load_runs("shipped").itertuples()
-    assert run.agreement > 0 and len(pd.read_parquet("shipped/runs")) == 1
+    assert run.agreement > 0 and pd.read_parquet(old_file).empty
     assert Store("shipped").tsne([run.run_id])["panel"].tolist() == 210 * ["Epoch 1"]
 
 

@@ -9,6 +9,8 @@ import cloudpickle
 import numpy as np
 import pytest
 import torch
+from second_device import second_device
+from subclasses import Confident, Kept, Ramp
 from torch.fx.experimental import _config as shapes
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -18,6 +20,7 @@ from imvc.bench import load_runs
 from imvc.methods import HSACC, RPCIC, nn
 from imvc.methods.core.cross_view import CrossViewNetwork
 from imvc.methods.nn import search
+from imvc.methods.nn.simulation import simulating
 
 # The phases, counted from 0, in which a step's shapes depend on the data.
 DATA_DEPENDENT = {RPCIC: [1]}
@@ -148,6 +151,30 @@ def test_every_tensor_is_made_on_the_methods_device(method, monkeypatch):
     with torch.device("meta"):
         model = method(3, device="cpu", **tiny(method)).fit(views)
     np.testing.assert_array_equal(model.embedding_, expected)
+
+
+@pytest.mark.parametrize("method", [*DEEP, Ramp, Confident, Kept])
+@pytest.mark.slow
+def test_a_whole_fit_on_a_second_device_gives_what_the_cpu_gives(method, monkeypatch):
+    monkeypatch.setattr(nn, "adam", lambda weights, rate: torch.optim.Adam(weights, rate))
+    views = half_missing(blobs(60))
+
+    def fitted():
+        with simulating(replays=False):
+            model = method(3, device="cpu", **tiny(method)).fit(views)
+        return model, model.predict(views) if model.inductive else model.labels_
+
+    plain, expected = fitted()
+    with second_device():
+        model, predicted = fitted()
+    assert next(model.network_.parameters()).is_meta
+    np.testing.assert_allclose(model.embedding_, plain.embedding_, atol=1e-5)
+    np.testing.assert_array_equal([model.labels_, predicted], [plain.labels_, expected])
+
+
+def test_the_second_device_refuses_a_tensor_from_the_host():
+    with second_device(), pytest.raises(RuntimeError, match="mixes devices"):
+        torch.ones(2, device="meta") + torch.ones(2)
 
 
 class Largest(TorchDispatchMode):

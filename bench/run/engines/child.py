@@ -1,5 +1,6 @@
 """The inside of a worker process."""
 
+import atexit
 import gc
 import logging
 import multiprocessing
@@ -53,6 +54,7 @@ def prepare(address: Address) -> None:
         warm_up()
     finally:
         gc.freeze()
+        atexit.register(gc.unfreeze)  # or torch reports what was frozen as leaked
         gc.enable()
 
 

@@ -24,6 +24,7 @@ from imvc.bench.run.task import Outcomes, Task
 from imvc.bench.store.schema import RunRecord
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
+from imvc.datasets.platforms import import_optional
 
 log = logging.getLogger("imvc")
 _SECONDS_BETWEEN_LOOKS = 0.5
@@ -32,14 +33,9 @@ _SECONDS_TO_ANSWER = 10
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
+    distributed = import_optional("distributed", "cluster", "--scheduler")
     try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            '--scheduler needs Dask. In the checkout, install it with: pip install ".[cluster]"'
-        ) from None
-    try:
-        client = Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False)
+        client = distributed.Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address} ({error}). Give the address that "
