@@ -23,7 +23,7 @@ from imvc.bench.render.report import Report
 from imvc.bench.run.dry_run import listed_runs
 from imvc.bench.run.making import make_study, plan_for_store
 from imvc.bench.run.rounds import Rounds
-from imvc.bench.store.contingency import contingency_of
+from imvc.bench.store.contingency import stored_tables
 from imvc.bench.store.reference import shipped_runs
 from imvc.bench.store.run import read_runs
 from imvc.bench.store.store import Store
@@ -146,7 +146,7 @@ def load_contingency(
         run = shipped_runs().get(run_id, run)
     if run is None:
         raise InputError(f"Neither {results} nor the shipped runs hold a run {run_id}.")
-    if not run.is_ok or (table := contingency_of(run, rule)) is None:
+    if not run.is_ok or (table := stored_tables(run.store, [run]).get((run, rule))) is None:
         raise InputError(f"Run {run_id} was stored without its clusters. --force makes it again.")
     return table
 

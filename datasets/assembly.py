@@ -10,7 +10,7 @@ from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.labels import choose_labels
 from imvc.datasets.limits import check_size
-from imvc.datasets.preparation import MEANINGS, Recipe, choose_kind, filled, log_cpm
+from imvc.datasets.preparation import MEANINGS, Recipe, choose_kind, log_cpm
 from imvc.datasets.read_options import Reading, TableOptions
 from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.leaks import counting_columns, recoding_columns, suspect_columns
@@ -18,7 +18,7 @@ from imvc.datasets.readers.names import some
 from imvc.datasets.readers.numbers import narrowed
 from imvc.datasets.readers.presence import zero_rows
 from imvc.datasets.readers.tables import FLATTENED
-from imvc.datasets.scaling import Scaler
+from imvc.datasets.scaling import FITTED, Scaler
 from imvc.datasets.sparse import Matrix, SparseView, present_rows
 
 _BYTES_PER_LINE = 100
@@ -171,17 +171,26 @@ def _refuse_infinite(name: str, view: np.ndarray, found: Found) -> None:
 
 def _scaled(name: str, view: np.ndarray, found: Found, own: TableOptions) -> np.ndarray:
     found.notes.append(f"{name} is scaled by {own.scaling}, as the card says.")
+    if own.scaling in FITTED:  # each run does that, on the rows that its mask shows
+        return view
     rows = present_rows(view)
     if own.scaling == "log_cpm":
         choose_kind(name, view, "log_cpm", 0)  # refuses negative values
         view[rows] = log_cpm(view[rows], own.fill)
         return view
-    return Scaler.fit(filled(view[rows], own.fill), str(own.scaling)).transform(view, out=view)
+    return Scaler.fit(view, str(own.scaling)).transform(view, out=view)
 
 
 def _recipe(name: str, view: Matrix, own: TableOptions, n_classes: int, found: Found) -> Recipe:
     asked = "none" if own.scaling and own.prepare == "auto" else str(own.prepare)
-    kind = choose_kind(name, view, asked, n_classes)
+    scaling = own.scaling if own.scaling in FITTED else None
+    if asked != "none" and scaling in ("standard", "standard_view"):
+        raise InputError(
+            f"{scaling} scaling gives {name} negative values, so {asked} cannot prepare it. Leave "
+            "out one of the two."
+        )
+    # Values that are scaled to [0, 1] first suit any preparation.
+    kind = asked if scaling else choose_kind(name, view, asked, n_classes)
     if kind != "none" and asked == "auto":
         looks_like = "sparse counts" if kind == "lsi" else "counts or raw intensities"
         found.notes.append(
@@ -192,9 +201,9 @@ def _recipe(name: str, view: Matrix, own: TableOptions, n_classes: int, found: F
         return Recipe(kind)
     blanks = np.isnan(view).sum() - (~present_rows(view)).sum() * view.shape[1]
     if not blanks:
-        return Recipe(kind)
+        return Recipe(kind, scaling=scaling)
     found.notes.append(
         f"{name} lacks {blanks} of its single values. Each gets its feature's {own.fill} over the "
         "observed samples."
     )
-    return Recipe(kind, own.fill)
+    return Recipe(kind, own.fill, scaling)

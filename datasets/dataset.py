@@ -118,7 +118,7 @@ class Dataset:
     @cached_property
     def views(self) -> tuple[np.ndarray, ...]:
         """N×d float32 arrays, in which a missing view is a row of NaN. Single values are filled."""
-        fills = [Recipe(fill=recipe.fill) for recipe in self.view_recipes]
+        fills = [recipe._replace(kind="none") for recipe in self.view_recipes]
         return tuple(self._prepared(fills, self.present, 0))
 
     def prepared(self, mask: np.ndarray, n_clusters: int) -> list[np.ndarray]:

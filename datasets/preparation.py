@@ -7,6 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from imvc.datasets.errors import InputError
+from imvc.datasets.scaling import FITTED, Scaler
 from imvc.datasets.sparse import Matrix, SparseView, as_csr, present_rows, value_range
 
 Preparation = Literal["auto", "none", "lsi", "log_cpm"]
@@ -16,6 +17,7 @@ MEANINGS = {
     "log_cpm": "log counts per million",
     "median": "single missing values filled with the median",
     "mean": "single missing values filled with the mean",
+    **{name: f"the card's {name} scaling" for name in FITTED},
 }
 
 _FEWEST_COMPONENTS = 20
@@ -33,10 +35,12 @@ class Recipe(NamedTuple):
     kind: str = "none"
     fill: str | None = None
     """None where the view lacks no single value."""
+    scaling: str | None = None
+    """What a card asks for, if it has to be fitted. It comes before the other steps."""
 
     @property
     def steps(self) -> list[str]:
-        return [step for step in (self.kind, self.fill) if step and step != "none"]
+        return [step for step in (self.scaling, self.kind, self.fill) if step and step != "none"]
 
 
 def component_count(n_clusters: int) -> int:
@@ -134,11 +138,15 @@ def prepare(view: Matrix, observed: np.ndarray, recipe: Recipe, n_clusters: int)
         return np.asarray(view)
     if not observed.any():
         return np.full((len(view), 1), np.nan, np.float32)
+    shown = view[observed]
+    if recipe.scaling:
+        dense = np.asarray(shown)
+        shown = Scaler.fit(filled(dense, recipe.fill), recipe.scaling).transform(dense)
     if recipe.kind == "lsi":
-        whole = filled(np.asarray(view[observed]), recipe.fill) if recipe.fill else view[observed]
+        whole = filled(np.asarray(shown), recipe.fill) if recipe.fill else shown
         rows = lsi(as_csr(whole), component_count(n_clusters))
     else:
-        rows = np.asarray(view[observed])
+        rows = np.asarray(shown)
         rows = filled(log_cpm(rows, recipe.fill) if recipe.kind == "log_cpm" else rows, recipe.fill)
     prepared = np.full((len(view), rows.shape[1]), np.nan, np.float32)
     prepared[observed] = rows

@@ -22,6 +22,8 @@ _STATISTICS: dict[str, Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]] = 
     "minmax": lambda x: (x.min(axis=0), np.ptp(x, axis=0)),
     "minmax_view": lambda x: (x.min(keepdims=True), np.ptp(x, keepdims=True)),
 }
+FITTED = tuple(name for name in _STATISTICS if name != "none")
+"""The scalings in which one row depends on the others."""
 
 
 def scaling_name(name: str) -> str:

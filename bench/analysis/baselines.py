@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from imvc.bench.analysis.cells import Cells
 from imvc.bench.analysis.notes import grouped
 from imvc.bench.analysis.results import Entry, Results
 from imvc.bench.plan.protocol import PROTOCOL, RATE, SEEDS
@@ -31,6 +32,18 @@ def board_entries(datasets: Collection[str] = BOARD) -> list[Entry]:
         and list(entry.run.views) == CATALOGUE[entry.run.dataset].views
         and entry.run.experiment.mask == PROTOCOL["mask"]
         and entry.run.experiment.rate == RATE
+    ]
+
+
+def older_searches(cells: Cells) -> list[str]:
+    """Return a sentence on the shipped searches that the last version of the protocol made."""
+    searches = [cell.search for cell in cells if cell.search and cell.first.is_shipped]
+    # Only a space without scalings is too small for the protocol's trials.
+    scaled = (search for search in searches if "scaling" in search.trials[0].values)
+    if not (count := sum(len(search.trials) < PROTOCOL["tune"] for search in scaled)):
+        return []
+    return [
+        f"Six trials, and not eight, still stand behind {count} of its {len(searches)} searches."
     ]
 
 

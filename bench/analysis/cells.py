@@ -11,7 +11,7 @@ from imvc.bench.analysis.citations import citation_key
 from imvc.bench.analysis.labelling import Label, RowLabel
 from imvc.bench.analysis.notes import Kind, Note, grouped
 from imvc.bench.analysis.results import Entry
-from imvc.bench.analysis.troubles import follows_gaps, has_decayed
+from imvc.bench.analysis.troubles import follows_gaps, has_decayed, is_in_warm_up
 from imvc.bench.plan.search import Search
 from imvc.bench.plan.selection import METRIC_NAMES, PEAK, Rule
 from imvc.bench.plan.slots import Slot
@@ -24,10 +24,17 @@ _FINDINGS = {
     Kind.SCATTERED: "Some run found too many clusters.",
     Kind.DECAYED: "In some run, agreement ended far below its peak.",
     Kind.FOLLOWS_GAPS: "In some run, the clusters follow which views are missing.",
+    Kind.IN_WARM_UP: (
+        "Some run is shown in the warm-up, before its predictors train. There COMP and DCP are "
+        "the same algorithm."
+    ),
     Kind.LAST_EPOCH_ONLY: "Some run is at its last epoch: it was stored without checkpoints.",
     Kind.FAILED: "Some seeds failed, and are left out of the mean.",
 }
-_AUTHORS_WON = "The authors' own preset won the tuning; they chose it by the labels."
+_PRESET_WON = {
+    "authors": "The authors' own preset won the tuning; they chose it by the labels.",
+    "own": "The method's own preset for this dataset won the tuning; labels may have chosen it.",
+}
 
 
 class Row(NamedTuple):
@@ -131,6 +138,8 @@ class Cell:
             yield Kind.DECAYED
         if follows_gaps(shown):
             yield Kind.FOLLOWS_GAPS
+        if is_in_warm_up(run, shown):
+            yield Kind.IN_WARM_UP
         if run.lacks(self.rule):
             yield Kind.LAST_EPOCH_ONLY
 
@@ -140,9 +149,13 @@ class Cell:
         if self.search.has_failed:
             text = f"Not tuned: all {len(self.search.trials)} trials failed, so the preset stands."
             return [Note(Kind.NOT_TUNED, text)]
-        if self.search.winner == 0 and self.first.preset == "authors":
-            return [Note(Kind.REMARK, _AUTHORS_WON)]
-        return []
+        notes = []
+        if failed := sum(outcome.status == "failed" for outcome in self.search.outcomes):
+            text = f"{failed} of its {len(self.search.trials)} trials failed, and could not win."
+            notes.append(Note(Kind.FAILED_TRIALS, text))
+        if self.search.has_kept_preset and self.first.preset in _PRESET_WON:
+            notes.append(Note(Kind.REMARK, _PRESET_WON[self.first.preset]))
+        return notes
 
 
 def mean_of(values: Iterable[float | None]) -> float | None:

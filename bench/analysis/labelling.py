@@ -4,6 +4,8 @@ Runs share a cell only if they differ in nothing but the seed.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from imvc.bench.analysis.notes import grouped, listing
@@ -43,7 +45,7 @@ def block_labels(runs: Sequence[Run]) -> list[Label]:
 
 
 def column_labels(runs: Sequence[Run]) -> list[Label]:
-    """A dataset's title, with its views, preparation or hash wherever that tells two apart."""
+    """A dataset's title, with its views, preparation, folder or hash to tell two apart."""
 
     def data(run: Run) -> tuple[Any, ...]:
         return run.dataset, run.views, run.experiment.data_hash
@@ -59,12 +61,24 @@ def column_labels(runs: Sequence[Run]) -> list[Label]:
 
     add(lambda run: f"views {','.join(map(str, run.views))}", _has_unusual_views)
     add(lambda run: listing(filter(None, run.preparation)) or "unprepared", lambda _: False)
+    for same in grouped(titles, titles.get).values():
+        folders = {run: _folders(run) for run in same}
+        levels = zip(*folders.values(), strict=False)
+        shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+        for run, own in folders.items():
+            titles[run] = "/".join([*own[shared:], titles[run]])
     add(lambda run: f"copy {run.experiment.data_hash[:6]}", lambda _: False)
     labels = {
         data(run): Label((dataset_order(run.dataset), len(run.views), title), title)
         for run, title in titles.items()
     }
     return [labels[data(run)] for run in runs]
+
+
+def _folders(run: Run) -> tuple[str, ...]:
+    """Return the folders of the path by which a run's dataset was named."""
+    path = PurePath(run.extra.dataset_reference)
+    return path.parent.parts[bool(path.anchor) :]
 
 
 def dataset_order(name: str) -> int:

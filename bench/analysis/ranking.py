@@ -12,10 +12,11 @@ import numpy as np
 import scipy
 
 from imvc.bench.analysis.cells import Cell, Cells, Mask, Row, distance_from_half, mean_of
-from imvc.bench.analysis.significance import EXACT, by_mask
+from imvc.bench.analysis.confidence_set import FEWEST_DATASETS, confidence_set_p, place_intervals
+from imvc.bench.analysis.notes import Item
+from imvc.bench.analysis.significance import EXACT, Comparison, by_mask, compare
 from imvc.bench.analysis.statistics import LEVEL, holm, mean_interval
 
-_RESAMPLES = 2000
 _LEAST_LEAD = 1e-6
 
 
@@ -28,10 +29,10 @@ class Standing:
     mean_interval: tuple[float, float]
     rank: float
     """From 1 to the number of ranked methods. NaN for one that is not ranked."""
-    rank_interval: tuple[float, float]
     leads: np.ndarray
     """Over the rival, on each dataset that both have."""
     p: float
+    """Of Wilcoxon's test against a named rival, or NaN."""
     p_holm: float
 
     @property
@@ -39,10 +40,6 @@ class Standing:
         """The datasets on which it is above the rival, level with it, and below it."""
         signs = np.sign(self.leads)
         return int((signs > 0).sum()), int((signs == 0).sum()), int((signs < 0).sum())
-
-    @property
-    def differs(self) -> bool:
-        return self.p_holm < LEVEL
 
     @property
     def is_ahead(self) -> bool:
@@ -63,7 +60,8 @@ class Ranking:
     """The best first."""
     unranked: Sequence[Standing]
     rival: Row
-    """The row that the others are tested against."""
+    """The row that the others are compared with: the named one, or else the leader."""
+    is_named: bool
     leads: np.ndarray
     """Datasets × ranked rows × ranked rows."""
 
@@ -88,7 +86,9 @@ class Ranking:
 
     @property
     def datasets_needed(self) -> int:
-        """The fewest with which a method that wins on all of them passes the corrected test."""
+        """The fewest with which a method that wins on all of them passes the test."""
+        if not self.is_named:
+            return FEWEST_DATASETS
         return ceil(log2(2 * len(self.others) / LEVEL) + 1e-9)
 
     @property
@@ -96,24 +96,36 @@ class Ranking:
         return max(len(each.leads) for each in self.others) >= self.datasets_needed
 
     @cached_property
-    def alike(self) -> list[tuple[int, int]]:
-        """The first and last places, from 0, of each longest stretch in which no two differ."""
-        count = len(self.ranked)
-        differs = np.zeros((count, count), bool)
-        if len(self.datasets) >= self.datasets_needed:
-            p = np.full((count, count), nan)
-            for upper, lower in zip(*np.triu_indices(count, 1), strict=True):
-                p[upper, lower] = p[lower, upper] = signed_rank_p(self.leads[:, upper, lower])
-            # Each method is tested against all others as the leader is.
-            differs = np.triu([holm(own) < LEVEL for own in p])
-        stretches: list[tuple[int, int]] = []
-        for first in range(count):
-            last = first
-            while last + 1 < count and not differs[first : last + 1, last + 1].any():
-                last += 1
-            if last > first and (not stretches or last > stretches[-1][1]):
-                stretches.append((first, last))
-        return stretches
+    def set_p(self) -> dict[Row, float]:
+        """The p at which each ranked row leaves the set of those that may be the best."""
+        return self._by_row(confidence_set_p(self.leads).tolist())
+
+    @cached_property
+    def places(self) -> dict[Row, tuple[int, int]]:
+        """Each ranked row's best and worst place. With too few datasets, none has them."""
+        is_enough = len(self.datasets) >= FEWEST_DATASETS
+        return self._by_row(place_intervals(self.leads)) if is_enough else {}
+
+    def _by_row(self, values: Sequence[Item]) -> dict[Row, Item]:
+        return {each.row: value for each, value in zip(self.ranked, values, strict=True)}
+
+    def p_of(self, standing: Standing) -> float:
+        """Return the p that the verdict goes by: against the named rival, or else of the set."""
+        return standing.p_holm if self.is_named else self.set_p.get(standing.row, nan)
+
+    def differs(self, standing: Standing) -> bool:
+        """Return whether a row is told from the named rival, or else from the best."""
+        return self.can_test and self.p_of(standing) < LEVEL
+
+    def paired_tests(self) -> list[Comparison]:
+        """Return each dataset's tests of the other ranked rows against the rival."""
+        rows = {each.row for each in self.others}
+        return [
+            test
+            for rivals in self.cells.rivals()
+            for test in compare(rivals, self.metric, self.rival, was_chosen=not self.is_named)
+            if test.cell.row in rows
+        ]
 
 
 def signed_rank_p(leads: np.ndarray) -> float:
@@ -124,27 +136,17 @@ def signed_rank_p(leads: np.ndarray) -> float:
     return float(scipy.stats.wilcoxon(leads[leads != 0], method="exact").pvalue)
 
 
-def mean_ranks(leads: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return draws × rows, for draws × datasets of weights.
+def mean_ranks(leads: np.ndarray) -> np.ndarray:
+    """Return each row's share of its comparisons lost, with half for a tie, on the scale of ranks.
 
-    A row's share of its comparisons won, with half for a tie, is put on the scale of ranks. With
-    no holes, that is its mean rank over the datasets.
+    With no holes, that is its mean rank over the datasets.
     """
     count = leads.shape[1]
     is_compared = ~np.isnan(leads) & ~np.eye(count, dtype=bool)
-    lost = np.where(is_compared, (1 - np.sign(leads)) / 2, 0).sum(axis=2)
+    lost = np.where(is_compared, (1 - np.sign(leads)) / 2, 0).sum(axis=(0, 2))
     with np.errstate(invalid="ignore"):
-        shares = (weights @ lost) / (weights @ is_compared.sum(axis=2))
-    return np.round(1 + (count - 1) * shares, EXACT)
-
-
-def _rank_intervals(leads: np.ndarray) -> np.ndarray:
-    """Rows × 2, by resampling the datasets."""
-    datasets, count = leads.shape[:2]
-    if datasets < 2:
-        return np.full((count, 2), nan)
-    draws = np.random.RandomState(0).multinomial(datasets, [1 / datasets] * datasets, _RESAMPLES)
-    return np.nanquantile(mean_ranks(leads, draws), [LEVEL / 2, 1 - LEVEL / 2], axis=0).T
+        shares = lost / is_compared.sum(axis=(0, 2))
+    return np.asarray(np.round(1 + (count - 1) * shares, EXACT))
 
 
 def _attempts(cell: Cell | None, metric: str) -> dict[Mask, float]:
@@ -192,20 +194,18 @@ def rank(
     own_cells = [list(filter(None, own)) for own in zip(*table, strict=True)]
 
     enough = [place for place, own in enumerate(own_cells) if 2 * len(own) >= len(common)]
-    all_datasets = np.ones((1, len(common)))
-    (ranks,) = mean_ranks(leads[:, enough][:, :, enough], all_datasets)
+    ranks = mean_ranks(leads[:, enough][:, :, enough])
     kept = [place for place, each in zip(enough, ranks, strict=True) if not isnan(each)]
     if len(kept) < 2:
         return None
     means = [mean_of(cell.mean(metric) for cell in own) for own in own_cells]
-    (ranks,) = mean_ranks(leads[:, kept][:, :, kept], all_datasets)
+    ranks = mean_ranks(leads[:, kept][:, :, kept])
     rank_of = dict(zip(kept, ranks.tolist(), strict=True))
     kept.sort(key=lambda place: (rank_of[place], -(means[place] or 0)))
-    among_ranked = leads[:, kept][:, :, kept]
-    intervals = dict(zip(kept, map(tuple, _rank_intervals(among_ranked)), strict=True))
 
     rival = rows.index(against) if against in rows else kept[0]
-    tested = [place for place in kept if place != rival]
+    # The leader is chosen by these very scores, so a test against it would err too often.
+    tested = [place for place in kept if place != rival] if against in rows else []
     p = {place: signed_rank_p(leads[:, place, rival]) for place in tested}
     p_holm = dict(zip(tested, holm(list(p.values())).tolist(), strict=True))
 
@@ -218,7 +218,6 @@ def rank(
             mean=means[place],
             mean_interval=mean_interval(list(filter(None, scores))),
             rank=rank_of.get(place, nan),
-            rank_interval=intervals.get(place, (nan, nan)),
             leads=over_rival[~np.isnan(over_rival)],
             p=p.get(place, nan),
             p_holm=p_holm.get(place, nan),
@@ -232,7 +231,8 @@ def rank(
         ranked=list(map(standing, kept)),
         unranked=[standing(place) for place in range(len(rows)) if place not in kept],
         rival=rows[rival],
-        leads=among_ranked,
+        is_named=against in rows,
+        leads=leads[:, kept][:, :, kept],
     )
 
 

@@ -109,15 +109,20 @@ def pair_tests(scores: np.ndarray, against: int | None = None) -> PairTests:
     return PairTests(seeds, mean, margin, p, np.fmin(adjusted, adjusted.T))
 
 
-def compare(rivals: Cells, metric: str, named: Row | None = None) -> list[Comparison]:
-    """Test one rate and dataset's cells against the `named` row, or else the highest mean."""
+def compare(
+    rivals: Cells, metric: str, named: Row | None = None, was_chosen: bool = False
+) -> list[Comparison]:
+    """Test one rate and dataset's cells against the `named` row, or else the highest mean.
+
+    A row that `was_chosen` by the scores gets the correction that the highest mean gets.
+    """
     scored = [cell for cell in rivals if cell.scores(metric)]
     rows = [cell.row for cell in scored]
     if not scored or (named and named not in rows):
         return [Comparison(cell, named, metric) for cell in scored if named]
     scores = by_mask([cell.scores(metric) for cell in scored])
     best = rows.index(named) if named else int(np.nanmean(scores, axis=0).round(EXACT).argmax())
-    tests = pair_tests(scores, best if named else None)
+    tests = pair_tests(scores, best if named and not was_chosen else None)
     return [
         Comparison(cell, rows[best], metric, *(each[best, index].item() for each in tests))
         for index, cell in enumerate(scored)

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from imvc.bench.analysis.notes import Note, detail, grouped, listing
 from imvc.bench.plugins.fingerprints import declared_revision, fingerprint, stamp
-from imvc.bench.plugins.watching import changed_files
 from imvc.bench.store.provenance import Source, located
 from imvc.bench.store.run import Extra, Run
 from imvc.bench.store.store import Store
@@ -85,7 +84,7 @@ class Staleness:
         version = self._methods.get((method, revision), Version())
         if version.change or version.file is None:
             return version
-        return version._replace(change=_changed(changed_files(extra.loaded, version.file.parent)))
+        return version._replace(change=_changed(extra.changed_inputs(version.file.parent)))
 
     def of(self, run: Run) -> "Freshness":
         data = self._datasets.get((run.dataset, run.experiment.data_hash), Version())

@@ -1,10 +1,11 @@
 """Signs that training went wrong. None of them reads the labels."""
 
-from imvc.bench.store.run import Checkpoint
+from imvc.bench.store.run import Checkpoint, Run
 
 _LEAST_SHARE_OF_PEAK = 0.75
 _LEAST_DROP = 0.02  # near zero, a quarter of the agreement is noise
 _SUSPICIOUS_AMI = 0.25
+_PREDICTION_WEIGHTS = {"hsacc": "lambda_inf", "comp": "lambda_pre", "dcp": "lambda_pre"}
 
 
 def has_decayed(shown: Checkpoint, peak: Checkpoint) -> bool:
@@ -16,6 +17,14 @@ def has_decayed(shown: Checkpoint, peak: Checkpoint) -> bool:
 
 def follows_gaps(shown: Checkpoint) -> bool:
     return (shown.gap_ami or 0) >= _SUSPICIOUS_AMI
+
+
+def is_in_warm_up(run: Run, shown: Checkpoint) -> bool:
+    """Return whether HSACC, COMP or DCP is shown before its predictors have begun to train."""
+    if not run.params.get(_PREDICTION_WEIGHTS.get(run.method, "")) or not shown.epoch:
+        return False
+    warm_up = round(run.params["warmup"] * run.params["epochs"])
+    return bool(shown.epoch <= min(warm_up, run.params["epochs"] - 1))
 
 
 def troubles(shown: Checkpoint, peak: Checkpoint, could_tune: bool) -> list[str]:

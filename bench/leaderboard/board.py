@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from imvc.bench.analysis.baselines import board_entries
+from imvc.bench.analysis.baselines import board_entries, older_searches
 from imvc.bench.analysis.cells import Cells, Row, arrange
 from imvc.bench.analysis.notes import Kind, Note
 from imvc.bench.analysis.ranking import rank
@@ -49,6 +49,7 @@ def draw_board(
         scope = f"This is not the leaderboard: it has {len(datasets)} of its {len(BOARD)} datasets."
     else:
         scope = f"This is version {VERSION} of the leaderboard."
+    scope = " ".join([scope, *older_searches(cells)])
     with Report(output, _OPTIONS) as report:
         report.verdicts.append(verdict_of(ranking, [*sentences, scope]))
         table = summary_table([ranking], has_verdicts=False).without_first_stub()

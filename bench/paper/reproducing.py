@@ -13,6 +13,7 @@ from imvc.bench.paper.request import PaperRequest
 from imvc.bench.plan.commands import LOCAL_OPTIONS
 from imvc.bench.plan.study import Row, Study
 from imvc.bench.plugins.registered import Registered
+from imvc.bench.plugins.watching import is_hidden
 from imvc.bench.render.formats.safe_text import to_csv
 from imvc.bench.render.report import Report
 from imvc.bench.store.run import Run
@@ -39,6 +40,10 @@ _OWN_DATA = "\nThese files are not included. Put them in this folder first: {}.\
 _PORTABLE_EXTRAS = {"name", "against", "cite"}
 
 
+def _is_in_hidden_folder(file: Path, home: Path) -> bool:
+    return any(is_hidden(x.name) for x in file.parents if not home.is_relative_to(x))
+
+
 def _plugin_files(methods: Sequence[Registered], runs: Sequence[Run]) -> dict[Path, PurePath]:
     """Return the users' files that the methods ran or read, each with its place in the folder."""
     files: set[Path] = set()
@@ -48,7 +53,9 @@ def _plugin_files(methods: Sequence[Registered], runs: Sequence[Run]) -> dict[Pa
         homes.add(home := method.file.parent)
         read = {name for run in runs if run.method == method.name for name in run.extra.loaded}
         own = {*method.sources, *method.mentioned, *method.loaded, *(home / x for x in read)}
-        files |= {Path(os.path.normpath(file)) for file in own if file.is_file()}
+        existing = {Path(os.path.normpath(file)) for file in own if file.is_file()}
+        # Hidden folders hold credentials and caches, which are not for reviewers.
+        files |= {x for x in existing if x in method.sources or not _is_in_hidden_folder(x, home)}
         homes.add(method.entry[0] if method.entry else home)
     if not files:
         return {}

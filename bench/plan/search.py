@@ -66,6 +66,14 @@ class Search:
         return self.trials[self.winner]
 
     @property
+    def has_kept_preset(self) -> bool:
+        """Whether the winner is the preset, under its own scaling or another."""
+        if self.winner is None:
+            return False
+        preset = self.trials[0].values
+        return all(x == preset[key] for key, x in self.winning.values.items() if key != "scaling")
+
+    @property
     def has_failed(self) -> bool:
         """Whether trials failed and none succeeded. The first then stands in, untuned."""
         statuses = {outcome.status for outcome in self.outcomes}

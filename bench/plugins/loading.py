@@ -18,6 +18,7 @@ from imvc.bench.plugins.printing import stdout_to_stderr
 from imvc.bench.plugins.registered import Registered, describe_error
 from imvc.bench.plugins.sources import Neighbourhood, local_sources, source_hash
 from imvc.bench.plugins.torch_settings import own_settings, torch_settings
+from imvc.bench.plugins.variables import named_variables
 from imvc.bench.plugins.watching import Loaded, is_local, watching
 from imvc.datasets.errors import InputError, match_name
 from imvc.methods.core.contract import Contract
@@ -121,6 +122,8 @@ def _register(
         declares_revision=file is not None and contract.revision is not None,
         loaded=loaded,
         mentioned=mentioned,
+        source_hash=source_hash(sources),
+        variables=named_variables(sources | mentioned),
     )
 
 

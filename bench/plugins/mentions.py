@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from imvc.bench.plugins.watching import CODE, is_cache, is_local
+from imvc.bench.plugins.watching import CODE, is_hidden, is_local
 
 _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg")
 _WEIGHTS = (".safetensors", ".pt", ".pth", ".ckpt", ".onnx", ".h5", ".hdf5", ".parquet", ".mat")
@@ -34,7 +34,7 @@ def project_files(folder: Path) -> list[Path]:
 
 def _may_hold_inputs(folder: Path) -> bool:
     is_store = (folder / "runs").is_dir() and (folder / "artefacts").is_dir()
-    return not is_cache(folder.name) and not is_store and is_local(folder)
+    return not is_hidden(folder.name) and not is_store and is_local(folder)
 
 
 def _names_in(source: Path) -> set[str]:

@@ -10,6 +10,7 @@ from imvc.bench.plugins.fingerprints import fingerprint
 from imvc.bench.plugins.mentions import mentioned_files
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.sources import local_sources, source_hash
+from imvc.bench.plugins.variables import named_variables
 from imvc.bench.plugins.watching import is_local
 from imvc.datasets.checked import Checked
 from imvc.datasets.errors import InputError
@@ -69,6 +70,7 @@ def from_toml(reference: str) -> Registered:
     )
     sources, elsewhere = _sources(declared, path)
     revision = source_hash(sources) if declared.revision is None else str(declared.revision)
+    mentioned = mentioned_files(sources | elsewhere, path.parent)
     name, entry = f"{path.stem}:program", (path.parent, path.name)
     return Registered(
         name,
@@ -80,7 +82,9 @@ def from_toml(reference: str) -> Registered:
         file=path,
         declares_revision=declared.revision is not None,
         loaded={file.resolve(): fingerprint(file) for file in elsewhere},
-        mentioned=mentioned_files(sources | elsewhere, path.parent),
+        mentioned=mentioned,
+        source_hash=source_hash(sources),
+        variables=named_variables(sources | elsewhere | mentioned),
     )
 
 

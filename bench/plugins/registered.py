@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from imvc.bench.plugins.leaks import Ledger
 from imvc.bench.plugins.mentions import files_among
 from imvc.bench.plugins.sources import Neighbourhood
 from imvc.bench.plugins.spellings import spellings
@@ -39,17 +40,21 @@ class Registered:
     """The local files that it has run or read so far."""
     mentioned: frozenset[Path] = frozenset()
     """Further files that its sources name."""
+    source_hash: str = ""
+    """Of its sources' contents, whatever revision it declares."""
+    variables: frozenset[str] = frozenset()
+    """The environment variables that its code reads."""
 
     @property
     def spellings(self) -> list[str]:
         return spellings(self.name, self.contract.title, self.reference)
 
-    def watching(self, values: Iterable[object]) -> AbstractContextManager[None]:
-        """Note the files that a run uses. `values` are its parameters'."""
+    def watching(self, values: Iterable[object], mask: str) -> AbstractContextManager[None]:
+        """Note the files that a run uses. `values` are its parameters', and `mask` is a hash."""
         if self.file is None:
             return nullcontext()
         named = files_among(values, [Path.cwd(), self.file.parent])
-        return watching(self.loaded, self.file.parent, [*self.mentioned, *named])
+        return watching(self.loaded, self.file.parent, [*self.mentioned, *named], Ledger(mask))
 
     def unhashed_files(self) -> dict[str, str | None]:
         """Those that it has used, and that its revision does not cover."""

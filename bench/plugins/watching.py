@@ -14,11 +14,13 @@ from typing import Any
 
 from imvc import datasets, methods
 from imvc.bench.plugins.fingerprints import fingerprint
+from imvc.bench.plugins.leaks import Ledger
 from imvc.datasets.platforms import path_from
 
 Loaded = dict[Path, str | None]
 """A file → its fingerprint when it was used, or None if it was sought and absent."""
 CODE = (".py", ".m", ".r", ".jl", ".sh")
+_NO_INPUTS = {"__pycache__", ".git"}
 _WRITING = os.O_WRONLY | os.O_RDWR
 _FILE_CLOCK_TICK = 0.02  # seconds
 _NOT_LOCAL = [
@@ -34,16 +36,26 @@ def is_local(path: Path) -> bool:
     return not is_installed and not any(map(path.resolve().is_relative_to, _NOT_LOCAL))
 
 
-def is_cache(folder_name: str) -> bool:
+def is_hidden(folder_name: str) -> bool:
     return folder_name.startswith(".") or folder_name == "__pycache__"
+
+
+def _is_a_librarys(path: Path) -> bool:
+    """Return whether it lies where libraries keep their caches, which runs may well share."""
+    temporary = Path(tempfile.gettempdir())
+    if path.parent.is_relative_to(temporary):
+        return path.parent != temporary
+    if not path.parent.is_relative_to(Path.home()) or path.parent == Path.home():
+        return False
+    folder = path.relative_to(Path.home()).parts[0]
+    return is_hidden(folder) or folder in ("AppData", "Library")
 
 
 def _lies_in(path: Path, root: Path) -> bool:
     if not path.is_relative_to(root):
         return False
-    folders = path.relative_to(root).parts[:-1]
     is_whole_disk = root == Path(root.anchor)
-    return not folders if is_whole_disk else not any(map(is_cache, folders))
+    return path.parent == root or not is_whole_disk
 
 
 @dataclass
@@ -51,6 +63,7 @@ class _Watch:
     loaded: Loaded
     project: list[Path]
     """The folders whose settings and weights count. Code counts wherever it lies."""
+    ledger: Ledger | None
     started: int = field(default_factory=time.time_ns)
     written: set[Path] = field(default_factory=set)
     is_busy: bool = False
@@ -60,13 +73,24 @@ class _Watch:
             path = Path(getattr(arguments[0], "co_filename", ""))
             if path.suffix == ".py" and is_local(path) and (found := fingerprint(path)):
                 self.loaded.setdefault(path.resolve(), found)
+        elif event == "os.rename":
+            self._opened(Path(os.fsdecode(arguments[1])), is_written=True)
         elif not isinstance(arguments[0], int):
             self._opened(Path(os.fsdecode(arguments[0])), is_written=bool(arguments[2] & _WRITING))
 
     def _opened(self, path: Path, is_written: bool) -> None:
         # A link is not followed, so that one which is pointed elsewhere counts as an edit.
         path = Path(os.path.abspath(path))  # noqa: PTH100
-        if not any(_lies_in(path, root) for root in self.project) or not is_local(path):
+        if not is_local(path) or not _NO_INPUTS.isdisjoint(path.parts):
+            return
+        # A plugin in a folder of the user's home has the libraries' caches in its project too.
+        is_a_librarys = _is_a_librarys(path)
+        roots = [x for x in self.project if not is_a_librarys or _is_a_librarys(x / path.name)]
+        is_in_project = any(_lies_in(path, root) for root in roots)
+        if self.ledger and (is_in_project or not is_a_librarys):
+            with suppress(OSError, ValueError):  # no run has written it
+                (self.ledger.note_write if is_written else self.ledger.check_read)(path)
+        if not is_in_project:
             return
         if is_written:
             self.written.add(path)
@@ -94,7 +118,11 @@ _watches: list[_Watch] = []
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in ("exec", "open") or not _watches or (watch := _watches[-1]).is_busy:
+    if (
+        event not in ("exec", "open", "os.rename")
+        or not _watches
+        or (watch := _watches[-1]).is_busy
+    ):
         return
     watch.is_busy = True  # taking a fingerprint opens the file too
     try:
@@ -110,16 +138,39 @@ def _listen() -> None:
 
 
 @contextmanager
-def watching(loaded: Loaded, home: Path | None, named: Iterable[Path] = ()) -> Iterator[None]:
+def _hearing_torch_save() -> Iterator[None]:
+    """torch opens its files in C++, where no audit hook hears it."""
+    if not (torch := sys.modules.get("torch")):
+        yield
+        return
+    save = torch.save
+
+    def heard_save(obj: object, f: Any, *arguments: Any, **options: Any) -> None:
+        if isinstance(f, str | os.PathLike):
+            _hear("open", (f, "wb", os.O_WRONLY))
+        save(obj, f, *arguments, **options)
+
+    vars(torch)["save"] = heard_save
+    try:
+        yield
+    finally:
+        vars(torch)["save"] = save
+
+
+@contextmanager
+def watching(
+    loaded: Loaded, home: Path | None, named: Iterable[Path] = (), ledger: Ledger | None = None
+) -> Iterator[None]:
     """Add the files that the block uses to `loaded`. `home` is the plugin's folder, if it has one.
 
     `named` are files that it may read unheard: through a C library, or in another process.
+    With a `ledger`, it cannot read what a run under another mask wrote.
     """
     if home is None:
         yield
         return
     _listen()
-    watch = _Watch(loaded, [home, home.parent, Path.cwd()])
+    watch = _Watch(loaded, [home, home.parent, Path.cwd()], ledger)
     # A file's time lags the clock by up to a tick, so a quick write would seem older than this.
     time.sleep(_FILE_CLOCK_TICK)
     named = list(named)
@@ -127,9 +178,12 @@ def watching(loaded: Loaded, home: Path | None, named: Iterable[Path] = ()) -> I
         watch.read(path)
     _watches.append(watch)
     try:
-        yield
+        with _hearing_torch_save():
+            yield
     finally:
         _watches.pop()
+        if ledger:
+            ledger.close()
         watch.forget_outputs(named)
 
 

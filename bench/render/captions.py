@@ -24,6 +24,7 @@ _BRIEFLY = {
     Kind.LAST_EPOCH_ONLY: "At the last epoch, since stored without checkpoints",
     Kind.UNMEASURED: "Not measured on every seed",
     Kind.NOT_TUNED: "Not tuned, since every trial failed",
+    Kind.FAILED_TRIALS: "Some trials failed",
 }
 
 

@@ -10,6 +10,7 @@ _SYMBOLS = {
     Kind.SCATTERED: "§",
     Kind.DECAYED: "↓",
     Kind.FOLLOWS_GAPS: "¶",
+    Kind.IN_WARM_UP: "*",
     Kind.LAST_EPOCH_ONLY: "°",
     Kind.FAILED: "‡",
 }

@@ -182,7 +182,7 @@ def _ranking_drawing(ranking: Ranking, caption: Caption, data: pd.DataFrame, dra
     notes = [
         Note(Kind.TEST, " ".join(verdict_sentences(ranking))),
         *left_out(ranking),
-        method_note(ranking.rival.name),
+        method_note(ranking.rival.name, ranking.is_named),
         *captions.figure_notes(ranking.cells, [ranking.metric]),
     ]
     return Drawing(caption, data, draw, notes, FigureSources.of(ranking.cells))
@@ -190,21 +190,27 @@ def _ranking_drawing(ranking: Ranking, caption: Caption, data: pd.DataFrame, dra
 
 def _ranked(ranking: Ranking) -> pd.DataFrame:
     numbers = ranking_numbers(ranking)[: len(ranking.ranked)]
-    return numbers.assign(name=[each.row.name for each in ranking.ranked])
+    names = [each.row.name for each in ranking.ranked]
+    return numbers.assign(name=names, differs=list(map(ranking.differs, ranking.ranked)))
+
+
+def _told_from(ranking: Ranking) -> str:
+    return ranking.rival.name if ranking.is_named else "the best"
 
 
 def standings(ranking: Ranking) -> Drawing:
-    rows = _ranked(ranking).assign(differs=[each.differs for each in ranking.ranked])
+    rows = _ranked(ranking)
+    bars = "Bars span the places that each may have, at 95%." if ranking.places else ""
     caption = Caption(
         f"Rank across {len(ranking.datasets)} datasets at rate {ranking.block}",
-        f"{ranked_by(ranking)} Bars are 95% intervals over datasets.",
+        captions.sentences(ranked_by(ranking), bars),
     )
     metric = METRIC_NAMES[ranking.metric]
     return _ranking_drawing(
         ranking,
         caption,
         rows,
-        lambda: figures.standing.standing_figure(rows, metric, ranking.rival.name),
+        lambda: figures.standing.standing_figure(rows, metric, _told_from(ranking)),
     )
 
 
@@ -235,13 +241,11 @@ def heat_map(cells: Cells, ranking: Ranking) -> Drawing:
 
 def differences(ranking: Ranking) -> Drawing:
     rows = _ranked(ranking)
-    places = range(len(rows))
-    rows["alike_until"] = [dict(ranking.alike).get(place, place) for place in places]
     caption = Caption(
         f"Which methods differ across {len(ranking.datasets)} datasets at rate {ranking.block}",
-        f"{ranked_by(ranking)} A bar joins those that Wilcoxon's test with Holm's correction "
-        f"cannot tell apart at {LEVEL}.",
+        f"{ranked_by(ranking)} A bar stands beside each that cannot be told from "
+        f"{_told_from(ranking)}, at {LEVEL}.",
     )
     return _ranking_drawing(
-        ranking, caption, rows, lambda: figures.standing.difference_figure(rows, ranking.alike)
+        ranking, caption, rows, lambda: figures.standing.difference_figure(rows)
     )

@@ -1,8 +1,11 @@
 """A ranking in sentences."""
 
-from imvc.bench.analysis.notes import Kind, Note, counted, in_words, listing
+from collections.abc import Sequence
+
+from imvc.bench.analysis.notes import Kind, Note, counted, grouped, in_words, listing
 from imvc.bench.analysis.ranking import Ranking, Standing
-from imvc.bench.analysis.statistics import LEVEL
+from imvc.bench.analysis.significance import Comparison
+from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL
 from imvc.bench.plan.selection import METRIC_NAMES
 
 
@@ -17,23 +20,39 @@ def _where(ranking: Ranking) -> str:
     return f"of {len(ranking.ranked)} methods by {metric} on {on} at rate {ranking.block}"
 
 
-def _too_few(ranking: Ranking) -> str:
-    count = max(len(each.leads) for each in ranking.others)
-    rivals = "the other" if len(ranking.others) == 1 else "any of the others"
-    return (
-        f"cannot be told apart from {rivals}: {counted(count, 'dataset')} "
-        f"{'is' if count == 1 else 'are'} too few for a test across datasets, which here needs "
-        f"{ranking.datasets_needed}"
+def _datasets_of(tests: Sequence[Comparison], total: int) -> str:
+    """Name the rows of some tests; with several datasets, say on how many each is so."""
+    by_row = grouped(tests, lambda test: test.cell.row)
+    if total == 1:
+        return in_words(row.name for row in by_row)
+    by_count = grouped(by_row, lambda row: len(by_row[row]))
+    return ", and ".join(
+        f"{in_words(row.name for row in rows)} on {count} of {total}"
+        for count, rows in sorted(by_count.items(), reverse=True)
     )
 
 
-def _tests(ranking: Ranking) -> list[str]:
-    """What the tests say of the rival. The first follows its name, or `and`."""
-    if not ranking.can_test:
-        return [f"{_too_few(ranking)}."]
-    alike = [each for each in ranking.others if not each.differs]
-    better = [each for each in ranking.others if each.differs and each.is_ahead]
-    worse = [each for each in ranking.others if each.differs and not each.is_ahead]
+def _paired_tests(ranking: Ranking) -> list[str]:
+    """Say what each dataset's tests find, where the datasets are too few for a test across them."""
+    total = len(ranking.datasets)
+    tests = [test for test in ranking.paired_tests() if test.is_tested]
+    clauses = {
+        "is better than": [test for test in tests if test.differs and test.below > 0],
+        "is worse than": [test for test in tests if test.differs and test.below < 0],
+        "cannot be told apart from": [test for test in tests if not test.differs],
+    }
+    found = [f"{start} {_datasets_of(own, total)}" for start, own in clauses.items() if own]
+    if found:
+        opening = f"{'; it '.join(found)} (tests paired by mask)."
+    else:
+        opening = f"is not tested, since no rival shares {FEWEST_SEEDS} seeds with it."
+    return [opening, f"A test across datasets needs {ranking.datasets_needed} of them."]
+
+
+def _named_tests(ranking: Ranking) -> list[str]:
+    alike = [each for each in ranking.others if not ranking.differs(each)]
+    better = [each for each in ranking.others if ranking.differs(each) and each.is_ahead]
+    worse = [each for each in ranking.others if ranking.differs(each) and not each.is_ahead]
     if not alike and not better:
         return ["is significantly better than every other."]
     clauses = {
@@ -45,8 +64,30 @@ def _tests(ranking: Ranking) -> list[str]:
     return [first, *(f"It {clause}" for clause in others)]
 
 
+def _confidence_set(ranking: Ranking) -> list[str]:
+    kept = [each for each in ranking.others if not ranking.differs(each)]
+    ruled_out = [each for each in ranking.others if ranking.differs(each)]
+    if ranking.differs(ranking.standing_of(ranking.rival)):
+        opening = "is yet ruled out as the best, by its losses across datasets"
+        opening += f"; left are {_names(kept)}." if kept else "."
+    elif kept:
+        opening = f"cannot be told apart from {_names(kept)}."
+    else:
+        return ["is the only one that wins across datasets leave as the best."]
+    if not ruled_out:
+        return [opening]
+    return [opening, f"Losses across datasets rule out as the best: {_names(ruled_out)}."]
+
+
+def _tests(ranking: Ranking) -> list[str]:
+    """What the tests say of the rival. The first follows its name, or `and`."""
+    if not ranking.can_test:
+        return _paired_tests(ranking)
+    return _named_tests(ranking) if ranking.is_named else _confidence_set(ranking)
+
+
 def verdict_sentences(ranking: Ranking) -> list[str]:
-    """The first names who leads, and who cannot be told from it."""
+    """The first names who leads, and who cannot be told from the best."""
     leaders = ranking.leaders
     opening = (
         f"{_names(leaders)} {'ranks' if len(leaders) == 1 else 'rank'} first {_where(ranking)}"
@@ -82,13 +123,16 @@ def left_out(ranking: Ranking) -> list[Note]:
     return [Note(Kind.SEEDS, text) for text in texts]
 
 
-def method_note(rival: str) -> Note:
+def method_note(rival: str, is_named: bool) -> Note:
+    if is_named:
+        test = "p is of Wilcoxon's signed-rank test over datasets, with Holm's correction"
+    else:
+        test = "p is that at which a method leaves the confidence set of those that may be the best"
     return Note(
         Kind.DETAIL,
         "Each two methods are compared on the datasets and seeds that both have, and a failure "
         "loses. The rank is the share of those comparisons lost, on a scale from 1 to the number "
-        "of methods; its interval comes from resampling the datasets. W/T/L counts the datasets "
-        f"on which a method is above {rival}, level, and below. p is of Wilcoxon's signed-rank "
-        f"test over datasets, with Holm's correction, and counts below {LEVEL}. The mean is over "
-        "the datasets on which a method succeeded.",
+        "of methods. Its places are those that sign flips of whole datasets leave a method. W/T/L "
+        f"counts the datasets on which a method is above {rival}, level, and below. {test}, and "
+        f"counts below {LEVEL}. The mean is over the datasets on which a method succeeded.",
     )

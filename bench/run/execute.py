@@ -1,5 +1,6 @@
 """One run: mask, prepare, fit, score. It touches no disk."""
 
+import re
 import traceback
 from collections.abc import Callable
 from functools import lru_cache
@@ -14,10 +15,18 @@ from imvc.bench.run.task import Task
 from imvc.bench.store.schema import RunRecord
 from imvc.datasets.dataset import Dataset
 
+_OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory|ALLOC_FAILED")
+
 
 @lru_cache(maxsize=1)  # the runs on one mask follow each other
 def _prepared(data: Dataset, mask: bytes) -> list[np.ndarray]:
     return data.prepared(np.frombuffer(mask, bool).reshape(data.n_samples, -1), data.n_classes)
+
+
+def _lacked_memory_or_time(error: BaseException) -> bool:
+    # torch raises RuntimeError, whether the host or a card is full.
+    is_torch = isinstance(error, RuntimeError) and _OUT_OF_MEMORY.search(str(error))
+    return bool(is_torch) or isinstance(error, MemoryError | TimeoutError)
 
 
 def execute(task: Task, on_epoch: Callable[[int], None] = lambda epoch: None) -> RunRecord:
@@ -34,5 +43,6 @@ def execute(task: Task, on_epoch: Callable[[int], None] = lambda epoch: None) ->
     except (Exception, SystemExit) as error:
         if conditions.debug:
             raise
-        return failure(task, describe_error(error, method.sources), traceback.format_exc())
+        described = describe_error(error, method.sources)
+        return failure(task, described, traceback.format_exc(), _lacked_memory_or_time(error))
     return finished(task, score(fitted, data.classes, mask))

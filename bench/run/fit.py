@@ -3,6 +3,7 @@
 No true class comes in here, so no method can be handed one.
 """
 
+import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -56,7 +57,9 @@ def fit(
         compiling(conditions.compile) as compiler,
         PeakMemory(device_of(settings.method, conditions.device)) as memory,
         settings.method.neighbourhood.entered(),
-        settings.method.watching(settings.params.values()),
+        settings.method.watching(
+            settings.params.values(), hashlib.sha256(mask.tobytes()).hexdigest()
+        ),
         keeping_last_epochs(),
         isolated(random_state, conditions.threads, settings.method.torch_settings) as notes,
     ):

@@ -8,11 +8,11 @@ from imvc.bench.plan.layout import Runs
 from imvc.bench.plan.selection import LAST
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Study
-from imvc.bench.plugins.watching import changed_files
 from imvc.bench.run.devices import CPU
 from imvc.bench.store.reference import shipped_runs
 from imvc.bench.store.run import Run
 from imvc.bench.store.store import Store
+from imvc.methods.core.checkpoints import CHECKPOINTS
 
 
 class Remake(NamedTuple):
@@ -20,7 +20,7 @@ class Remake(NamedTuple):
 
     run: Run
     is_replaced: bool
-    """Its row lacks columns. Otherwise only snapshots are added."""
+    """Its row lacks today's agreement. Otherwise only snapshots are added."""
 
 
 class Work(NamedTuple):
@@ -47,9 +47,12 @@ def work_for(
     are_trials: bool = False,
     lost: Collection[str] = (),
 ) -> Work:
-    """A run that failed or has a damaged file is made again, but for the trials that are `lost`."""
+    """A run that failed or has a damaged file is made again, but for the trials that are `lost`.
+
+    A trial that only lacked memory or time is never lost.
+    """
     at_hand = [stored[spec.run_id] for spec in planned if spec.run_id in stored]
-    done = {run.id: run for run in at_hand if run.status != "failed" or run.id in lost}
+    done = {run.id: run for run in at_hand if _stands(run, lost)}
     trained = {run.id for run in done.values() if run.epochs}
     for run_id in store.damaged(done, trained):
         del done[run_id]
@@ -58,7 +61,7 @@ def work_for(
         run = done.get(spec.run_id)
         if run is None or study.force or _ran_other_code(spec, run):
             remake = None
-        elif are_trials and _lacks_agreement(run):
+        elif (are_trials and _lacks_agreement(run)) or _was_judged_unfairly(spec, run, are_trials):
             remake = Remake(run, is_replaced=True)
         elif _lacks_snapshots(run, study):
             remake = Remake(run, is_replaced=False)
@@ -78,7 +81,20 @@ def _stand_in(spec: RunSpec, study: Study, is_trial: bool, lost: Collection[str]
     run = shipped_runs().get(spec.run_id)
     if run is None or (is_trial and _lacks_agreement(run)):
         return None
-    return run if run.status != "failed" or run.id in lost else None
+    return run if _stands(run, lost) else None
+
+
+def _stands(run: Run, lost: Collection[str]) -> bool:
+    return run.status != "failed" or (run.id in lost and not run.extra.is_transient)
+
+
+def _was_judged_unfairly(spec: RunSpec, run: Run, is_trial: bool) -> bool:
+    """Return whether an earlier release let its fragments win, or gave it over ten checkpoints."""
+    if not run.is_ok or not run.versions.get("imvc-bench", "").startswith(("0.1.", "0.2.")):
+        return False
+    has_fragments = any((x.clusters_found or 0) > run.n_classes for x in run.checkpoints.values())
+    has_overrun = (run.epochs or 0) > (spec.settings.epochs or CHECKPOINTS)
+    return has_overrun or (has_fragments and (is_trial or run.epochs is not None))
 
 
 def _lacks_agreement(run: Run) -> bool:
@@ -94,7 +110,7 @@ def _ran_other_code(spec: RunSpec, run: Run) -> bool:
     method = spec.settings.method
     if method.file is None or method.declares_revision:
         return False
-    return bool(changed_files(run.extra.loaded, method.file.parent))
+    return bool(run.extra.changed_inputs(method.file.parent))
 
 
 def tally(planned: int, to_do: int, noun: str) -> str:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from imvc.bench.plan.spec import RunSpec, to_json
+from imvc.bench.plugins.variables import variable_hash
 from imvc.bench.run import machine
 from imvc.bench.run.devices import device_of
 from imvc.bench.run.task import Task
@@ -13,8 +14,10 @@ from imvc.bench.store.schema import SCHEMA_VERSION, RunRecord
 from imvc.datasets.dataset import Dataset
 
 
-def failure(task: Task, error: str, traceback: str | None = None) -> RunRecord:
-    extra = _extra(task.spec, task.dataset) | ({"traceback": traceback} if traceback else {})
+def failure(task: Task, error: str, traceback: str = "", is_transient: bool = False) -> RunRecord:
+    """Return a failed run's record. A transient failure is one for want of memory or time."""
+    details = {"traceback": traceback, "transient": is_transient}
+    extra = _extra(task.spec, task.dataset) | {key: x for key, x in details.items() if x}
     return finished(task, RunRecord({"status": "failed", "error": error, "extra": to_json(extra)}))
 
 
@@ -64,12 +67,15 @@ def _describe(task: Task) -> dict[str, Any]:
 
 def _extra(spec: RunSpec, dataset: Dataset) -> dict[str, Any]:
     method, origin = spec.settings.method, dict(dataset.origin)
+    variables = () if method.declares_revision else method.variables
     known = {
         "method_reference": method.reference,
         "dataset_reference": origin.pop("datasets", None),
         "reading": origin,
         # Only those under `loaded` make a run stale.
         "opened" if method.declares_revision else "loaded": method.unhashed_files(),
+        "variables": {name: variable_hash(name) for name in variables},
+        "source_hash": method.source_hash,
         "citation": method.contract.citation,
         "caveat": method.contract.caveat,
     }

@@ -80,9 +80,7 @@ def _say_counts(work: Work) -> None:
     noun = "trial" if work.are_trials else "run"
     log.info(tally(len(work.planned), len(work.to_train), noun))
     if old := sum(remake.is_replaced for remake in work.to_train.values() if remake):
-        log.warning(
-            "%d were stored without the agreement that a trial needs, and train again.", old
-        )
+        log.warning("%d were stored without agreement as it is measured now, and train again.", old)
 
 
 def _train(work: Work, engine: _Engine, study: Study, store: Store) -> set[str]:

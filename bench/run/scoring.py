@@ -7,6 +7,7 @@ import numpy as np
 from imvc.bench.plan.selection import PEAK, RULES
 from imvc.bench.run.metrics import measure, measure_further
 from imvc.bench.run.recorder import Fitted
+from imvc.bench.store.contingency import contingency_table
 from imvc.bench.store.schema import RunRecord
 
 
@@ -31,7 +32,12 @@ def score(fitted: Fitted, labels: np.ndarray, mask: np.ndarray) -> RunRecord:
         for epoch in fitted.losses
         for name, value in curve.get(epoch, {}).items()
     ]
-    return RunRecord(row, history, _arrays(fitted) | {"labels": labels, "mask": mask})
+    contingency = []
+    for rule in RULES.values() if fitted.losses else [PEAK]:
+        clusters = fitted.checkpoints[rule.choose(candidates)["epoch"]]
+        table = contingency_table(labels, clusters, mask).assign(select=rule.name)
+        contingency += table.to_dict("records")
+    return RunRecord(row, history, _arrays(fitted) | {"labels": labels, "mask": mask}, contingency)
 
 
 def _arrays(fitted: Fitted) -> dict[str, np.ndarray]:

@@ -42,10 +42,9 @@ def merge(source: Store, target: Store) -> int:
         if (arrays := source.arrays_path(run_id)).exists():
             _copy(arrays, target.arrays_path(run_id))
     target.copy_from(source, wanted)
-    for part in ("tsne", "contingency"):
-        for file in parquet_files(source.root / part):
-            # By content, since two stores give other files the same name.
-            _copy(file, target.root / part / f"{fingerprint(file)}.parquet")
+    for file in parquet_files(source.root / "tsne"):
+        # By content, since two stores give other files the same name.
+        _copy(file, target.root / "tsne" / f"{fingerprint(file)}.parquet")
     for study in one_of_each(studies):
         write_study(target, study)
     return len(wanted)

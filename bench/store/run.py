@@ -5,12 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.search import Outcome, Status
 from imvc.bench.plan.selection import ALL_METRICS, LAST, RULES, Rule
 from imvc.bench.plugins.spellings import spellings
+from imvc.bench.plugins.variables import changed_variables
+from imvc.bench.plugins.watching import changed_files
 from imvc.bench.store.store import Store, as_rows
 
 
@@ -47,8 +50,19 @@ class Extra:
     reading: Mapping[str, Any]
     loaded: Mapping[str, str | None]
     """Further files that make the run stale, with their fingerprints."""
+    used: Mapping[str, str | None]
+    """The same, or the files that would make it stale if it declared no revision."""
+    variables: Mapping[str, str | None]
+    """The environment variables that its code reads, with hashes of their values."""
+    source_hash: str
+    is_transient: bool
+    """It failed for want of memory or time."""
     citation: str
     caveat: str
+
+    def changed_inputs(self, home: Path) -> list[str]:
+        """Return the files and variables that make the run stale. `home` is its plugin's folder."""
+        return changed_files(self.loaded, home) + changed_variables(self.variables)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -154,6 +168,10 @@ def _extra(text: str | None) -> Extra:
         dataset_reference=known.get("dataset_reference", ""),
         reading=known.get("reading", {}),
         loaded=known.get("loaded", {}),
+        used=known.get("loaded") or known.get("opened", {}),
+        variables=known.get("variables", {}),
+        source_hash=known.get("source_hash", ""),
+        is_transient=known.get("transient", False),
         citation=known.get("citation", ""),
         caveat=known.get("caveat", ""),
     )

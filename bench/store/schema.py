@@ -93,7 +93,7 @@ TSNE = pa.schema(
 )
 
 
-# Classes against clusters, for a run whose clusters are not kept.
+# Classes against clusters, under each rule. A run without epochs has them under `agreement` alone.
 CONTINGENCY = pa.schema(
     {
         "run_id": pa.string(),
@@ -113,3 +113,4 @@ class RunRecord:
     row: dict[str, Any]
     history: list[dict[str, Any]] = field(default_factory=list)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    contingency: list[dict[str, Any]] = field(default_factory=list)

@@ -35,6 +35,10 @@ def as_rows(runs: pd.DataFrame) -> list[dict[str, Any]]:
     return list(pa.Table.from_pandas(runs, RUNS, preserve_index=False).to_pylist())
 
 
+def _records_by_run(table: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
+    return {run_id: own.to_dict("records") for run_id, own in table.groupby("run_id")}
+
+
 class Store:
     def __init__(self, root: str | Path, repairs: bool = False) -> None:
         """Only a command that trains `repairs`: it sets damaged files aside, to make them again."""
@@ -80,12 +84,13 @@ class Store:
         failed.unlink(missing_ok=True)
 
     def copy_from(self, source: "Store", run_ids: Collection[str]) -> None:
-        """Take these runs' rows and curves."""
+        """Take these runs' rows, curves and tables of classes against clusters."""
         runs = source.runs()
-        curves = dict(list(source.history(run_ids).groupby("run_id")))
+        curves = _records_by_run(source.history(run_ids))
+        tables = _records_by_run(source.contingency(run_ids))
         for row in as_rows(runs[runs["run_id"].isin(run_ids)]):
-            curve = curves.get(row["run_id"])
-            self.write(RunRecord(row, [] if curve is None else curve.to_dict("records")))
+            run_id = row["run_id"]
+            self.write(RunRecord(row, curves.get(run_id, []), {}, tables.get(run_id, [])))
 
     def cast_doubt(self, doubts: Mapping[str, str]) -> None:
         """By run id, give stored successes a reason for doubt. It stays until they are remade."""
@@ -103,10 +108,13 @@ class Store:
                     file.create_dataset(name, data=array, fletcher32=True)
             with atomic(self.arrays_path(run_id)) as path:
                 path.write_bytes(buffer.getbuffer())
-        if record.history:
-            rows = [{"run_id": run_id} | point for point in record.history]
-            path = self.root / "history" / f"{run_id}.parquet"
-            parquet.write_table(path, pa.Table.from_pylist(rows, HISTORY))
+        for part, schema, records in (
+            ("history", HISTORY, record.history),
+            ("contingency", CONTINGENCY, record.contingency),
+        ):
+            if records:
+                table = pa.Table.from_pylist([{"run_id": run_id} | x for x in records], schema)
+                parquet.write_table(self.root / part / f"{run_id}.parquet", table)
 
     def runs(self) -> pd.DataFrame:
         """Return one row per run id, with the columns of the files."""
@@ -127,14 +135,20 @@ class Store:
             runs.loc[runs["run_id"] == run_id, "doubt"] = doubt
         return runs.drop(columns="source")
 
+    def _rows_of(self, run_ids: Collection[str], part: str, schema: pa.Schema) -> pd.DataFrame:
+        """Return these runs' rows: from a run's own file, or else from those that hold many."""
+        wanted, files = set(run_ids), parquet.parquet_files(self.root / part)
+        own = [path for path in files if path.stem in wanted]
+        shared = [path for path in files if not _RUN_ID.fullmatch(path.stem)]
+        rest = pa.array(wanted - {path.stem for path in own}, pa.string())
+        older = parquet.read_files(shared, schema, self._on_damage)
+        older = older.filter(pc.is_in(older["run_id"], rest))
+        newer = parquet.read_files(own, schema, self._on_damage)
+        return pa.concat_tables([older, newer]).to_pandas()
+
     def history(self, run_ids: Collection[str]) -> pd.DataFrame:
-        wanted, files = set(run_ids), parquet.parquet_files(self.root / "history")
-        # A run's own file is newer than any that holds many, and so comes last.
-        paths = [path for path in files if not _RUN_ID.fullmatch(path.stem)]
-        paths += [path for path in files if path.stem in wanted]
-        points = parquet.read_files(paths, HISTORY, self._on_damage)
-        points = points.filter(pc.is_in(points["run_id"], pa.array(wanted, pa.string())))
-        return points.to_pandas().drop_duplicates(["run_id", "epoch", "kind", "name"], keep="last")
+        points = self._rows_of(run_ids, "history", HISTORY)
+        return points.drop_duplicates(["run_id", "epoch", "kind", "name"], keep="last")
 
     def tsne(self, run_ids: Collection[str]) -> pd.DataFrame:
         paths = parquet.parquet_files(self.root / "tsne")
@@ -143,10 +157,8 @@ class Store:
         return points.drop_duplicates(["run_id", "panel", "sample"])
 
     def contingency(self, run_ids: Collection[str]) -> pd.DataFrame:
-        paths = parquet.parquet_files(self.root / "contingency")
-        counts = parquet.read_files(paths, CONTINGENCY, self._on_damage)
-        counts = counts.filter(pc.is_in(counts["run_id"], pa.array(set(run_ids), pa.string())))
-        return counts.to_pandas().drop_duplicates(["run_id", "select", "label", "cluster"])
+        counts = self._rows_of(run_ids, "contingency", CONTINGENCY)
+        return counts.drop_duplicates(["run_id", "select", "label", "cluster"])
 
     def arrays(self, run_id: str, names: Collection[str]) -> dict[str, np.ndarray]:
         """Those of the named arrays that the run has."""

@@ -63,8 +63,9 @@ class Board:
         return {domain: ranking for domain, ranking in sorted(found.items()) if ranking}
 
     def _gap(self, rivals: Cells, first: Cell, second: Cell) -> Gap:
-        """With the test of Table 1 under --against."""
-        test = next(each for each in compare(rivals, "acc", first.row) if each.cell is second)
+        """With the test of the marks in the table of scores."""
+        tests = compare(rivals, "acc", first.row, was_chosen=True)
+        test = next(each for each in tests if each.cell is second)
         verdict = "cannot be told apart" if test.is_tested else "too few seeds to test"
         if test.differs:
             verdict = "ahead" if test.below > 0 else "behind"

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from imvc.bench.analysis.embedding import tsne_points
 from imvc.bench.plan.search import Search
-from imvc.bench.plan.selection import LAST, PEAK, RULES
+from imvc.bench.plan.selection import LAST, PEAK
 from imvc.bench.plan.slots import Slot
-from imvc.bench.store.contingency import counted
+from imvc.bench.store.contingency import stored_tables
 from imvc.bench.store.parquet import write_table
 from imvc.bench.store.run import Run, read_runs
 from imvc.bench.store.schema import CONTINGENCY, HISTORY, RUNS, TSNE
@@ -82,9 +82,8 @@ def _add_runs(runs: Sequence[Run], work: Store, shipped: Store, name: str) -> No
     rows.loc[rows["run_id"].isin(_shared_a_card(made)), times] = None
     tables = [
         table.assign(run_id=run.id, select=rule.name)
-        for run in runs
-        for rule in (RULES.values() if run.epochs else [PEAK])
-        if run.is_ok and (table := counted(run, rule)) is not None
+        for (run, rule), table in stored_tables(work, [x for x in runs if x.is_ok]).items()
+        if run.epochs or rule is PEAK
     ]
     if tables:
         _write(shipped, f"contingency/{name}", pd.concat(tables), CONTINGENCY)

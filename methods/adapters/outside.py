@@ -55,7 +55,11 @@ class Outside(Adapter):
                 for argument in program.command
             ]
             log = Path(scratch, "output.log")
-            fault = _run(arguments, program, log)
+            try:
+                fault = _run(arguments, program, log)
+            except subprocess.TimeoutExpired:
+                fault = f"{arguments[0]} passed its time limit of {program.timeout:g} s"
+                raise TimeoutError(f"{fault}. Its last output:\n{_tail(log)}") from None
             if fault is None:
                 try:
                     return read_labels(target)
@@ -80,8 +84,6 @@ def _run(arguments: list[str], program: Program, log: Path) -> str | None:
             return f"did not start ({error.strerror})"
     try:
         code = process.wait(program.timeout)
-    except subprocess.TimeoutExpired:
-        return f"passed its time limit of {program.timeout:g} s"
     finally:
         if sys.platform == "win32":  # which has no process groups
             _kill_children(process.pid)

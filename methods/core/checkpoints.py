@@ -12,13 +12,13 @@ from imvc.methods.core.criterion import Neighbours
 
 Select = Literal["agreement", "last"]
 State = TypeVar("State")
-_CHECKPOINTS = 10
+CHECKPOINTS = 10
 default_select: ContextVar[Select] = ContextVar("select", default="agreement")
 
 
 def is_checkpoint(epoch: int, span: int) -> bool:
     """Return whether the epoch ends a tenth of a training of `span` epochs."""
-    return epoch * _CHECKPOINTS // span > (epoch - 1) * _CHECKPOINTS // span
+    return epoch * CHECKPOINTS // span > (epoch - 1) * CHECKPOINTS // span
 
 
 class Checkpoints(Generic[State]):
@@ -29,7 +29,7 @@ class Checkpoints(Generic[State]):
     """
 
     def __init__(self, declared_epochs: int | None) -> None:
-        self._span = declared_epochs or _CHECKPOINTS
+        self._span = declared_epochs or CHECKPOINTS
         self.agreements: dict[int, float] = {}
         self.states: dict[int, State] = {}
         """Only of those that can still become the peak, since a state may be large."""
@@ -65,7 +65,7 @@ class Checkpoints(Generic[State]):
         *earlier, _ = self.agreements
         if earlier:
             yield self._best(earlier)
-        for doublings in range(1, _CHECKPOINTS):
+        for doublings in range(1, CHECKPOINTS):
             if survivors := self._among(self._span * 2**doublings):
                 yield self._best(survivors)
 

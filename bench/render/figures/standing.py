@@ -1,7 +1,6 @@
 """The methods across datasets: their ranks, and which of them differ."""
 
-from collections.abc import Sequence
-
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -38,7 +37,7 @@ def standing_figure(rows: pd.DataFrame, metric: str, rival: str) -> Figure:
     if rows["differs"].any():
         apart = rows["rank"].where(rows["differs"])
         hollow = axes.plot(apart, y, "o", color=COLOURS[1], markerfacecolor="white")
-        add_legend(figure, hollow, [f"significantly different from {_short(rival)}"])
+        add_legend(figure, hollow, [f"told apart from {_short(rival)}"])
     means = axes.secondary_yaxis("right")
     means.set_ticks(y, [f"{mean:.1f}" if pd.notna(mean) else "–" for mean in rows["mean"]])
     means.tick_params(length=0)
@@ -48,13 +47,13 @@ def standing_figure(rows: pd.DataFrame, metric: str, rival: str) -> Figure:
 
 
 @styled
-def difference_figure(rows: pd.DataFrame, alike: Sequence[tuple[int, int]]) -> Figure:
-    """`alike` are the first and last places of each stretch of methods that do not differ."""
+def difference_figure(rows: pd.DataFrame) -> Figure:
+    """Draw the ranks, with a bar beside each row that is not told apart."""
     figure, axes = _rank_axes(rows)
     axes.plot(rows["rank"], range(len(rows)), "o", color=COLOURS[1])
     step = max(0.5, len(rows) / 30)
-    for number, (first, last) in enumerate(alike, start=1):
-        axes.vlines(len(rows) + number * step, first - 0.3, last + 0.3, COLOURS[0], linewidth=2)
-    axes.set_xlim(right=len(rows) + (len(alike) + 1) * step)
+    alike = np.flatnonzero(~rows["differs"])
+    axes.vlines([len(rows) + step] * len(alike), alike - 0.5, alike + 0.5, COLOURS[0], linewidth=2)
+    axes.set_xlim(right=len(rows) + 2 * step)
     axes.spines["bottom"].set_bounds(1, len(rows))
     return figure

@@ -1,7 +1,7 @@
 """Rankings as tables: the summary, each metric's ranks, and the board with every dataset."""
 
 from collections.abc import Mapping, Sequence
-from math import isnan
+from math import nan
 from typing import Any
 
 import pandas as pd
@@ -26,17 +26,17 @@ def seeds_of(standing: Standing) -> str:
 
 
 def _values(ranking: Ranking, standing: Standing) -> dict[str, Value]:
-    low, high = standing.rank_interval
+    places = dict.fromkeys(ranking.places.get(standing.row, ()))
     is_first = standing.rank == ranking.ranked[0].rank
     record = "/".join(map(str, standing.record)) if len(standing.leads) else None
     return {
         "Rank": Value(standing.rank, emphasis="best" if is_first else "", form=".2f"),
-        "95% interval": Value(None if isnan(low) else f"{low:.1f}–{high:.1f}"),
+        "Places (95%)": Value("–".join(map(str, places)) or None),
         f"Mean {METRIC_NAMES[ranking.metric]}": Value(standing.mean),
         "Datasets": Value(len(standing.cells)),
         "Seeds": Value(seeds_of(standing) or None),
         "W/T/L": Value(record),
-        "p": Value(standing.p_holm if ranking.can_test else None, form=".3f"),
+        "p": Value(ranking.p_of(standing) if ranking.can_test else None, form=".3f"),
     }
 
 
@@ -56,12 +56,13 @@ def _lines(ranking: Ranking, footnotes: Footnotes) -> list[Line]:
 def ranking_numbers(ranking: Ranking) -> pd.DataFrame:
     def record(standing: Standing) -> dict[str, Any]:
         wins, ties, losses = standing.record
+        best, worst = ranking.places.get(standing.row, (nan, nan))
         return {
             "rate": ranking.block,
             "method": standing.row.label,
             "rank": standing.rank,
-            "rank_low": standing.rank_interval[0],
-            "rank_high": standing.rank_interval[1],
+            "rank_low": best,
+            "rank_high": worst,
             "mean": standing.mean,
             "low": standing.mean_interval[0],
             "high": standing.mean_interval[1],
@@ -72,6 +73,7 @@ def ranking_numbers(ranking: Ranking) -> pd.DataFrame:
             "losses": losses,
             "p": standing.p,
             "p_holm": standing.p_holm,
+            "p_set": ranking.set_p.get(standing.row, nan),
             "against": ranking.rival.label,
             "metric": METRIC_NAMES[ranking.metric],
             "flags": flags(_notes(standing, ranking.metric)),
@@ -110,17 +112,22 @@ def summary_table(rankings: Sequence[Ranking], has_verdicts: bool = True) -> Tab
     counts = sorted({len(ranking.datasets) for ranking in rankings})
     across = f"up to {counts[-1]} datasets" if len(counts) > 1 else counted(counts[0], "dataset")
     rival = first.rival.name if len({each.rival for each in rankings}) == 1 else "the first"
+    against = "Wins, ties, losses and tests" if first.is_named else "Wins, ties and losses"
     verdicts = [Note(Kind.VERDICT, " ".join(verdict_sentences(each))) for each in rankings]
     return Table(
         Caption(
             f"Which method is best across {across}",
-            f"{ranked_by(first)} Wins, ties, losses and tests are against {rival}.",
+            f"{ranked_by(first)} {against} are against {rival}.",
         ),
         ("Rate", "Method"),
         [("", heading) for heading in _values(first, first.ranked[0])],
         [line for ranking in rankings for line in _lines(ranking, footnotes)],
         pd.concat(map(ranking_numbers, rankings), ignore_index=True),
-        [*(verdicts if has_verdicts else ()), *_shared_notes(rankings), method_note(rival)],
+        [
+            *(verdicts if has_verdicts else ()),
+            *_shared_notes(rankings),
+            method_note(rival, first.is_named),
+        ],
         in_blocks=True,
         footnotes=footnotes,
     ).without_empty_columns()

@@ -191,5 +191,6 @@ def _record(future: Any, task: Task) -> RunRecord:
     except Exception as error:
         outcome = f"{type(error).__name__}: {error}"
     if isinstance(outcome, str):  # its device is on another machine
-        return failure(task._replace(conditions=replace(task.conditions, device="cpu")), outcome)
+        on_cpu = task._replace(conditions=replace(task.conditions, device="cpu"))
+        return failure(on_cpu, outcome, is_transient=True)
     return outcome

@@ -49,5 +49,7 @@ def run_in_workers(
                     progress.epoch(task.spec, worker.epoch)
                     continue
                 del running[worker]
-                yield task, failure(task, outcome) if isinstance(outcome, str) else outcome
+                if isinstance(outcome, str):  # its worker was killed, or passed the time limit
+                    outcome = failure(task, outcome, is_transient=True)
+                yield task, outcome
                 hand_out(worker)

@@ -1,6 +1,7 @@
 """The verdict across datasets, and the marks of one dataset."""
 
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from stored import cells_of, fill, made_up, over_seeds, said
 from toys import bench
 
 from imvc.bench import report
+from imvc.bench.analysis.confidence_set import confidence_set_p, place_intervals, signed_ranks
 from imvc.bench.analysis.ranking import rank
 from imvc.bench.analysis.significance import pair_tests
 from imvc.bench.render.verdict import place_sentences, verdict_sentences
@@ -78,7 +80,7 @@ def test_against_a_named_method():
 
 def test_with_no_holes_the_rank_is_the_mean_rank_and_the_tests_are_scipys():
     levels = {"a": 0.9, "b": 0.9, "c": 0.5, "d": 0.5}
-    ranking = ranking_of(board(levels, 9))
+    ranking = ranking_of(board(levels, 9), against="a")
     means = NOISE[:9].mean(axis=2) + list(levels.values())
     expected = dict(zip(levels, stats.rankdata(-means, axis=1).mean(axis=0), strict=True))
     assert ranks(ranking) == pytest.approx(expected)
@@ -86,15 +88,78 @@ def test_with_no_holes_the_rank_is_the_mean_rank_and_the_tests_are_scipys():
     for each in ranking.others:
         own = means[:, list(levels).index(each.row.method)]
         assert each.p == pytest.approx(stats.wilcoxon(own, leader).pvalue)
-        assert each.rank_interval[0] <= each.rank <= each.rank_interval[1]
+        assert ranking.places[each.row][0] <= each.rank <= ranking.places[each.row][1]
     assert [each.p_holm for each in ranking.others[1:]] == pytest.approx([3 / 256] * 2)
-    assert ranking.alike == [(0, 1), (2, 3)]
+    ranking = ranking_of([])
+    assert list(ranking.places.values()) == [(1, 2), (1, 2), (3, 4), (3, 4)]
     first, second, *rest = (each.row.name for each in ranking.ranked)
     assert verdict_sentences(ranking) == [
         f"{first} ranks first of 4 methods by ACC on 9 datasets at rate 0.5, and cannot be told "
         f"apart from {second}.",
-        f"It is significantly better than {' and '.join(rest)}.",
+        f"Losses across datasets rule out as the best: {' and '.join(rest)}.",
     ]
+
+
+def sheet_leads():
+    scores = np.array(
+        [
+            [80, 62, 91, 45, 70, 55, 66, 83],
+            [78, 65, 90, 41, 72, 50, 66, 77],
+            [70, 55, 88, 42, 61, 49, 59, 75],
+            [60, 50, 70, 30, np.nan, 41, 52, 64],
+        ]
+    ).T
+    return scores[:, :, None] - scores[:, None, :]
+
+
+def test_the_confidence_sets_check_values():
+    leads = sheet_leads()
+    z = signed_ranks(leads).sum(axis=0)[np.triu_indices(4, 1)]
+    assert z == pytest.approx([1.2700, 2.5267, 2.3707, 2.3161, 2.3664, 2.3664], abs=5e-5)
+    assert list(128 * confidence_set_p(leads)) == [128, 30, 2, 4]
+    assert place_intervals(leads) == [(1, 2), (1, 2), (3, 3), (4, 4)]
+    assert list(confidence_set_p(leads[:, 1:3, 1:3])) == [1, 0.0234375]
+
+
+@pytest.mark.parametrize(("datasets", "tolerance"), [(12, 1e-12), (20, 0.01)])
+def test_with_two_methods_the_set_is_wilcoxons_exact_test(datasets, tolerance):
+    gaps = np.random.RandomState(0).randn(datasets) - 0.1
+    p = confidence_set_p(gaps[:, None, None] * np.array([[0, 1], [-1, 0]]))
+    assert p.min() == pytest.approx(stats.wilcoxon(gaps, method="exact").pvalue, abs=tolerance)
+
+
+def test_methods_that_are_level_or_beat_each_other_in_a_circle_all_stay():
+    circle = np.array([[0, 1, -1], [-1, 0, 1], [1, -1, 0]], float)
+    assert list(confidence_set_p(np.zeros((8, 3, 3)))) == [1, 1, 1]
+    assert list(confidence_set_p(np.stack(8 * [circle]))) == [1, 1, 1]
+
+
+@pytest.mark.slow
+def test_equal_methods_are_seldom_ruled_out(checkout):
+    ranks = runpy.run_path(checkout / "benchmarks/ranks.py")
+    rng = np.random.default_rng(0)
+    kinds = 70 * ["equal", "unequal", "holes"]
+    tables = [ranks["equal_methods"](16, 25, kind, rng) for kind in kinds]
+    assert np.mean([ranks["ruled_out"](scores).any() for scores in tables]) <= 0.06
+
+
+@pytest.mark.slow
+def test_the_sentence_the_table_and_the_figures_keep_the_same_methods():
+    fill(board({"a": 0.9, "b": 0.9, "c": 0.9, "d": 0.5}, 9))
+    printed = bench("report").stdout
+    summary = pd.read_csv("reports/summary.csv")
+    kept = set(summary.query("p_set >= 0.05")["method"])
+    assert set(re.findall(r"\b[A-D]\b", printed.partition("Losses")[0])) == kept == set("ABC")
+    drawn = report()["summary_ranks"]
+    assert set(drawn.loc[~drawn["differs"], "name"]) == kept
+
+
+def test_one_datasets_sentence_agrees_with_its_marks():
+    scores = {"a": [0.7, 0.8, 0.75], "b": [0.79, 0.6, 0.7], "c": [0.2, 0.3, 0.25], "d": [0.1]}
+    ranking = ranking_of([run for name, own in scores.items() for run in over_seeds(name, own)])
+    assert verdict_sentences(ranking)[0].endswith(
+        "and is better than C; it cannot be told apart from B (tests paired by mask)."
+    )
 
 
 def test_a_named_method_is_told_whom_it_beats_and_who_beats_it():
@@ -142,16 +207,21 @@ def test_a_method_gains_nothing_from_the_seeds_on_which_it_failed():
 def test_the_test_across_datasets_takes_the_seeds_that_both_have():
     records = board({"a": 0.5, "b": 0.5}, 7)
     records += [made_up("b", 0.1, seed, dataset) for seed in (3, 4) for dataset in BOARD[:7]]
-    (other,) = ranking_of(records).others
+    ranking = ranking_of(records, against="a")
+    (other,) = ranking.others
     assert other.p == pytest.approx(stats.wilcoxon(*NOISE[:7, :2].mean(axis=2).T).pvalue)
-    assert not other.differs
+    assert not ranking.differs(other)
 
 
 @pytest.mark.parametrize(
     ("datasets", "expected"),
-    [(1, "one dataset is too few"), (5, "which here needs 6"), (6, "better than every other")],
+    [
+        (1, "and is better than B (tests paired by mask)."),
+        (5, "and is better than B on 5 of 5 (tests paired by mask)."),
+        (6, "the only one that wins across datasets leave"),
+    ],
 )
-def test_too_few_datasets_are_said_to_be_so(datasets, expected):
+def test_too_few_datasets_get_the_paired_tests(datasets, expected):
     assert expected in verdict_sentences(ranking_of(board({"a": 0.9, "b": 0.5}, datasets)))[0]
 
 
@@ -159,7 +229,7 @@ def test_too_few_datasets_are_said_to_be_so(datasets, expected):
 def test_every_format_gives_the_one_verdict():
     fill(board({"a": 0.9, "b": 0.89, "c": 0.5}, 8) + board({"partial": 0.95}, 1))
     printed = bench("report").stdout
-    verdict = "A ranks first of 3 methods by ACC on 8 datasets at rate 0.5, and is significantly"
+    verdict = "A ranks first of 3 methods by ACC on 8 datasets at rate 0.5, and is the only one"
     assert printed.startswith(verdict)
     for name in ("summary.md", "summary.tex", "index.html", "captions/summary_notes.md"):
         assert verdict in Path("reports", name).read_text("utf-8")

@@ -1,12 +1,16 @@
 """`bench leaderboard`."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 from toys import bench, write_like
 
 from imvc.bench import load_runs
+from imvc.bench.analysis.baselines import older_searches
+from imvc.bench.leaderboard import verifying
 from imvc.bench.plan import protocol
 from imvc.bench.plan.spec import digest
 from imvc.datasets.catalogue import BOARD, CATALOGUE
@@ -22,7 +26,7 @@ def first_view(checkout):
 def test_the_version_rises_with_the_protocol_the_datasets_and_their_preparation():
     data = {name: [CATALOGUE[name].views, CATALOGUE[name].prepare] for name in BOARD}
     assert len(data) == 16
-    assert (protocol.VERSION, digest([protocol.PROTOCOL, data])) == (2, "b1c485029ae3a3129376")
+    assert (protocol.VERSION, digest([protocol.PROTOCOL, data])) == (3, "c879e2bf0a894c20488c")
 
 
 def test_a_narrowed_board_says_that_it_is_none_and_stores_nothing():
@@ -55,3 +59,80 @@ def test_another_copy_of_a_dataset_is_not_ranked(first_view):
     said = bench(f"leaderboard {first_view} --datasets msrc", code=2).stderr
     assert "Your copy of msrc is not the leaderboard's" in said
     assert not Path("results").exists()
+
+
+PLUGIN = """
+import numpy as np
+from sklearn.cluster import KMeans
+class Mine:
+    revision = 1
+    search_space = {"starts": [1, 2]}
+    def __init__(self, n_clusters, random_state=0, starts=1):
+        self.model = KMeans(n_clusters, n_init=starts, random_state=random_state)
+    def fit_predict(self, views):
+        assert views[0].shape[1] > 60, "too narrow"
+        return self.model.fit_predict(np.nan_to_num(np.hstack(views)))
+"""
+DEEP_PLUGIN = """
+from imvc.methods import HSACC
+class Mine(HSACC):
+    epochs, hidden, latent_dim, search_space = 2, (8,), 4, {}
+"""
+
+
+def edit_stored(part, change):
+    for path in Path("results", part).glob("*.parquet"):
+        change(pd.read_parquet(path)).to_parquet(path)
+
+
+def test_verify_takes_failed_cells_and_refuses_other_code_under_one_revision(real_data):
+    Path("my.py").write_text(PLUGIN)
+    line = f"leaderboard my.py:Mine --datasets msrc,scgem --data-dir {real_data}"
+    bench(line, code=1)
+    assert bench(f"{line} --verify 3").stdout.count("same kind of processor: holds") == 3
+    Path("my.py").write_text(PLUGIN + "# harmless, but not the sender's")
+    assert "The code DIFFERS" in bench(f"{line} --verify 1", code=1).stdout
+
+
+def test_verify_recomputes_each_score_and_falls_back_on_repeats_for_older_runs(real_data):
+    Path("my.py").write_text(PLUGIN)
+    line = f"leaderboard my.py:Mine --datasets msrc --data-dir {real_data}"
+    bench(line)
+    edit_stored("runs", lambda runs: runs.assign(instruction_set="other"))
+    assert bench(f"{line} --verify 3").stdout.count("on other hardware") == 3
+    edit_stored("runs", lambda runs: runs.assign(chosen_acc=runs["chosen_acc"] + 0.02))
+    assert "A stored score DIFFERS" in bench(f"{line} --verify 1", code=1).stdout
+    for path in [*Path("results/contingency").iterdir(), *Path("results/artefacts").iterdir()]:
+        path.unlink()
+    printed = bench(f"{line} --verify 3", code=1).stdout
+    assert "No clusters are stored for 3" in printed and "+2.00 (p = 0): DIFFERS" in printed
+
+
+def test_verify_holds_a_deep_method_to_its_first_losses(real_data):
+    Path("my.py").write_text(DEEP_PLUGIN)
+    line = f"leaderboard my.py:Mine --datasets scgem --data-dir {real_data} --device cpu"
+    bench(line)
+    edit_stored("history", lambda points: points.assign(value=points["value"] * (1 + 1e-5)))
+    assert "differ by 1.0e-05: holds" in bench(f"{line} --verify 1").stdout
+    edit_stored("history", lambda points: points.assign(value=points["value"] * 1.002))
+    assert "differ by 2.0e-03: DIFFERS" in bench(f"{line} --verify 1", code=1).stdout
+
+
+def test_the_mean_of_the_repeats_seldom_refuses_an_honest_store():
+    moves = np.random.RandomState(0).normal(0, 2, (300, 12))
+    honest, raised = (
+        np.mean([not verifying._check_excess(list(x + added)).holds for x in moves])
+        for added in (0, 3)
+    )
+    assert honest <= 0.02 and raised > 0.9
+    assert verifying._check_excess(12 * [0.4]).holds
+
+
+def test_the_board_counts_its_searches_of_six_trials():
+    def cell(trials, values):
+        search = SimpleNamespace(trials=trials * [SimpleNamespace(values=values)])
+        return SimpleNamespace(search=search, first=SimpleNamespace(is_shipped=True))
+
+    whole = [cell(8, {"scaling": "none"}), cell(6, {"n_neighbors": 10})]
+    assert older_searches(whole) == []
+    assert "1 of its 3 searches" in older_searches([*whole, cell(6, {"scaling": "none"})])[0]
