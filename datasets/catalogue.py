@@ -58,6 +58,7 @@ CATALOGUE = _read_catalogue()
 PAPER = [name for name, entry in CATALOGUE.items() if entry.paper]
 SUITE = [name for name, entry in CATALOGUE.items() if entry.suite]
 BOARD = [name for name, entry in CATALOGUE.items() if entry.suite or entry.board]
+STAND_INS = {x.stands_in_for: name for name, x in CATALOGUE.items() if x.stands_in_for}
 GROUPS = {"paper": PAPER, "suite": SUITE, "board": BOARD}
 
 

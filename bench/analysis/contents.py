@@ -55,7 +55,11 @@ class Contents:
             log.info("%s holds no runs, so the reference runs stand alone.", folder)
             results = shipped_alone(request.seeds or SEEDS)
         if not results.runs:
-            raise InputError(f"{folder} holds no runs. Start with bench run, or correct --results.")
+            raise InputError(
+                f"{folder} holds no runs. Start with bench run, or correct --results. Without "
+                "training, bench reproduce shows the HSACC paper's tables and figures beside ours, "
+                "and bench leaderboard the ranking of all methods."
+            )
 
         self._notes: list[Note] = []
         self.study = self._named(results, name) if name else None

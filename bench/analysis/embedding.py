@@ -44,6 +44,16 @@ def run_points(cell: Cell, epochs: Sequence[int]) -> tuple[Run, pd.DataFrame]:
     return run, tsne_points(embeddings, run.store.arrays(run.id, ["labels"])["labels"])
 
 
+def has_panels(cell: Cell, epochs: Sequence[int]) -> bool:
+    """Return whether one of a cell's runs has the points or the embeddings of all these epochs."""
+    for run in cell.successes:
+        panels = {f"Epoch {x}" for x in run.store.snapshot_epochs(run.id)}
+        panels.update(run.store.tsne([run.id])["panel"])
+        if panels >= {f"Epoch {epoch}" for epoch in epochs}:
+            return True
+    return False
+
+
 def peak_embedding(run: Run) -> np.ndarray | None:
     """Return a success's embedding at its checkpoint of highest agreement, if that is stored."""
     name = "embedding" if run.at(PEAK).epoch == run.epochs else "chosen_embedding"

@@ -36,7 +36,7 @@ def _widths(dims: Sequence[int], preparation: Sequence[str], n_classes: int) -> 
     ]
 
 
-def _seconds(run: Run) -> float | None:
+def run_seconds(run: Run) -> float | None:
     """Those of one core, which other work hardly changes; on a card, those of the clock."""
     if run.device == "cpu" and run.machine.threads == 1:
         return run.cpu_seconds or run.fit_seconds
@@ -45,12 +45,12 @@ def _seconds(run: Run) -> float | None:
 
 def _pace(run: Run) -> float:
     effort = _effort(run.params, _widths(run.view_dims, run.preparation, run.n_classes))
-    return (_seconds(run) or 0) / (run.epochs or 1) / run.n_samples / effort
+    return (run_seconds(run) or 0) / (run.epochs or 1) / run.n_samples / effort
 
 
 def time_estimator(runs: Iterable[Run]) -> Callable[[RunSpec, Dataset], float]:
     """Return the likely seconds of a run, by the likest runs of its method; NaN if it has none."""
-    by_method = grouped((x for x in runs if x.is_ok and _seconds(x)), lambda run: run.method)
+    by_method = grouped((x for x in runs if x.is_ok and run_seconds(x)), lambda run: run.method)
 
     @cache
     def likest(method: str, dataset: Dataset, rate: float) -> list[Run]:

@@ -23,6 +23,7 @@ from imvc.bench.cli import (
     paper,
     plot,
     report,
+    reproduce,
     run,
     score,
 )
@@ -118,6 +119,7 @@ def main() -> None:
 
 for command in (
     *run.COMMANDS,
+    reproduce.reproduce,
     leaderboard.leaderboard,
     paper.paper,
     report.report,

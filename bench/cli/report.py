@@ -15,7 +15,9 @@ from imvc.bench.cli import options
 def report(published: bool, **flags: Any) -> None:
     """Redraw every table from the store alone, with index.html and references.bib."""
     from imvc.bench.analysis.contents import Request
-    from imvc.bench.render.printing import print_report
+    from imvc.bench.render.printing import print_report, print_summary
     from imvc.bench.render.sections import draw_report
 
-    print_report(draw_report(Request(**options.given(flags)), published))
+    request = Request(**options.given(flags))
+    show = print_summary if request.reference else print_report
+    show(draw_report(request, published))

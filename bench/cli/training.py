@@ -15,6 +15,11 @@ from imvc.bench.run.pending import tally
 from imvc.datasets.catalogue import EMBEDDED
 from imvc.datasets.errors import AbsentError, InputError
 
+_WITHOUT_DATA = (
+    "  With no data or training, bench reproduce shows the HSACC paper's tables, its ablation and "
+    "its figures beside ours."
+)
+
 
 def train(kind: str, flags: dict[str, Any]) -> None:
     dry_run, config, command = flags.pop("dry_run", False), flags.pop("config", None), None
@@ -39,7 +44,7 @@ def train(kind: str, flags: dict[str, Any]) -> None:
         method = [] if study.kind == "run" else [study.methods[0].method]
         typed = {key: flags[key] for key in ("methods",) if key in flags and not method}
         hint = command_line(study.kind, typed | {"datasets": EMBEDDED}, *method)
-        raise InputError(f"{error} Try: {hint}") from None
+        raise InputError(f"{error} Try: {hint}\n{_WITHOUT_DATA}") from None
     print_report(report)
     exit_after(failures)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from imvc.bench.analysis.cells import Cell, mean_of
-from imvc.bench.analysis.curves import mean_curves
+from imvc.bench.analysis.curves import seed_curves
 from imvc.bench.analysis.effects import term_effects
 from imvc.bench.analysis.embedding import peak_embedding, tsne_points
 from imvc.bench.analysis.notes import Kind, Note, in_words
@@ -81,7 +81,7 @@ def _sensitivity(document: Document, evidence: Evidence, variants: Variants, nam
 
 def _convergence(document: Document, evidence: Evidence) -> None:
     cell = evidence.focus
-    curves = mean_curves([cell])
+    curves = seed_curves([cell])
     if not curves:
         document.left_out["convergence"] = "the method reports no epochs through `callback`"
         return

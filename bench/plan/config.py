@@ -1,5 +1,6 @@
 """A study as a TOML file."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +30,18 @@ def load_study(config: str | Path, **changes: Any) -> Study:
             )
         study = _anchored(study, path.parent)
         return _changed(study, changes).read_from(path)
-    shipped = {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
+    shipped = [path.stem for path in sorted(_SHIPPED.glob("*.toml"))]
     try:
         name = match_name(str(config), shipped, "shipped study")
     except InputError as error:
         raise InputError(f"There is no file {config}. {error}") from None
-    return _changed(Study.from_toml(shipped[name], name=name), changes)
+    return _changed(shipped_study(name), changes)
+
+
+@cache
+def shipped_study(name: str) -> Study:
+    """Return a shipped study, whatever files of that name the current folder holds."""
+    return Study.from_toml(_SHIPPED / f"{name}.toml", name=name)
 
 
 def _anchored(study: Study, folder: Path) -> Study:

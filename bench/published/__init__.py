@@ -25,6 +25,7 @@ class Published(NamedTuple):
     rate: float | None
     """None where the source does not state it."""
     scores: Mapping[str, float]
+    seconds: float | None
     source: str
     protocol: str
 
@@ -40,6 +41,7 @@ def read_published() -> list[Published]:
                 without=tuple(filter(None, row["without"].split("+"))),
                 rate=float(row["rate"]) if row["rate"] else None,
                 scores={name: float(row[name]) for name in ("acc", "nmi", "ari") if row[name]},
+                seconds=float(row["train_seconds"]) if row["train_seconds"] else None,
                 source=row["source"],
                 protocol=row["protocol"],
             )

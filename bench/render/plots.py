@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from imvc.bench.analysis.cells import Cell, Cells, mean_of
+from imvc.bench.analysis.curves import mean_curves
 from imvc.bench.analysis.embedding import MOST_POINTS, peak_points, run_points
 from imvc.bench.analysis.figure_sources import FigureSources
 from imvc.bench.analysis.notes import Kind, Note, grouped, listing
@@ -59,7 +60,7 @@ def convergence(own: Cells, curves: pd.DataFrame) -> Drawing:
     )
     return Drawing(
         caption,
-        curves,
+        mean_curves(curves),
         lambda: figures.curves.convergence_figure(curves, cell.row.method, peaks),
         captions.figure_notes(own),
     )

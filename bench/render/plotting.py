@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from imvc.bench.analysis.cells import Cell, Cells, distance_from_half
-from imvc.bench.analysis.curves import mean_curves
+from imvc.bench.analysis.curves import seed_curves
 from imvc.bench.analysis.figure_sources import FigureSources
 from imvc.bench.analysis.notes import grouped
 from imvc.bench.analysis.timing import comparable_times
@@ -67,7 +67,7 @@ class Plotting:
             yield self._name(kind, cell, "row", "column", "block"), cell, cells.only([cell])
 
     def convergence(self) -> None:
-        curves = mean_curves(self.cells)
+        curves = seed_curves(self.cells)
         if not curves:
             raise InputError(
                 "None of these runs has curves. Run a method that trains, as in: bench run "

@@ -1,7 +1,15 @@
 """What of a report goes to the terminal."""
 
+from dataclasses import replace
+from textwrap import fill
+
+from imvc.bench.render.formats.styling import styled_table
 from imvc.bench.render.formats.terminal import print_table
-from imvc.bench.render.report import Report, Verdict
+from imvc.bench.render.report import PAGE, Report, Verdict
+from imvc.bench.render.table import Caption
+
+_MOST_ROWS = 27
+_WIDTH = 100
 
 
 def print_verdict(verdict: Verdict) -> None:
@@ -16,3 +24,19 @@ def print_report(report: Report) -> None:
         if index:
             print()
         print_table(table)
+
+
+def print_summary(report: Report) -> None:
+    """Print the verdict and the top of its ranking, for a report too large for a terminal."""
+    if not report.verdicts:
+        titles = [item.table.caption.title for item in report.tables.values()]
+        print(*titles[:_MOST_ROWS], sep="\n")
+    else:
+        verdict = report.verdicts[0]
+        print(fill(verdict.sentences[0], _WIDTH))
+        board = styled_table(verdict.board, report.options)
+        board = board.with_columns([x for x, (group, _) in enumerate(board.columns) if not group])
+        lines = board.lines[:_MOST_ROWS]
+        caption = Caption(board.caption.title, "The page explains the marks.")
+        print_table(replace(board, caption=caption, lines=lines), with_notes=False)
+    print(f"All tables and figures are in {report.folder / PAGE}.")

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from glob import escape
 from importlib.metadata import version
 from pathlib import Path
@@ -31,6 +31,7 @@ from imvc.bench.render.table import Table
 
 log = logging.getLogger("imvc")
 PAGE = "index.html"
+_MOST_LINES_TO_READ = 500
 
 
 class TableItem(NamedTuple):
@@ -74,6 +75,8 @@ class Report:
     """The numbers of every table and figure, by name."""
     verdicts: list[Verdict] = field(default_factory=list)
     """What the page and the terminal open with."""
+    names_files: bool = True
+    """Whether it says which files it writes."""
     _said: set[str] = field(default_factory=set)
 
     @property
@@ -99,6 +102,9 @@ class Report:
         self.retire_table(name)
         if table is None or table.is_empty:
             return
+        if is_detail and len(table.lines) > _MOST_LINES_TO_READ:
+            self._add_data_alone(name, table, command)
+            return
         table = styled_table(table, self.options)
         printed, notes = for_print(table)
         layout = lay_out(printed)
@@ -113,7 +119,13 @@ class Report:
         self.tables[name] = TableItem(table, command, is_detail, files)
         self.data[name] = table.data
         also = f" and {name}_notes.{{md,tex}}" if notes else ""
-        log.info("Wrote %s.{md,tex,csv}%s", self.folder / name, also)
+        self._say("Wrote %s.{md,tex,csv}%s", self.folder / name, also)
+
+    def _add_data_alone(self, name: str, table: Table, command: str) -> None:
+        self.output.write_text(f"{name}.csv", to_csv(table.data))
+        self.tables[name] = TableItem(replace(table, lines=[]), command, True, [f"{name}.csv"])
+        self.data[name] = table.data
+        self._say("Wrote %s.csv", self.folder / name)
 
     def _write_notes(
         self, stem: str, notes: Sequence[tuple[str, str]], kind: str, name: str
@@ -141,6 +153,10 @@ class Report:
             endings = (".json", ".tex", "_notes.tex", "_notes.md")
             captions = [f"captions/{name}{ending}" for ending in endings]
             self.output.retire([f"{name}.pdf", f"{name}.png", *captions])
+
+    def _say(self, message: str, *values: object) -> None:
+        if self.names_files:
+            log.info(message, *values)
 
     def _say_once(self, subject: str, message: str) -> None:
         if subject not in self._said:
@@ -171,17 +187,17 @@ class Report:
         """Write a figure with its caption and notes. An unchanged one is not drawn again."""
         caption = drawing.caption
         settings = [version("imvc-bench"), fingerprint(Path("matplotlibrc"))]
-        picture = digest([str(caption), drawing.data.to_csv(), settings])
+        picture = digest([str(caption), drawing.data.to_csv(float_format="%.6g"), settings])
         files = [f"{name}.pdf", f"{name}.png"]
         earlier = self._figure_record(name)
         self.retire_figures(escape(name))
         if earlier and earlier.picture == picture and self.output.keep(files):
-            log.info("Kept %s.{pdf,png}, which is unchanged.", self.folder / name)
+            self._say("Kept %s.{pdf,png}, which is unchanged.", self.folder / name)
         else:
             if letters := figures.style.save(drawing.draw(), self.output, name):
                 self._say_once("fonts", figures.style.NO_GLYPHS.format(letters))
                 picture = ""
-            log.info("Wrote %s.{pdf,png}", self.folder / name)
+            self._say("Wrote %s.{pdf,png}", self.folder / name)
         notes = list(dict.fromkeys(drawing.notes))
         serious = [note.text for note in notes if note.kind.is_serious]
         latex = figure_to_latex(name, str(caption), serious, drawing.is_wide)

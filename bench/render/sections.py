@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from imvc.bench.analysis.cells import Cells, Row
@@ -12,6 +13,7 @@ from imvc.bench.analysis.filters import Filter
 from imvc.bench.analysis.notes import Note
 from imvc.bench.analysis.published import counterparts
 from imvc.bench.analysis.ranking import Ranking, rankings
+from imvc.bench.analysis.reproduction import Reproduction
 from imvc.bench.analysis.variants import Variants, variants_of
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plugins.spellings import named_row
@@ -24,13 +26,14 @@ from imvc.bench.render.report import Report, Verdict
 from imvc.bench.render.tables import comparison, variants as variant_tables
 from imvc.bench.render.tables.published import published_table
 from imvc.bench.render.tables.ranking import board_table, ranks_table, summary_table
+from imvc.bench.render.tables.reproduction import paper_tables
 from imvc.bench.render.tables.scores import csv_metrics
 from imvc.bench.render.tables.trials import tuning_table
 from imvc.bench.render.verdict import verdict_sentences
 
 log = logging.getLogger("imvc")
 _TABLES = (
-    *("table1", "table1_tests", "table1_ranks", "tuning", "summary", "published"),
+    *("table1", "table1_tests", "table1_ranks", "tuning", "summary", "published*"),
     *("table2", "table2_*", "table3", "table3_*", "sweep_*"),
 )
 
@@ -162,14 +165,17 @@ def draw_report(request: Request, published: bool) -> Report:
     command = command_line("report", typed | {"published": published})
     table1 = contents.table1
     output = reports_folder(contents.reports, contents.name, contents.inputs)
-    with Report(output, contents.options) as report:
+    with Report(output, contents.options, names_files=not request.reference) as report:
         if table1:
             add_comparison(report, table1, command, contents.notes)
         else:
             for note in contents.notes:
                 log.warning(note.text)
         for study in contents.varying_studies():
-            for variants in variants_of(study, contents.listed_by(study), contents.rule):
+            listed = contents.listed_by(study)
+            if len(listed) < len(study.slots) or contents.rule.name != study.select:
+                study = replace(study, command=command)  # its own would make another table
+            for variants in variants_of(study, listed, contents.rule):
                 add_variants(report, variants)
         if published:
             _add_published(report, contents, command)
@@ -183,10 +189,13 @@ def draw_report(request: Request, published: bool) -> Report:
 
 
 def _add_published(report: Report, contents: Contents, command: str) -> None:
-    if pairs := counterparts(contents.untuned()):
-        report.add_table("published", published_table(pairs, report.options.metrics), command)
+    pairs = counterparts(contents.untuned())
+    report.add_table("published", published_table(pairs, report.options.metrics), command)
+    for name, table in paper_tables(Reproduction([contents.results], contents.rule)).items():
+        has_runs = table is not None and table.run_ids
+        report.add_table(f"published_{name}", table if has_runs else None, command, is_detail=True)
+    if pairs:
         return
-    report.retire_table("published")
     log.warning(
         "No run has a published counterpart. Those are for the methods and datasets of the "
         "HSACC paper, as in: bench run --methods hsacc --datasets landuse_21"

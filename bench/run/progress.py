@@ -12,6 +12,7 @@ from typing import Any, Self
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
+from imvc.bench.plan.selection import PEAK, Rule
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.values import format_settings
 
@@ -42,7 +43,11 @@ class _Running:
 
 
 class RunProgress:
-    def __init__(self, specs: Iterable[RunSpec], workers: int, bars: bool) -> None:
+    def __init__(
+        self, specs: Iterable[RunSpec], workers: int, bars: bool, rule: Rule = PEAK
+    ) -> None:
+        """`rule` chooses the checkpoint whose score is shown, as in the table that follows."""
+        self._rule = rule
         self._waiting, self._workers = Counter(map(_kind, specs)), workers
         self._total, self._done = self._waiting.total(), 0
         self._running: dict[RunSpec, _Running] = {}
@@ -100,7 +105,9 @@ class RunProgress:
         self._done += 1
         left = self._time_left() if self._done < self._total else ""
         self._bars.update(self._runs, advance=1, remark=left)
-        self._say(f"[{self._done}/{self._total}] {run_name(spec)}: {_outcome(row)}", left)
+        self._say(
+            f"[{self._done}/{self._total}] {run_name(spec)}: {_outcome(row, self._rule)}", left
+        )
 
     def _time_left(self) -> str:
         means = {_kind(spec): run.expected for spec, run in self._running.items() if run.expected}
@@ -137,13 +144,7 @@ def counting_fits(total: int) -> Iterator[Callable[[], None]]:
         yield count
 
 
-def _accuracy(row: dict[str, Any]) -> str:
-    """Both figures where they differ, since the table may show either."""
-    last, chosen = (f"{100 * row[key]:.2f}" for key in ("acc", "chosen_acc"))
-    return f"ACC {last}" + (f" (last epoch) or {chosen} (by agreement)" if chosen != last else "")
-
-
-def _outcome(row: dict[str, Any]) -> str:
+def _outcome(row: dict[str, Any], rule: Rule) -> str:
     if row["status"] == "ok":
-        return f"{_accuracy(row)} in {row['fit_seconds']:.1f} s"
+        return f"ACC {100 * row[rule.columns['acc']]:.2f} in {row['fit_seconds']:.1f} s"
     return f"{'n/a' if row['status'] == 'unsupported' else 'FAILED'} ({row['error']})"

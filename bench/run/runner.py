@@ -8,7 +8,7 @@ from functools import partial
 from itertools import cycle, islice, starmap
 from typing import NamedTuple
 
-from imvc.bench.plan.selection import LAST, METRICS
+from imvc.bench.plan.selection import LAST, METRICS, RULES
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Study
 from imvc.bench.run import machine
@@ -100,7 +100,7 @@ def _train(work: Work, engine: _Engine, study: Study, store: Store) -> set[str]:
         return Task(spec, work.planned[spec], conditions)
 
     failed = set()
-    progress = RunProgress(work.to_train, engine.workers, bars=not study.debug)
+    progress = RunProgress(work.to_train, engine.workers, not study.debug, RULES[study.select])
     with Reserve(store, engine.workers) as reserve, progress:
         tasks = TaskQueue(starmap(task, work.to_train.items()), lambda: reserve.is_used)
         with closing(engine.run(tasks, progress)) as outcomes:

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from imvc.bench.analysis.baselines import board_entries, is_prepared_as_usual
+from imvc.bench.analysis.baselines import board_entries, is_prepared_as_usual, older_searches
 from imvc.bench.analysis.cells import Cell, Cells, arrange, mean_of
 from imvc.bench.analysis.ranking import Ranking, rank
 from imvc.bench.analysis.results import Results
 from imvc.bench.analysis.significance import compare
+from imvc.bench.analysis.troubles import is_in_warm_up
 from imvc.bench.leaderboard.board import RULE
 from imvc.bench.plan.protocol import DEEP, RATE, SEEDS
 from imvc.bench.plan.selection import BEST, LAST
@@ -55,6 +56,7 @@ class Board:
         ranking = rank(self.cells, "acc")
         assert ranking, "the board has no two methods to compare"
         self.ranking = ranking
+        self.older_searches = older_searches(self.cells)
         self.best_deep = next((x for x in ranking.ranked if x.row.method in DEEP), None)
 
     def by_domain(self) -> dict[str, Ranking]:
@@ -144,6 +146,11 @@ class Board:
             if failed := sum(run.status == "failed" for run in cell.runs):
                 found.append(f"{place}: {failed} of its {len(cell.runs)} seeds failed.")
         return sorted(found)
+
+    def in_warm_up(self) -> tuple[int, int]:
+        """Return how many runs of HSACC, COMP and DCP are shown in the warm-up, and of how many."""
+        runs = [run for run in self.cells.runs if run.method in ("hsacc", "comp", "dcp")]
+        return sum(is_in_warm_up(run, run.at(RULE)) for run in runs), len(runs)
 
     def sizes(self) -> list[int]:
         return sorted({x.first.dataset: x.first.n_samples for x in self.cells}.values())

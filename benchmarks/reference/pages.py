@@ -10,35 +10,30 @@ from board import Board, cost_drawing
 from findings import Findings
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from imvc.bench.analysis.cells import Cell, arrange
+from imvc.bench.analysis.claims import claims
 from imvc.bench.analysis.notes import counted, in_words
-from imvc.bench.analysis.published import counterparts
 from imvc.bench.plan.protocol import VERSION
-from imvc.bench.plan.selection import LAST
 from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.render import plots
-from imvc.bench.render.formats.markdown import grid, to_markdown
+from imvc.bench.render.formats.markdown import grid
 from imvc.bench.render.formats.styling import styled_table
-from imvc.bench.render.output import OutputFolder
+from imvc.bench.render.output import BOOKKEEPING, OutputFolder
 from imvc.bench.render.report import Report
-from imvc.bench.render.tables.published import published_table
 from imvc.bench.render.tables.ranking import summary_table
+from imvc.bench.render.tables.reproduction import claims_table
 from imvc.bench.render.verdict import verdict_sentences
+from imvc.bench.reproduction.writing import write_reproduction
 from imvc.bench.store.files import write_text
 from imvc.bench.store.reference import shipped_runs, shipped_studies
 
 REPORTS = "docs/reports"
+REPRODUCTION = "reports/hsacc-paper"
 _HEADLINE = re.compile(r"(?<=<!-- board -->\n).*?(?=<!-- /board -->)", re.S)
 _OPTIONS = TableOptions(decimals=1)
 
 
 def _number(value: float | None, form: str = "z.1f") -> str:
     return "–" if value is None or isnan(value) else format(value, form)
-
-
-def _score(cell: Cell, metric: str = "acc") -> str:
-    mean = _number(cell.mean(metric))
-    return mean if cell.sd(metric) is None else f"{mean} ± {_number(cell.sd(metric))}"
 
 
 def _render(template: str, **values: object) -> str:
@@ -53,7 +48,6 @@ def _render(template: str, **values: object) -> str:
         "counted": counted,
         "number": _number,
         "signed": lambda value: _number(value, "+z.1f"),
-        "score": _score,
         "verdict": verdict_sentences,
     }
     return environment.get_template(f"{template}.md.jinja").render(version=VERSION, **values)
@@ -65,18 +59,27 @@ def pages(checkout: Path) -> dict[Path, str]:
     found = Findings()
     table = summary_table([board.ranking], has_verdicts=False).without_first_stub()
     table = styled_table(table, _OPTIONS)
-    untuned = arrange(found.results.untuned(also=["ablate", "views"]), LAST)
-    published = published_table(counterparts(untuned), _OPTIONS.metrics)
+    claimed = claims_table(claims(found.reproduction), found.reproduction)
     headline = _render("standing", board=board)
     readme = checkout / "README.md"
     return {
         checkout / "docs/leaderboard.md": _render(
             "leaderboard", board=board, ranks=grid(table), notes=table.all_notes()
         ),
-        checkout / "docs/reproduction.md": _render("reproduction", found=found),
-        checkout / REPORTS / "published.md": to_markdown(published, [published]),
+        checkout / "docs/reproduction.md": _render(
+            "reproduction", found=found, claims=grid(claimed), claims_note=claimed.notes[0].text
+        ),
         readme: _HEADLINE.sub(lambda _: headline, readme.read_text("utf-8")),
     }
+
+
+def write_shipped_reproduction(folder: Path) -> None:
+    """Write what `bench reproduce` gives with no runs of the user's, without its manifest."""
+    with tempfile.TemporaryDirectory() as scratch:
+        output = OutputFolder(Path(scratch), "")
+        write_reproduction(Findings().reproduction, output, "bench reproduce")
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(scratch, folder, ignore=shutil.ignore_patterns(BOOKKEEPING))
 
 
 def write_pages(checkout: Path) -> None:
@@ -84,6 +87,7 @@ def write_pages(checkout: Path) -> None:
     shipped_studies.cache_clear()
     for path, text in pages(checkout).items():
         write_text(path, text)
+    write_shipped_reproduction(checkout / REPRODUCTION)
     board = Board()
     drawings = {
         "ranking": plots.standings(board.ranking),

@@ -1,6 +1,8 @@
 """The generator of the shipped store, and the pages that it draws."""
 
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -31,6 +33,27 @@ def test_the_pages_are_those_of_the_store_and_link_every_kept_report(checkout):
 
 
 @pytest.mark.slow
+def test_the_tracked_reproduction_is_that_of_the_store_and_compiles(checkout):
+    from pages import REPRODUCTION
+
+    bench("reproduce")
+    folders = Path("reports/reproduction"), checkout / REPRODUCTION
+    drawn, tracked = ({x.relative_to(each) for x in each.rglob("[!.]*.*")} for each in folders)
+    drawn.remove(Path(".bench/manifest.json"))
+    assert drawn == tracked
+    for name in drawn:
+        new, old = (folder / name for folder in folders)
+        if name.suffix == ".csv":
+            pd.testing.assert_frame_equal(pd.read_csv(new), pd.read_csv(old))
+        elif name.suffix not in (".png", ".pdf", ".html"):  # a record holds its picture's hash
+            assert new.read_text("utf-8") == old.read_text("utf-8"), name
+    if shutil.which("pdflatex"):
+        latex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main"]
+        log = subprocess.check_output(latex, cwd=folders[0], text=True, errors="replace")
+        assert "Overfull" not in log and "too large" not in log
+
+
+@pytest.mark.slow
 def test_the_report_the_command_the_page_and_the_readme_name_one_leader(checkout):
     opening = r"(\w+) ranks first of (\d+) methods by ACC on (\d+) datasets"
     texts = [
@@ -40,6 +63,11 @@ def test_the_report_the_command_the_page_and_the_readme_name_one_leader(checkout
         (checkout / "docs/leaderboard.md").read_text("utf-8"),
         (checkout / "README.md").read_text("utf-8"),
     ]
+    lines = texts[0].splitlines()
+    assert len(lines) <= 38 and max(map(len, lines)) <= 100
+    assert Path("reports/tuning.csv").exists() and not Path("reports/tuning.md").exists()
+    commands = re.findall(r"<pre>(bench .*?)</pre>", Path("reports/index.html").read_text("utf-8"))
+    assert "bench sweep hsacc --datasets noisy_digits" not in commands
     (verdict,) = {re.search(opening, text).groups() for text in texts}
     assert all(text.startswith(verdict[0]) for text in texts[:2])
     board = pd.read_csv("reports/leaderboard/leaderboard.csv")
@@ -54,7 +82,7 @@ def test_the_leaderboard_names_each_cell_with_a_refusal(checkout):
     page = (checkout / "docs/leaderboard.md").read_text("utf-8")
     runs = (x for x in shipped_runs().values() if x.experiment[2:] == ("sample", 0.5))
     refused = [run for run in runs if run.status == "unsupported" and run.method != "sumo"]
-    assert refused and re.search(r": \d of its 6 trials failed", page)
+    assert refused and re.search(r": \d of its 8 trials failed", page)
     for run in refused:
         assert f"{run.title} on {CATALOGUE[run.dataset].title} is n/a: {run.error}." in page
 

@@ -4,6 +4,7 @@ from itertools import product
 from typing import Any
 
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -19,9 +20,12 @@ from imvc.bench.render.figures.style import (
 
 
 def _curve(axes: Axes, points: pd.DataFrame, **style: Any) -> Any:
-    epoch, mean, sd = points["epoch"], points["mean"], points["std"]
-    axes.fill_between(epoch, mean - sd, mean + sd, color=style["color"], alpha=0.2, linewidth=0)
-    return axes.plot(epoch, mean, markersize=2.5, **style)[0]
+    """Draw the mean over the seeds, with a band of one standard deviation."""
+    band = {"errorbar": "sd", "err_kws": {"linewidth": 0}}
+    spread = band if points["run_id"].nunique() > 1 else {"estimator": None}
+    marks = {"markersize": 2.5, "markeredgewidth": 0}
+    sns.lineplot(points, x="epoch", y="value", ax=axes, **spread, **marks, **style)
+    return axes.lines[-1]
 
 
 @styled
@@ -36,8 +40,8 @@ def convergence_figure(curves: pd.DataFrame, method: str, chosen: list[int]) -> 
         len(heights), sharex=True, height_ratios=heights, squeeze=False
     )[:, 0]
     for axes, ((kind, name), points) in zip(panels, small, strict=True):
-        _curve(axes, points, color=colour, marker="o" if len(points) == 1 else "")
-        axes.set_ylabel(name.upper() if kind == "loss" else "Agreement")
+        _curve(axes, points, color=colour, marker="o" if points["epoch"].nunique() == 1 else "")
+        axes.set(xlabel="", ylabel=name.upper() if kind == "loss" else "Agreement")
         axes.yaxis.set_major_locator(MaxNLocator(3))
         axes.yaxis.set_major_formatter("{x:.4g}")
     scores = curves[curves["kind"] == "score"]

@@ -9,6 +9,7 @@ from textwrap import fill
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from imvc.bench.plan.selection import ALL_METRICS
@@ -53,7 +54,9 @@ NO_GLYPHS = (
 
 
 def new_figure(height: float, is_wide: bool = False) -> Figure:
-    return Figure(figsize=(WIDE_FIGURE if is_wide else FIGURE, height), layout="constrained")
+    figure = Figure(figsize=(WIDE_FIGURE if is_wide else FIGURE, height), layout="constrained")
+    FigureCanvasAgg(figure)  # seaborn measures its labels, and would make a renderer for each
+    return figure
 
 
 def _look(method: str) -> tuple[str, str, int]:

@@ -35,7 +35,7 @@ def _drawn(part: Table) -> RichTable:
     return drawn
 
 
-def print_table(table: Table) -> None:
+def print_table(table: Table, with_notes: bool = True) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = _UNLIMITED
@@ -49,5 +49,5 @@ def print_table(table: Table) -> None:
     console.print(str(table.caption))
     for part in split(table, fits):
         console.print(_drawn(part))
-    for marks, text in table.all_notes():
+    for marks, text in table.all_notes() if with_notes else ():
         console.print(f"[{marks}] {text}" if marks else text)

@@ -51,7 +51,13 @@ def _write(template: str, report: Report, **values: Any) -> None:
     report.output.write_text(PAGE, page + "\n")
 
 
-def write_page(report: Report, runs: Collection[Run], command: str, studies: Sequence[str]) -> None:
+def write_page(
+    report: Report,
+    runs: Collection[Run],
+    command: str,
+    studies: Sequence[str],
+    heading: str = "imvc-bench report",
+) -> None:
     """`studies` are the commands that listed the runs."""
     runs = list({run.id: run for run in runs}.values())
     _write(
@@ -59,6 +65,7 @@ def write_page(report: Report, runs: Collection[Run], command: str, studies: Seq
         report,
         command=command,
         studies=studies,
+        heading=heading,
         verdicts=[x._replace(board=styled_table(x.board, report.options)) for x in report.verdicts],
         n_runs=len(runs),
         failures=[run for run in runs if run.status == "failed"],

@@ -1,0 +1,329 @@
+"""The HSACC paper's tables in its own layout, with each published figure beside ours."""
+
+from collections.abc import Mapping, Sequence
+from math import nan
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from imvc.bench.analysis.cells import Cell, Cells, arrange
+from imvc.bench.analysis.claims import Claim
+from imvc.bench.analysis.notes import Kind, Note, detail, grouped, listing
+from imvc.bench.analysis.reproduction import (
+    FURTHER_ABLATION,
+    RATE,
+    TIMED_ON,
+    Reproduction,
+    other_changes,
+    published_table,
+)
+from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL
+from imvc.bench.analysis.timing import comparable_times, run_seconds
+from imvc.bench.plan.config import shipped_study
+from imvc.bench.plan.selection import METRIC_NAMES, METRICS
+from imvc.bench.plan.values import format_settings
+from imvc.bench.published import TABLE2_TERMS, Published
+from imvc.bench.render import captions
+from imvc.bench.render.marks import Footnotes, flags
+from imvc.bench.render.table import Caption, Line, Table, Value, plain_table
+from imvc.bench.render.tables.scores import score_of
+from imvc.bench.store.reference import shipped_runs
+from imvc.datasets.catalogue import CATALOGUE, dataset_title
+
+NOT_RUN = "not run"
+_PAPER = "paper"
+_SOURCE = "Each column headed paper is from Ding et al. (NeurIPS 2025)"
+_RELEASED = Note(
+    Kind.BY_LABELS,
+    "As HSACC's released code, which gave the paper its HSACC figures: its mask hides fewer views "
+    "than the rate says, and the labels choose the checkpoint.",
+)
+
+
+class _Pair(NamedTuple):
+    """One dataset's place in a line."""
+
+    ours: Cell | None
+    published: Published | None = None
+
+
+class _Row(NamedTuple):
+    stub: tuple[str, ...]
+    pairs: Mapping[str, _Pair]
+    """By the heading of a dataset."""
+    notes: Sequence[Note] = ()
+    is_set_apart: bool = False
+
+
+def standing_notes(cell: Cell) -> list[Note]:
+    """Say in which ways a cell is not the paper's experiment."""
+    notes = []
+    if real := CATALOGUE[cell.first.dataset].stands_in_for:
+        text = (
+            f"{dataset_title(cell.first.dataset)} is a stand-in: its scores are not those of "
+            f"{dataset_title(real)}, and reproduce nothing."
+        )
+        notes.append(Note(Kind.CAVEAT, text))
+    if changes := other_changes(cell.entries[0]):
+        start = "Shortened or otherwise changed" if "epochs" in changes else "Changed"
+        notes.append(Note(Kind.CAVEAT, f"{start} from the preset: {format_settings(changes)}."))
+    return notes
+
+
+def _record(row: _Row, stub: Sequence[str], heading: str) -> dict[str, Any]:
+    cell, published = row.pairs[heading]
+    record: dict[str, Any] = {**dict(zip(stub, row.stub, strict=True)), "Dataset": heading}
+    for metric in METRICS:
+        name = METRIC_NAMES[metric]
+        record[name] = cell.mean(metric) if cell else None
+        record[f"{name} sd"] = cell.sd(metric) if cell else None
+        record[f"{name} {_PAPER}"] = published.scores[metric] if published else None
+    notes = [*standing_notes(cell), *cell.notes] if cell else []
+    record |= {
+        "seeds": len(cell.successes) if cell else 0,
+        "flags": flags(notes) if cell else NOT_RUN,
+    }
+    return {key: nan if value is None else value for key, value in record.items()}
+
+
+def _beside_published(caption: Caption, stub: tuple[str, ...], rows: Sequence[_Row]) -> Table:
+    """Return a table with ACC, NMI and ARI under each dataset, and the published ones beside."""
+    footnotes = Footnotes()
+    headings = list(rows[0].pairs)
+    is_published = {x: any(row.pairs[x].published for row in rows) for x in headings}
+    cells = [pair.ours for row in rows for pair in row.pairs.values() if pair.ours]
+
+    def values(heading: str, pair: _Pair) -> list[Value]:
+        cell, published = pair
+        found = []
+        for metric in METRICS:
+            score = score_of(cell, metric)._replace(spread=None) if cell else Value(NOT_RUN)
+            if metric == METRICS[0] and cell:
+                changed = standing_notes(cell)[-1:] if other_changes(cell.entries[0]) else []
+                shown = [note for note in cell.notes if note.kind is not Kind.REMARK]
+                score = score._replace(marks=footnotes.marks([*changed, *shown]))
+            found.append(score)
+            if is_published[heading]:
+                found.append(Value(published.scores[metric] if published else None))
+        return found
+
+    lines = [
+        Line(
+            row.stub,
+            [value for heading in headings for value in values(heading, row.pairs[heading])],
+            footnotes.marks(row.notes),
+            is_set_apart=row.is_set_apart,
+        )
+        for row in rows
+    ]
+    columns = [
+        (heading, name)
+        for heading in headings
+        for metric in METRICS
+        for name in (METRIC_NAMES[metric], _PAPER)
+        if name != _PAPER or is_published[heading]
+    ]
+    data = pd.DataFrame(_record(row, stub, heading) for row in rows for heading in headings)
+    return Table(
+        caption,
+        stub,
+        columns,
+        lines,
+        data,
+        _notes(cells),
+        footnotes=footnotes,
+        run_ids=frozenset(run.id for cell in cells for run in cell.runs),
+    )
+
+
+def _notes(cells: Sequence[Cell]) -> list[Note]:
+    stand_ins = [standing_notes(x)[0] for x in cells if CATALOGUE[x.first.dataset].stands_in_for]
+    if not cells:
+        return []
+    seeds = {
+        column: "–".join(map(str, sorted({f(len(x.successes) for x in own) for f in (min, max)})))
+        for column, own in grouped(cells, lambda x: dataset_title(x.first.dataset)).items()
+    }
+    counts = listing(f"{span} on {column}" for column, span in seeds.items())
+    together = Cells(cells, cells[0].rule, [], [])
+    fallbacks = grouped((x for x in cells if x.first.preset == "fallback"), lambda x: x.first.title)
+    ours = [
+        f"{name} on {listing(dataset_title(x.first.dataset) for x in own)}"
+        for name, own in fallbacks.items()
+    ]
+    remarks = (note.text for cell in cells for note in cell.notes if note.kind is Kind.REMARK)
+    return [
+        *dict.fromkeys(stand_ins),
+        Note(Kind.SEEDS, f"Seeds: {counts}. The CSV file has each cell's number and spread."),
+        *captions.protocol_notes(together),
+        *(
+            [detail(f"Our fallback settings, for want of the authors': {'; '.join(ours)}.")]
+            if ours
+            else []
+        ),
+        *(detail(f"In some cells: {text}") for text in dict.fromkeys(remarks)),
+        *captions.shipped_notes(together),
+    ]
+
+
+def _caption(title: str, found: Reproduction) -> Caption:
+    return Caption(title, f"Ours are untuned means in percent, {found.rule.caption}. {_SOURCE}.")
+
+
+def table1(found: Reproduction) -> Table | None:
+    published = {(x.method, x.dataset, x.rate): x for x in published_table(1)}
+    titles = {run.method: run.title for run in shipped_runs().values()}
+    in_paper = {method for method, _, _ in published}
+    first_further = next((x for x in found.table1_methods if x not in in_paper), None)
+
+    def row(method: str, rate: float, released: bool = False) -> _Row:
+        pairs = {
+            dataset_title(x): _Pair(
+                found.cell(method, x, rate, released), published.get((method, x, rate))
+            )
+            for x in found.table1_datasets
+        }
+        name = f"{titles[method]}, as released" if released else titles[method]
+        return _Row(
+            (f"{rate:g}", name), pairs, [_RELEASED] if released else [], method == first_further
+        )
+
+    rows = []
+    methods: list[str | None] = []
+    for rate in shipped_study("table1").rates:
+        for method in found.table1_methods:
+            rows.append(row(method, rate))
+            methods.append(method)
+            if method == "hsacc":
+                rows.append(row(method, rate, released=True))
+                methods.append(None)
+    if not rows or not found.table1_datasets:
+        return None
+    table = _beside_published(
+        _caption("The HSACC paper's Table 1 beside ours", found), ("Rate", "Method"), rows
+    )
+    table.in_blocks = True
+    table.notes.insert(0, Note(Kind.CAVEAT, "The paper does not say how it ran its baselines."))
+    _add_seconds(table, found, methods)
+    return table
+
+
+def _add_seconds(table: Table, found: Reproduction, methods: Sequence[str | None]) -> None:
+    """Add the time of each line's method, marked with the machine that it was taken on."""
+    timed = [found.cell(method, TIMED_ON, RATE) for method in found.table1_methods]
+    cells = arrange([entry for cell in timed if cell for entry in cell.entries], found.rule)
+    footnotes = table.footnotes
+    assert isinstance(footnotes, Footnotes)
+    seconds: dict[str | None, Value] = {}
+    while (times := comparable_times(cells, run_seconds)).seconds:
+        marks = footnotes.marks([Note(Kind.SEEDS, captions.times_sentence(times))])
+        seconds |= {
+            x.row.method: Value(time, marks=marks, form=".1f") for x, time in times.seconds.items()
+        }
+        cells = cells.only(cell for cell in cells if cell not in times.seconds)
+    if seconds:
+        table.columns.append((f"{dataset_title(TIMED_ON)} at {RATE}", "Seconds"))
+        values = [seconds.get(method, Value()) for method in methods]
+        for line, value in zip(table.lines, values, strict=True):
+            line.values.append(value)
+        by_name = {
+            line.stub[1]: value.value for line, value in zip(table.lines, values, strict=True)
+        }
+        table.data["Seconds"] = table.data["Method"].map(by_name).astype(float)
+
+
+def table2(found: Reproduction) -> Table | None:
+    real = shipped_study("table2").datasets[0]
+    ablations = [*found.varied("table2"), *found.varied("table2", FURTHER_ABLATION)]
+    columns: dict[str, Mapping[str, Cell]] = {dataset_title(real): {}} if found.shows(real) else {}
+    for ablation in ablations:
+        heading = dataset_title(ablation.cells.cells[0].first.dataset)
+        if ablation.cells.rule is not found.rule:
+            columns.pop(heading, None)
+            heading += ", last epoch"
+        columns[heading] = {cell.row.label: cell for cell in ablation.cells}
+    if not columns:
+        return None
+    rows = []
+    for number, published in enumerate(published_table(2), start=1):
+        model = f"M-{number}"
+        ticks = ("" if term in published.without else "✓" for term in TABLE2_TERMS)
+        pairs = {
+            heading: _Pair(
+                cells.get(model),
+                published if heading.partition(",")[0] == dataset_title(real) else None,
+            )
+            for heading, cells in columns.items()
+        }
+        rows.append(_Row((model, *ticks), pairs))
+    caption = _caption(
+        f"The HSACC paper's Table 2 beside ours: HSACC's loss terms, at rate {RATE}", found
+    )
+    table = _beside_published(caption, ("Model", *map(str.upper, TABLE2_TERMS)), rows)
+    table.notes.insert(
+        0,
+        Note(
+            Kind.CAVEAT,
+            "The paper's figures have an easier mask, and checkpoints chosen by the labels.",
+        ),
+    )
+    return table
+
+
+def table3(found: Reproduction) -> Table | None:
+    dataset = shipped_study("table3").datasets[0]
+    if not found.shows(dataset):
+        return None
+    heading = dataset_title(dataset)
+    rows = []
+    ours = found.varied("table3")
+    for name, tables in (("ours", ours), ("as released", found.varied("table3_released"))):
+        cells = {cell.slot.n_views: cell for table in tables for cell in table.cells}
+        for published in published_table(3):
+            count = len(published.views)
+            pairs = {heading: _Pair(cells.get(count), published)}
+            rows.append(_Row((name, str(count)), pairs, [] if tables is ours else [_RELEASED]))
+    caption = _caption(
+        f"The HSACC paper's Table 3 beside ours: HSACC with more views, at rate {RATE}", found
+    )
+    table = _beside_published(caption, ("Protocol", "Views"), rows)
+    table.in_blocks = True
+
+    times = comparable_times(ours[0].cells, run_seconds) if ours else None
+    table.columns += [(heading, "Seconds"), (heading, _PAPER)]
+    seconds = []
+    for line, row in zip(table.lines, rows, strict=True):
+        cell, published = row.pairs[heading]
+        assert published is not None
+        seconds.append((times.seconds.get(cell) if times and cell else None, published.seconds))
+        line.values.extend(Value(each, form=".1f") for each in seconds[-1])
+    table.data[["Seconds", f"Seconds {_PAPER}"]] = pd.DataFrame(seconds, dtype=float)
+    timing = captions.sentences(
+        captions.times_sentence(times) if times else "",
+        "The paper's are from an RTX 4070, and it does not state this table's rate.",
+    )
+    table.notes.insert(0, Note(Kind.SEEDS, timing))
+    return table
+
+
+def claims_table(claims: Sequence[Claim], found: Reproduction) -> Table:
+    data = pd.DataFrame(
+        {"Where": x.where, "Claim": x.text, "Measured": x.measured, "Verdict": x.support.value}
+        for x in claims
+    )
+    caption = Caption(
+        "What the HSACC paper claims, and what we measured",
+        f"Figures are points of ACC under the sample mask, {found.rule.caption}.",
+    )
+    note = Note(
+        Kind.VERDICT,
+        f"A test needs {FEWEST_SEEDS} seeds of the preset on the real data. A claim holds if each "
+        f"of its comparisons passes a paired t-test at {LEVEL}. It does not hold if one goes the "
+        "other way, with Holm's correction. Pairs with a run that lacks checkpoints are compared "
+        "at the last epoch.",
+    )
+    return plain_table(caption, data, 3, [note])
+
+
+def paper_tables(found: Reproduction) -> dict[str, Table | None]:
+    return {"table1": table1(found), "table2": table2(found), "table3": table3(found)}

@@ -1,0 +1,1 @@
+"""`bench reproduce`: the HSACC paper's tables, figures and claims beside ours."""
