@@ -23,7 +23,7 @@ from imvc.bench.render.formats.footnotes import for_print
 from imvc.bench.render.formats.latex import figure_to_latex, notes_to_latex, to_latex
 from imvc.bench.render.formats.latex_text import UNPRINTABLE, unprintable
 from imvc.bench.render.formats.markdown import notes_to_markdown, to_markdown
-from imvc.bench.render.formats.page_layout import lay_out
+from imvc.bench.render.formats.page_layout import TEXT_WIDTH, lay_out
 from imvc.bench.render.formats.safe_text import to_csv
 from imvc.bench.render.formats.styling import styled_table
 from imvc.bench.render.output import OutputFolder
@@ -77,6 +77,8 @@ class Report:
     """What the page and the terminal open with."""
     names_files: bool = True
     """Whether it says which files it writes."""
+    text_width: float = TEXT_WIDTH
+    """The points that a LaTeX table may span."""
     _said: set[str] = field(default_factory=set)
 
     @property
@@ -107,7 +109,7 @@ class Report:
             return
         table = styled_table(table, self.options)
         printed, notes = for_print(table)
-        layout = lay_out(printed)
+        layout = lay_out(printed, self.text_width)
         if table.run_ids:
             self._replace_record(name, table.run_ids, command)
         self.write_latex(f"{name}.tex", to_latex(printed, name, layout))

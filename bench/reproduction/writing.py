@@ -13,12 +13,12 @@ from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.config import shipped_study
 from imvc.bench.plan.selection import DEFAULT_RULE, RULES
 from imvc.bench.plan.study import EpochRule, Folder, Names, Seeds
-from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.plugins.spellings import ALIASES
 from imvc.bench.render import plots
 from imvc.bench.render.drawing import Drawing
 from imvc.bench.render.formats import latex_text
 from imvc.bench.render.formats.markdown import escape
+from imvc.bench.render.formats.page_layout import WIDE_TEXT_WIDTH
 from imvc.bench.render.output import OutputFolder
 from imvc.bench.render.pages.writing import write_page
 from imvc.bench.render.report import Report
@@ -32,10 +32,10 @@ from imvc.datasets.errors import match_name
 log = logging.getLogger("imvc")
 TITLE = "The HSACC paper beside our runs"
 _MAIN = r"""\documentclass{{article}}
-\usepackage[margin=0.9in]{{geometry}}
+\usepackage[margin=0.75in]{{geometry}}
 \usepackage{{booktabs,amssymb,graphicx}}
 \begin{{document}}
-\section*{{{title}}}
+\pagestyle{{myheadings}}\markright{{{title}}}
 {body}
 \end{{document}}
 """
@@ -108,7 +108,7 @@ def _figures(found: Reproduction) -> Iterator[tuple[str, str, Cell | None, Drawi
 def write_reproduction(found: Reproduction, output: OutputFolder, command: str) -> Report:
     """Write the claims, tables and figures in every format, and the documents that join them."""
     not_run = []
-    with Report(output, TableOptions(), names_files=False) as report:
+    with Report(output, names_files=False, text_width=WIDE_TEXT_WIDTH) as report:
         report.add_table("claims", claims_table(claims(found), found), command)
         for name, table in paper_tables(found).items():
             report.add_table(name, table, command)
@@ -150,14 +150,14 @@ def _write_documents(report: Report, not_run: Sequence[str]) -> None:
         )
     report.output.write_text("README.md", "\n\n".join(paragraphs) + "\n")
 
-    floats = [*report.tables, *(f"captions/{name}" for name in report.figures)]
-    notes = [f"{name}_notes" for name in floats if f"{name}_notes.tex" in report.output.current()]
-    body = [
-        *map(latex_text.escape, lacking),
-        *(rf"\input{{{name}}}" for name in floats),
-        r"\clearpage",
-    ]
-    body += [rf"\input{{{name}}}" for name in notes]
+    # The claims come last, so that the three tables have the paper's numbers.
+    tables = sorted(report.tables, key=lambda name: name == "claims")
+    figures = [f"captions/{name}" for name in report.figures]
+    written = report.output.current()
+    notes = [f"{x}_notes" for x in (*tables, *figures) if f"{x}_notes.tex" in written]
+    body = list(map(latex_text.escape, lacking))
+    for names in (tables, figures, notes):
+        body += [*(rf"\input{{{name}}}" for name in names), r"\clearpage"]
     report.write_latex("main.tex", _MAIN.format(title=TITLE, body="\n".join(body)))
 
 

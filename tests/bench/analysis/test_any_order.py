@@ -24,17 +24,20 @@ PLUGIN = """
 import importlib, os
 import numpy as np
 
+# Stands for what no run can know: a variable that the code names is part of its settings.
+chance = os.environ
+
 class Mine:
     {revision}
     def __init__(self, n_clusters, power=0):
         self.power = power
 
     def fit_predict(self, views):
-        if os.environ.get("MISHAP") == "fails":
+        if chance.get("MISHAP") == "fails":
             raise RuntimeError("boom")
         labels = np.nan_to_num(np.hstack(views)).argmax(axis=1)
         spoilt = {code} + 2 * importlib.import_module("helper").LEVEL + 4 * self.power
-        spoilt += 8 * (os.environ.get("MISHAP") == "differs")
+        spoilt += 8 * (chance.get("MISHAP") == "differs")
         labels[:spoilt] = 9 + np.arange(spoilt)
         return labels
 """
@@ -157,6 +160,8 @@ TUNABLE = """
 import os
 import numpy as np
 
+chance = os.environ
+
 class Mine:
     search_space = {"power": [1, 2, 3, 4]}
 
@@ -164,7 +169,7 @@ class Mine:
         self.seed, self.power, self.epochs = random_state, power, epochs
 
     def fit_predict(self, views, callback=None):
-        if os.environ.get("MISHAP") == str(self.epochs):
+        if chance.get("MISHAP") == str(self.epochs):
             raise KeyboardInterrupt
         for epoch in range(1, self.epochs + 1):
             labels = np.nan_to_num(np.hstack(views)).argmax(axis=1)

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,13 @@ from stored import cells_of, fill, made_up, over_seeds, said
 from toys import bench
 
 from imvc.bench import report
+from imvc.bench.analysis.baselines import board_entries
+from imvc.bench.analysis.cells import arrange
 from imvc.bench.analysis.confidence_set import confidence_set_p, place_intervals, signed_ranks
 from imvc.bench.analysis.ranking import rank
+from imvc.bench.analysis.results import Results
 from imvc.bench.analysis.significance import pair_tests
+from imvc.bench.plan.selection import PEAK
 from imvc.bench.render.verdict import place_sentences, verdict_sentences
 from imvc.datasets.catalogue import BOARD
 
@@ -119,6 +124,20 @@ def test_the_confidence_sets_check_values():
     assert list(128 * confidence_set_p(leads)) == [128, 30, 2, 4]
     assert place_intervals(leads) == [(1, 2), (1, 2), (3, 3), (4, 4)]
     assert list(confidence_set_p(leads[:, 1:3, 1:3])) == [1, 0.0234375]
+
+
+@pytest.mark.slow
+def test_the_check_values_on_version_2_of_the_board(monkeypatch):
+    shipped = Results.shipped()
+    earlier = [x for x in shipped.studies if all(len(each.trials) <= 6 for each in x.searches)]
+    monkeypatch.setattr(Results, "shipped", lambda: replace(shipped, studies=earlier))
+    ranking = rank(arrange(board_entries(), PEAK), "acc")
+    p = {row.name: each for row, each in ranking.set_p.items()}
+    kept = {"Concur", "NEMO", "DIVIDE", "Graph", "PIMVC", "GAVIM", "SURE", "IMSR", "EEIMVC"}
+    assert {name for name, each in p.items() if each >= 0.05} == kept
+    assert [p["CAMERA"], p["LFIMVC"]] == pytest.approx([0.0445, 0.0493], abs=5e-5)
+    places = {row.name: each for row, each in ranking.places.items()}
+    assert [places[name] for name in ("Concur", "NEMO", "HSACC")] == [(1, 9), (1, 4), (7, 24)]
 
 
 @pytest.mark.parametrize(("datasets", "tolerance"), [(12, 1e-12), (20, 0.01)])

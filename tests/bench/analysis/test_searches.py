@@ -18,6 +18,9 @@ import os
 import numpy as np
 from sklearn.cluster import KMeans
 
+# Stands for what no run can know: a variable that the code names is part of its settings.
+chance = os.environ
+
 
 class M:
     '''Less noise is better, but with none it ends badly. The third trial has none.'''
@@ -29,9 +32,9 @@ class M:
         self.count, self.seed, self.noise, self.epochs = n_clusters, random_state, noise, epochs
 
     def fit_predict(self, views, callback=None):
-        if os.environ.get("FAIL") in (f"noise={self.noise:g}", f"epochs={self.epochs}"):
-            raise MemoryError("a passing fault")
-        if os.environ.get("STOP") == f"{self.noise:g},{self.epochs}":
+        if chance.get("FAIL") in (f"noise={self.noise:g}", f"epochs={self.epochs}"):
+            raise FloatingPointError("it diverged")
+        if chance.get("STOP") == f"{self.noise:g},{self.epochs}":
             raise KeyboardInterrupt
         points = np.nan_to_num(np.hstack(views))
         good = KMeans(self.count, n_init=1, random_state=0).fit_predict(points)
