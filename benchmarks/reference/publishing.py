@@ -118,7 +118,10 @@ def _drop_older_copies(run_ids: set[str], shipped: Store) -> None:
     path = shipped.root / _WITHOUT_CHECKPOINTS
     if run_ids and path.exists():
         rows = pd.read_parquet(path, schema=RUNS)
-        _write(shipped, _WITHOUT_CHECKPOINTS, rows[~rows["run_id"].isin(run_ids)], RUNS)
+        kept = rows[~rows["run_id"].isin(run_ids)]
+        _write(shipped, _WITHOUT_CHECKPOINTS, kept, RUNS)
+        if kept.empty:
+            path.unlink()
 
 
 def _as_one(studies: Sequence[StudyRecord]) -> StudyRecord:

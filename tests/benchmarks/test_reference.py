@@ -135,7 +135,7 @@ def test_a_run_made_again_with_checkpoints_replaces_the_shipped_one_and_brings_i
     bench(f"{line} --snapshots 1")
     assert publish_runs(Store("results"), Store("shipped")) == 1
     (run,) = load_runs("shipped").itertuples()
-    assert run.agreement > 0 and pd.read_parquet(old_file).empty
+    assert run.agreement > 0 and not Path(old_file).exists()
     assert Store("shipped").tsne([run.run_id])["panel"].tolist() == 210 * ["Epoch 1"]
 
 

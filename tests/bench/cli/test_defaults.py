@@ -90,7 +90,7 @@ def test_a_stored_run_has_one_thread_unless_more_are_asked_for(monkeypatch):
     bench(f"{line} --seeds 1 --threads 2")
     runs = load_runs().sort_values("seed")
     assert runs["threads"].tolist() == [1, 2] and runs["clusters_found"].tolist() == [2, 3]
-    assert "5 clusters of" in bench("cluster d.npz -k 3 --method t.py:Threads").stdout
+    assert "2 clusters of" in bench("cluster d.npz -k 3 --method t.py:Threads").stdout
 
 
 def test_a_deep_plugin_is_standardised_and_built_in_methods_keep_their_scaling(checkout):

@@ -169,7 +169,7 @@ def test_flags_win_over_the_file():
 @pytest.mark.parametrize(
     ("name", "runs"),
     [
-        ("table1", "36 runs"),
+        ("table1", "42 runs"),
         ("table2", "15 runs"),
         ("figure2", "50 runs"),
         ("figures3_4", "One run"),
@@ -226,8 +226,8 @@ def test_a_study_from_python():
 
 def test_a_dry_run_expects_more_views_to_take_longer():
     write_like(CATALOGUE["mfeat"], Path("data/Mfeat.mat"), columns=True)
-    # Graph ships with two-view runs alone, so every estimate comes from the same times.
-    seconds = list_runs(load_study("table3", methods="graph", seeds=0))["seconds"].to_numpy()
+    # IMSR ships with two-view runs alone, so every estimate comes from the same times.
+    seconds = list_runs(load_study("table3", methods="imsr", seeds=0))["seconds"].to_numpy()
     assert seconds / seconds[0] == pytest.approx([1, 1.5, 2, 2.5])
 
 

@@ -83,7 +83,8 @@ def test_a_paper_shows_one_model_holds_no_path_and_is_made_again(monkeypatch):
 
     text = Path("paper/experiments.md").read_text("utf-8")
     lead = round(main["a.npz ACC"][1], 1) - round(main["a.npz ACC"][0], 1)
-    assert f"Lead over best rival | {lead:+z.1f} |" in text and "too few for a test" in text
+    assert f"Lead over best rival | {lead:+z.1f} |" in text
+    assert "Of the 2 comparisons with a rival on a dataset that share 3 seeds" in text
     assert text.count(" (one thread)") == 1  # of many runs on one machine
     figures = {"rates", "completeness", "sensitivity", "convergence", "tsne"}
     assert set(re.findall(r"\((\w+)\.png\)", text)) == figures

@@ -84,7 +84,7 @@ def test_pimvc_does_not_apply_to_a_view_narrower_than_the_clusters():
 
 def test_without_imml_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "imml.cluster", None)
-    assert "pip install imml" in bench("run --methods nemo", code=2).stderr
+    assert 'pip install ".[classical]"' in bench("run --methods nemo", code=2).stderr
 
 
 @pytest.mark.parametrize(

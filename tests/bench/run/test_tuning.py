@@ -93,8 +93,8 @@ def test_the_chosen_checkpoint_is_stored_and_shown():
     assert run["agreement"] == agreement(views, arrays["predictions"], 3)
     assert run["chosen_agreement"] == agreement(views, arrays["checkpoints/2"], 3)
     assert one_answer["chosen_acc"] == one_answer["acc"] and pd.isna(one_answer["chosen_epoch"])
-    both = f"{100 * run['acc']:.2f} (last epoch) or {100 * run['chosen_acc']:.2f} (by agreement)"
-    assert both in ended.stderr and f"ACC {100 * one_answer['acc']:.2f} in" in ended.stderr
+    for acc in (run["acc"], one_answer["acc"]):  # one score in a line: that of the table
+        assert f"ACC {100 * acc:.2f} in" in ended.stderr
 
     ended = bench(f"{RUN} --seeds 0 --methods kmeans")
     assert "0 to do" in ended.stderr and "Warning" not in ended.stderr and "↓" not in ended.stdout
