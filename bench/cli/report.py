@@ -19,5 +19,6 @@ def report(published: bool, **flags: Any) -> None:
     from imvc.bench.render.sections import draw_report
 
     request = Request(**options.given(flags))
-    show = print_summary if request.reference else print_report
+    is_everything = request.reference and not (request.datasets or request.methods)
+    show = print_summary if is_everything else print_report
     show(draw_report(request, published))

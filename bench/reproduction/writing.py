@@ -90,7 +90,7 @@ def _figures(found: Reproduction) -> Iterator[tuple[str, str, Cell | None, Drawi
             yield name, f"Figure 2 for {' and '.join(grid)}", None, None
     for dataset, (cell, epochs) in found.figure3().items():
         place = "Figure 3" if cell else f"Figure 3 on {dataset_title(dataset)}"
-        yield f"figure3_{dataset}", place, cell, cell and plots.tsne(_alone(cell), epochs)
+        yield f"figure3_{dataset}", place, cell, plots.tsne(_alone(cell), epochs) if cell else None
     cells = found.figure4()
     curves = seed_curves(filter(None, cells.values()))
     for dataset, cell in cells.items():

@@ -6,9 +6,9 @@ under each rule, and fitted methods with their answers. Never make it again with
 """
 
 import pickle
+import re
 import shutil
 import sys
-import re
 import tarfile
 from pathlib import Path
 
@@ -83,7 +83,7 @@ def test_its_commands_train_nothing_again_but_for_the_changelogs_reasons(monkeyp
         assert step in changelog
         if "--tune" in line:  # the new search tries the scalings first, and reuses what it shares
             said = bench(f"{line} {step} --dry-run").stdout
-            assert re.search(r"trials: [1-9]\d* stored, [1-9]\d* to do", said), said
+            assert re.search(r"runs: [1-9]\d* stored, [1-9]\d* to do", said), said
             continue
         assert "training takes" not in (said := bench(f"{line} {step}").stderr)
         assert " 0 to do." in said, line

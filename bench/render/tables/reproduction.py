@@ -293,9 +293,9 @@ def table3(found: Reproduction) -> Table | None:
     table.columns += [(heading, "Seconds"), (heading, _PAPER)]
     seconds = []
     for line, row in zip(table.lines, rows, strict=True):
-        cell, published = row.pairs[heading]
-        assert published is not None
-        seconds.append((times.seconds.get(cell) if times and cell else None, published.seconds))
+        cell, theirs = row.pairs[heading]
+        assert theirs is not None
+        seconds.append((times.seconds.get(cell) if times and cell else None, theirs.seconds))
         line.values.extend(Value(each, form=".1f") for each in seconds[-1])
     table.data[["Seconds", f"Seconds {_PAPER}"]] = pd.DataFrame(seconds, dtype=float)
     timing = captions.sentences(

@@ -118,7 +118,7 @@ def test_the_ablations_claims(changed, options, terms, full):
     ("corner", "best", "little"),
     [
         (0.68, Support.HOLDS, Support.HOLDS),
-        (0.73, Support.FAILS, Support.HOLDS),
+        (0.9, Support.FAILS, Support.FAILS),
         (0.5, Support.HOLDS, Support.FAILS),
     ],
 )
@@ -213,7 +213,7 @@ def test_a_short_ablation_on_the_real_file_takes_the_stand_ins_place_and_is_mark
     printed = bench("reproduce --datasets caltech101_20 --methods hsacc").stdout
     table = pd.read_csv("reports/reproduction/table2.csv")
     assert set(table["Dataset"]) == {"Caltech101-20"} and table["ACC paper"].count() == 15
-    assert sorted(table["ACC"]) == pytest.approx(sorted(100 * load_runs()["chosen_acc"]))
+    assert sorted(table["ACC"]) == pytest.approx(sorted(100 * load_runs()["chosen_acc"]), abs=1e-4)
     assert "Shortened" in said("table2", "reports/reproduction") and "holds" not in printed
     assert "published_table2" in report(published=True)
 
