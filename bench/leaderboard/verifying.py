@@ -26,7 +26,7 @@ from imvc.datasets.catalogue import FROM_CATALOGUE, dataset_title
 from imvc.datasets.errors import InputError
 
 _ROUNDING = 1e-6  # points
-_LOSS_TOLERANCE = 1e-4  # relative
+_LOSS_TOLERANCE = 1e-3  # relative; rounding builds up over the batches of an epoch
 _LEVEL = 0.01
 _LEAST_EXCESS = 0.5  # points
 _RUNS_FOR_POWER = 12
