@@ -174,4 +174,4 @@ def test_git_tracks_nothing_where_commands_write(checkout):
     if not (checkout / ".git").exists():
         pytest.skip("needs a clone")
     tracked = subprocess.check_output(["git", "ls-files", "reports"], cwd=checkout, text=True)
-    assert {path.split("/")[1] for path in tracked.split()} == {".gitkeep", "hsacc-paper"}
+    assert {path.split("/")[1] for path in tracked.split()} == {"hsacc-paper"}
