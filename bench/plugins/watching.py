@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from threading import get_ident
 from typing import Any
 
 from imvc import datasets, methods
@@ -66,7 +67,7 @@ class _Watch:
     ledger: Ledger | None
     started: int = field(default_factory=time.time_ns)
     written: set[Path] = field(default_factory=set)
-    is_busy: bool = False
+    busy_threads: set[int] = field(default_factory=set)
 
     def note(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "exec":
@@ -121,15 +122,16 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     if (
         event not in ("exec", "open", "os.rename")
         or not _watches
-        or (watch := _watches[-1]).is_busy
+        or get_ident() in (watch := _watches[-1]).busy_threads
     ):
         return
-    watch.is_busy = True  # taking a fingerprint opens the file too
+    # Taking a fingerprint opens the file too. Other threads must still be heard meanwhile.
+    watch.busy_threads.add(get_ident())
     try:
         with suppress(OSError, ValueError):  # the plugin's own call then fails, with its own error
             watch.note(event, arguments)
     finally:
-        watch.is_busy = False
+        watch.busy_threads.discard(get_ident())
 
 
 @cache

@@ -1,6 +1,7 @@
 """Numbers that would be unfair or stale: leaks between runs, hidden inputs and lost trials."""
 
 import json
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from toys import bench, blobs
 from imvc.bench import load_runs, report
 from imvc.bench.analysis.notes import Kind
 from imvc.bench.plan.spec import to_json
+from imvc.bench.plugins import watching
 from imvc.bench.plugins.variables import named_variables
 from imvc.datasets import load_dataset
 
@@ -222,3 +224,26 @@ def test_a_cards_scaling_of_a_table_is_fitted_on_the_rows_that_the_mask_shows(sc
     shown = prepared(first[:40])
     np.testing.assert_array_equal(shown, prepared(1000 * first[:40]))
     assert (shown.std() if scaling == "standard" else shown.max()) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_file_is_heard_while_another_thread_opens_one(monkeypatch):
+    paused, resumed = threading.Event(), threading.Event()
+
+    def fingerprint(path):
+        if path.name == "slow.txt":
+            paused.set()
+            resumed.wait(10)
+        return "content"
+
+    monkeypatch.setattr(watching, "fingerprint", fingerprint)
+    for name in ("slow.txt", "weights.txt"):
+        Path(name).write_text("1")
+    loaded = {}
+    with watching.watching(loaded, Path.cwd()):
+        other = threading.Thread(target=Path("slow.txt").read_text)
+        other.start()
+        assert paused.wait(10)
+        Path("weights.txt").read_text()
+        resumed.set()
+        other.join()
+    assert {path.name for path in loaded} >= {"slow.txt", "weights.txt"}
