@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from imvc.bench.analysis.cells import Cells
+from imvc.bench.analysis.labelling import has_unusual_views
 from imvc.bench.analysis.notes import grouped
 from imvc.bench.analysis.results import Entry, Results
 from imvc.bench.plan.protocol import PROTOCOL, RATE, SEEDS
@@ -29,7 +30,7 @@ def board_entries(datasets: Collection[str] = BOARD) -> list[Entry]:
         entry
         for entry in one_row_each(shipped_alone().main(RULES[PROTOCOL["select"]]))
         if entry.run.dataset in datasets
-        and list(entry.run.views) == CATALOGUE[entry.run.dataset].views
+        and not has_unusual_views(entry.run)
         and entry.run.experiment.mask == PROTOCOL["mask"]
         and entry.run.experiment.rate == RATE
     ]

@@ -29,7 +29,10 @@ from imvc.datasets.catalogue import dataset_title
 # The paper puts no figure on "little" and "steadily". These are ours, in points of ACC.
 LITTLE = 5
 STEADY = 2
-_TERMS, _SUBSETS, _SWEPT_CELLS, _ADDED_VIEWS = 4, 15, 48, 3
+_TERMS = 4
+_SUBSETS = 2**_TERMS - 1
+_SWEPT_CELLS = 48  # two grids of 5×5, less the paper's weights in each
+_ADDED_VIEWS = 3
 
 
 class Support(Enum):
@@ -102,6 +105,14 @@ def _lead(name: str, first: Cell | None, second: Cell | None) -> list[Gap]:
     return _gaps(name, [a - b for a, b in _accuracies(first, second)], first, second)
 
 
+def _least(gaps: Sequence[Gap]) -> Gap:
+    return min(gaps, key=lambda gap: gap.estimate.mean)
+
+
+def _count_negative(gaps: Sequence[Gap]) -> int:
+    return sum(gap.estimate.mean < 0 for gap in gaps)
+
+
 def _listed(gaps: Sequence[Gap], form: str = "+z.1f") -> str:
     return in_words(f"{gap.estimate.mean:{form}} {gap.name}" for gap in gaps)
 
@@ -133,7 +144,7 @@ def _ahead_of_all(found: Reproduction) -> Claim:
     def measured() -> str:
         ahead = sum(gap.estimate.mean > 0 for gap in gaps)
         tested = sum(gap.is_tested for gap in gaps)
-        worst = min(gaps, key=lambda gap: gap.estimate.mean)
+        worst = _least(gaps)
         return (
             f"Its mean is higher in {ahead} of the {len(gaps)} comparisons that were run on the "
             f"real data, out of {len(rivals)}; {tested} have three seeds. Its least lead is "
@@ -182,8 +193,8 @@ def _ablation(found: Reproduction) -> Iterator[Claim]:
     leads = [gap for cell in subsets.values() for gap in _lead(cell.row.name, full, cell)]
 
     def measured() -> str:
-        place = 1 + sum(gap.estimate.mean < 0 for gap in leads)
-        best = min(leads, key=lambda gap: gap.estimate.mean)
+        place = 1 + _count_negative(leads)
+        best = _least(leads)
         return (
             f"{_basis(leads, *cells)}, it is in place {place} of {len(leads) + 1}. Its lead over "
             f"the best other, {best.name}, is {best.estimate.mean:+z.1f}."
@@ -199,9 +210,9 @@ def _sweeps(found: Reproduction) -> Iterator[Claim]:
     leads = [gap for name, cell in others.items() for gap in _lead(name, released, cell)]
 
     def best() -> str:
-        rival = min(leads, key=lambda gap: gap.estimate.mean)
+        rival = _least(leads)
         return (
-            f"{_basis(leads, *cells)}, {sum(gap.estimate.mean < 0 for gap in leads)} of the "
+            f"{_basis(leads, *cells)}, {_count_negative(leads)} of the "
             f"{len(leads)} other cells score higher. The paper's weights lead the best other "
             f"({rival.name}) by {rival.estimate.mean:+z.1f}."
         )
@@ -267,7 +278,8 @@ def _added_seconds(fewer: Cell, more: Cell) -> list[float]:
 
 def _views(found: Reproduction) -> Iterator[Claim]:
     cells = _cells_of(found, "table3")
-    gains, costs = [], []
+    gains = []
+    costs = []
     for fewer, more in pairwise(cells):
         name = f"at {more.slot.n_views} views"
         gains += _lead(name, more, fewer)

@@ -56,7 +56,9 @@ def confidence_set_p(leads: np.ndarray) -> np.ndarray:
     z = ranks.sum(axis=0)
     patterns = _sign_patterns(len(leads))
     survives = np.ones(len(z), bool)
-    losers, observed, flipped = [], [], []
+    losers = []
+    observed = []
+    flipped = []
     while (largest := z[survives][:, survives].max()) > _ROUNDING:
         leaves = survives & (z[survives].max(axis=0) >= largest - _ROUNDING)
         if (leaves == survives).all():  # each has lost to another, and yet one must be the best
@@ -68,9 +70,8 @@ def confidence_set_p(leads: np.ndarray) -> np.ndarray:
         survives = survives & ~leaves
     p = np.ones(len(z))
     if losers:
-        for leaves, step_p in zip(
-            losers, _stepdown_p(np.array(observed), np.array(flipped)), strict=True
-        ):
+        by_step = _stepdown_p(np.array(observed), np.array(flipped))
+        for leaves, step_p in zip(losers, by_step, strict=True):
             p[leaves] = step_p
     return p
 

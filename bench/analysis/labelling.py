@@ -59,7 +59,7 @@ def column_labels(runs: Sequence[Run]) -> list[Label]:
                 if differs or is_unusual(run):
                     titles[run] += f" ({suffix(run)})"
 
-    add(lambda run: f"views {','.join(map(str, run.views))}", _has_unusual_views)
+    add(lambda run: f"views {','.join(map(str, run.views))}", has_unusual_views)
     add(lambda run: listing(filter(None, run.preparation)) or "unprepared", lambda _: False)
     for same in grouped(titles, titles.get).values():
         folders = {run: _folders(run) for run in same}
@@ -85,7 +85,7 @@ def dataset_order(name: str) -> int:
     return _CATALOGUE_ORDER.get(name, len(CATALOGUE))
 
 
-def _has_unusual_views(run: Run) -> bool:
+def has_unusual_views(run: Run) -> bool:
     return run.dataset in CATALOGUE and list(run.views) != CATALOGUE[run.dataset].views
 
 

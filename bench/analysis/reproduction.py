@@ -10,6 +10,7 @@ from typing import Any
 
 from imvc.bench.analysis.cells import Cell, arrange
 from imvc.bench.analysis.embedding import has_panels
+from imvc.bench.analysis.labelling import has_unusual_views
 from imvc.bench.analysis.notes import grouped
 from imvc.bench.analysis.results import Entry, Results
 from imvc.bench.analysis.variants import Variants, variants_of
@@ -164,7 +165,7 @@ class Reproduction:
 
 
 def _has_usual_data(run: Run) -> bool:
-    return list(run.views) == CATALOGUE[run.dataset].views and not run.preparation
+    return not has_unusual_views(run) and not run.preparation
 
 
 def _is_listed_by(study: Study, entry: Entry) -> bool:

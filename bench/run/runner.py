@@ -71,9 +71,9 @@ def _say_where(work: Work, engine: _Engine) -> None:
     if engine.is_remote:
         log.info("Training on the cluster, with --device %s.", engine.placement.devices[0])
         return
-    needs_cpu = set(map(work.needs_cpu, work.to_train))
-    devices = engine.placement.devices if False in needs_cpu else []
-    say_devices([*devices, CPU] if True in needs_cpu else devices)
+    needs_cpu = list(map(work.needs_cpu, work.to_train))
+    devices = [] if all(needs_cpu) else engine.placement.devices
+    say_devices([*devices, CPU] if any(needs_cpu) else devices)
 
 
 def _say_counts(work: Work) -> None:

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
+from imvc.bench.analysis.reproduction import FIGURE3_STUDIES
+from imvc.bench.plan.config import shipped_study
 from imvc.bench.plan.protocol import CLASSICAL, DEEP, OTHER_RATES, PROTOCOL, SEEDS, SMALL_FIRST
-from imvc.datasets.catalogue import CATALOGUE, FROM_CATALOGUE
+from imvc.datasets.catalogue import CATALOGUE, FROM_CATALOGUE, STAND_INS
 
 Fields = dict[str, Any]
 
@@ -17,7 +19,9 @@ LARGE_TWO = ["hdigit", "noisy_mnist_10k"]
 TABLE1_DATASETS = [*SMALL_TWO, *LARGE_TWO]
 TABLE1_RATES = [0.5, 0.3, 0.7]
 CALTECH = "caltech101_20_rebuilt"
-FIGURE3_EPOCHS = {CALTECH: [50, 150, 250, 500], "noisy_mnist_10k": [50, 100, 350, 500]}
+FIGURE3_EPOCHS = {
+    STAND_INS[study.datasets[0]]: study.snapshots for study in map(shipped_study, FIGURE3_STUDIES)
+}
 
 CROSS_VIEW = ["hsacc", "comp", "dcp"]
 OTHER_DEEP = ["divide", "proimp", "rpcic", "mrl_cal", "dsimvc", "icmvc"]

@@ -119,9 +119,8 @@ class Peak:
     ) -> None:
         self._last_epoch = epoch
         is_due = self._checkpoints.advance(epoch)
-        if (
-            is_due and snapshot is not None and epoch != self._method.epochs
-        ):  # the last is the answer
+        is_last = epoch == self._method.epochs  # which the final answer stands for
+        if is_due and snapshot is not None and not is_last:
             answer = snapshot()
             state = answer, _remembered(vars(self._method))
             self._checkpoints.add(epoch, self._neighbours.agreement(answer[0]), state)

@@ -55,19 +55,26 @@ class _Row(NamedTuple):
     is_set_apart: bool = False
 
 
+def _stand_in_notes(cell: Cell) -> list[Note]:
+    if not (real := CATALOGUE[cell.first.dataset].stands_in_for):
+        return []
+    text = (
+        f"{dataset_title(cell.first.dataset)} is a stand-in: its scores are not those of "
+        f"{dataset_title(real)}, and reproduce nothing."
+    )
+    return [Note(Kind.CAVEAT, text)]
+
+
+def _change_notes(cell: Cell) -> list[Note]:
+    if not (changes := other_changes(cell.entries[0])):
+        return []
+    start = "Shortened or otherwise changed" if "epochs" in changes else "Changed"
+    return [Note(Kind.CAVEAT, f"{start} from the preset: {format_settings(changes)}.")]
+
+
 def standing_notes(cell: Cell) -> list[Note]:
     """Say in which ways a cell is not the paper's experiment."""
-    notes = []
-    if real := CATALOGUE[cell.first.dataset].stands_in_for:
-        text = (
-            f"{dataset_title(cell.first.dataset)} is a stand-in: its scores are not those of "
-            f"{dataset_title(real)}, and reproduce nothing."
-        )
-        notes.append(Note(Kind.CAVEAT, text))
-    if changes := other_changes(cell.entries[0]):
-        start = "Shortened or otherwise changed" if "epochs" in changes else "Changed"
-        notes.append(Note(Kind.CAVEAT, f"{start} from the preset: {format_settings(changes)}."))
-    return notes
+    return [*_stand_in_notes(cell), *_change_notes(cell)]
 
 
 def _record(row: _Row, stub: Sequence[str], heading: str) -> dict[str, Any]:
@@ -99,9 +106,8 @@ def _beside_published(caption: Caption, stub: tuple[str, ...], rows: Sequence[_R
         for metric in METRICS:
             score = score_of(cell, metric)._replace(spread=None) if cell else Value(NOT_RUN)
             if metric == METRICS[0] and cell:
-                changed = standing_notes(cell)[-1:] if other_changes(cell.entries[0]) else []
                 shown = [note for note in cell.notes if note.kind is not Kind.REMARK]
-                score = score._replace(marks=footnotes.marks([*changed, *shown]))
+                score = score._replace(marks=footnotes.marks([*_change_notes(cell), *shown]))
             found.append(score)
             if is_published[heading]:
                 found.append(Value(published.scores[metric] if published else None))
@@ -137,9 +143,9 @@ def _beside_published(caption: Caption, stub: tuple[str, ...], rows: Sequence[_R
 
 
 def _notes(cells: Sequence[Cell]) -> list[Note]:
-    stand_ins = [standing_notes(x)[0] for x in cells if CATALOGUE[x.first.dataset].stands_in_for]
     if not cells:
         return []
+    stand_ins = [note for cell in cells for note in _stand_in_notes(cell)]
     seeds = {
         column: "–".join(map(str, sorted({f(len(x.successes) for x in own) for f in (min, max)})))
         for column, own in grouped(cells, lambda x: dataset_title(x.first.dataset)).items()
