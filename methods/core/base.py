@@ -2,11 +2,11 @@
 
 import dataclasses
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self, dataclass_transform, get_args
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
@@ -158,6 +158,36 @@ class Method(_Declared, ClusterMixin, BaseEstimator):
         if overwrite and type(self).fit is Method.fit:
             options["overwrite"] = True
         return self.fit(views, callback=callback, **options).labels_
+
+    def fit_each(
+        self, views: Sequence[Any], counts: Iterable[int], **options: Any
+    ) -> dict[int, Self]:
+        """Fit a copy of the method for each number of clusters, and leave this one as it is.
+
+        Each copy equals what a separate `fit` gives. A subclass may override this, to do once
+        whatever does not depend on the number of clusters.
+
+        Parameters
+        ----------
+        views
+            As for `fit`. A missing view is a row of NaN. They are never overwritten.
+        counts
+            The numbers of clusters, each of which takes the place of `n_clusters`.
+        **options
+            `callback` and `select`, which are passed to each `fit`.
+
+        Returns
+        -------
+        dict
+            The fitted copies by their number of clusters, in the order of `counts`.
+        """
+        options.pop("overwrite", None)  # the next copy needs the same views
+        return {count: model.fit(views, **options) for count, model in self._copies(counts).items()}
+
+    def _copies(self, counts: Iterable[int]) -> dict[int, Self]:
+        """Return an unfitted copy for each number of clusters, once all the numbers are checked."""
+        checked = [check_parameter(type(self), "n_clusters", count) for count in counts]
+        return {count: clone(self).set_params(n_clusters=count) for count in checked}
 
     def new_samples(self, views: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
         """Check and scale new views like the fitted ones. Return them as `cluster` gets them."""
