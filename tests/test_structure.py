@@ -93,7 +93,7 @@ def test_a_new_method_is_its_module_its_presets_and_two_lines(in_a_copy):
     with (folder / "__init__.pyi").open("a") as exports:
         exports.write("from .novel import Novel as Novel\n")
     with (folder / "registry.toml").open("a") as registry:
-        registry.write('novel = { class = "Novel", revision = 1 }\n')
+        registry.write('novel = { class = "Novel", revision = 1, family = "Deep" }\n')
     script = """
 from imvc.bench import Study, list_runs, report, run_study
 from imvc.bench.render.figures.style import method_style

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from imvc.bench.analysis.citations import entry_field, entry_of
+from imvc.bench.analysis.method_facts import facts_of
 from imvc.bench.plan.values import format_settings, format_value
 from imvc.bench.plugins.registry import BUILT_IN, find_method, installed_plugins
 from imvc.datasets.catalogue import BOARD, CATALOGUE, SUITE, Entry
@@ -15,26 +15,16 @@ from imvc.datasets.locating import Locator, cache_dir
 from imvc.methods.core.shipped import CLASSICAL
 
 Listing = tuple[str, pd.DataFrame, list[str]]
-_VENUES = {
-    "AAAI Conference on Artificial Intelligence": "AAAI",
-    "ACM International Conference on Multimedia": "ACM MM",
-    "Advances in Neural Information Processing Systems": "NeurIPS",
-    "IEEE Transactions on Neural Networks and Learning Systems": "TNNLS",
-    "IEEE Transactions on Pattern Analysis and Machine Intelligence": "TPAMI",
-    "IEEE/CVF Conference on Computer Vision and Pattern Recognition": "CVPR",
-    "International Conference on Machine Learning": "ICML",
-    "International Joint Conference on Artificial Intelligence": "IJCAI",
-    "International Journal of Machine Learning and Cybernetics": "IJMLC",
-}
 
 
 def method_list() -> Listing:
+    """List the built-in, classical and installed methods."""
     notes = ["bench list methods NAME shows a method's parameters and presets."]
 
-    def published(name: str, own: str | None = None) -> tuple[str, str]:
-        entry = "" if name == "graph" else entry_of(name, own)  # ours, after NEMO
-        venue = entry_field(entry, "journal", "booktitle")
-        return entry_field(entry, "year"), _VENUES.get(venue, venue)
+    def published(name: str, citation: str | None = None) -> tuple[str, str]:
+        """Return a method's year and venue as text."""
+        facts = facts_of(name, citation or "")
+        return str(facts.year or ""), facts.venue or ""
 
     def describe(name: str) -> tuple[str, ...]:
         try:

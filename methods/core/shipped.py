@@ -1,6 +1,7 @@
 """What is known of the built-in methods without importing them."""
 
 import tomllib
+from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -32,6 +33,11 @@ def citation(method: str) -> str:
 def row_order(method: str) -> tuple[int, str]:
     """Plugins come last, where a paper puts its own method."""
     return (_ROW_ORDER.index(method) if method in _ROW_ORDER else len(_ROW_ORDER), method)
+
+
+def registry_entry(method: str) -> Mapping[str, Any]:
+    """Return a method's line of registry.toml, which is empty for a plugin."""
+    return dict(_REGISTRY.get(method, {}))
 
 
 def shipped_revision(method: str) -> int:

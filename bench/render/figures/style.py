@@ -12,6 +12,7 @@ import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from imvc.bench.analysis.method_facts import DEEP, facts_of
 from imvc.bench.plan.selection import ALL_METRICS
 from imvc.bench.render.formats.page_layout import FIGURE, WIDE_FIGURE
 from imvc.bench.render.output import OutputFolder
@@ -23,13 +24,7 @@ COLOURS = (
     *("#CC79A7", "#332288", "#999933", "#882255", "#DDCC77"),
 )
 MARKERS = "os^DvXP<>p"
-_UNTRAINED = {
-    "concur": ("#117733", "p"),
-    "graph": ("#555555", "D"),
-    "kmeans": ("#888888", "v"),
-    "random": ("#BBBBBB", "X"),
-}
-_DEEP = [name for name in BUILT_IN if name not in _UNTRAINED]
+_DEEP = [name for name in BUILT_IN if facts_of(name).family == DEEP]
 _RC: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -60,9 +55,9 @@ def new_figure(height: float, is_wide: bool = False) -> Figure:
 
 
 def _look(method: str) -> tuple[str, str, int]:
-    """Colour, marker and line: solid for deep methods and plugins, and dotted for the rest."""
-    if method in _UNTRAINED:
-        return *_UNTRAINED[method], 2
+    """Return colour, marker and line: solid for deep methods and plugins, and else dotted."""
+    if look := facts_of(method).look:
+        return *look, 2
     for family, line, shift in ((_DEEP, 0, 0), (CLASSICAL, 2, 5)):
         if method in family:
             turn, place = divmod(family.index(method), len(COLOURS))
