@@ -14,7 +14,7 @@ def split_list(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
-def listed(parse: Callable[[str], list[Any]]) -> BeforeValidator:
+def listed(parse: Callable[[str], Any]) -> BeforeValidator:
     """A list may also be given as the command line takes it, or as its only item."""
 
     def convert(value: Any) -> Any:

@@ -66,6 +66,8 @@ class Dataset:
     """How each table or matrix was taken, in the keys of a card."""
     recipes: Mapping[int, Recipe] = field(default_factory=dict)
     """By a view's index in the file. One that has none is not prepared."""
+    n_unused_views: int = 0
+    """How many views of the file `select` has left out."""
 
     @classmethod
     def from_arrays(cls, name: str, views: Sequence[np.ndarray], labels: np.ndarray) -> "Dataset":
@@ -79,7 +81,7 @@ class Dataset:
         return self.view_indices[self.view_names.index(match_name(view, self.view_names, "view"))]
 
     def select(self, indices: Sequence[int]) -> "Dataset":
-        """The same samples with only these views of the file, in this order."""
+        """Return the same samples with only these views of the file, in this order."""
         for index in indices:
             if index not in self.view_indices:
                 available = ",".join(map(str, self.view_indices))
@@ -95,6 +97,7 @@ class Dataset:
             view_indices=tuple(indices),
             view_names=tuple(self.view_names[position] for position in kept if self.view_names),
             masks=tuple(mask[:, kept] for mask in self.masks),
+            n_unused_views=self.n_unused_views + self.n_views - len(kept),
         )
         for mask in selected.given_masks:
             if (empty := ~mask.any(axis=1)).any():

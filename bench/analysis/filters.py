@@ -42,7 +42,9 @@ class Filter(Checked):
             tests.append(lambda run: run.experiment.rate in rates)
         if seeds := self.seeds:
             tests.append(lambda run: run.seed in seeds)
-        if self.views:
+        if self.views == "all":
+            tests.append(_has_all_views(known))
+        elif self.views:
             tests.append(lambda run: list(run.views) == self.views)
 
         def fits(run: Run) -> bool:
@@ -51,6 +53,16 @@ class Filter(Checked):
         if not any(map(fits, known)):
             raise InputError(f"No stored run matches these filters. {_what_there_is(known)}")
         return fits
+
+
+def _has_all_views(known: Collection[Run]) -> Test:
+    """Return a test of whether a run is on every view of its dataset, in the file's order."""
+    counts = {name: len(entry.widths) for name, entry in CATALOGUE.items()}
+    for run in known:
+        # An older run does not say how many views it left out, but its highest one is a bound.
+        count = max(len(run.views) + run.extra.unused_views, max(run.views) + 1)
+        counts[run.dataset] = max(count, counts.get(run.dataset, 0))
+    return lambda run: run.views == tuple(range(counts[run.dataset]))
 
 
 def _what_there_is(runs: Collection[Run]) -> str:

@@ -48,7 +48,7 @@ def fetch(names: tuple[str, ...], data_dir: str | None, offline: bool | None) ->
 @options.reading
 def info(paths: tuple[str, ...], views: str | None, card: str | None, **flags: Any) -> None:
     """Show how a file, folder or dataset is understood."""
-    from imvc.bench.plan.values import parse_integers
+    from imvc.bench.plan.values import parse_views
     from imvc.datasets import load_dataset
     from imvc.datasets.info import describe
 
@@ -63,7 +63,7 @@ def info(paths: tuple[str, ...], views: str | None, card: str | None, **flags: A
         with OutputFolder(file.parent, "--card") as output:
             output.write_text(file.name, text)
         click.echo(f"Wrote {card}. Edit it, and use it wherever a path goes.", err=True)
-    chosen = parse_integers(views, "views") if views else None
+    chosen = parse_views(views) if views else None
     click.echo("\n".join(describe(load_dataset(paths, views=chosen, **options.given(flags)))))
 
 

@@ -98,7 +98,7 @@ mask = click.option(
     metavar="NAME",
     help="sample, entry, anchor, mar, mnar, hsacc or given [sample; given if views are missing].",
 )
-views = list_option("--views", help="The views to use, counted from 0 [the dataset's usual ones].")
+views = list_option("--views", help="The views to use, counted from 0, or `all` [the usual ones].")
 scaling = click.option(
     "--scaling",
     metavar="NAME",
@@ -199,7 +199,7 @@ filters = together(
     list_option("--rates", "--rate", help="Only these rates."),
     list_option("--seeds", "--seed", help="Only these seeds."),
     click.option("--mask", metavar="NAME", help="Only this mask."),
-    list_option("--views", help="Only runs on these views."),
+    list_option("--views", help="Only runs on these views, or on `all` of their dataset's."),
     click.option(
         "--set", multiple=True, metavar="[METHOD.]KEY=VALUE", help="Only runs with this value."
     ),

@@ -183,7 +183,7 @@ def _datasets(study: Study) -> tuple[list[Dataset], list[str]]:
         names, remark = _default_datasets(study)
         references = [FROM_CATALOGUE + name for name in names]
         remarks.append(remark)
-    views: Any = study.views or ("all" if study.kind == "views" else None)
+    views = study.views or ("all" if study.kind == "views" else None)
     datasets = {}
     for reference in references:
         dataset = load_dataset(reference, views=views, **study.loading())

@@ -9,7 +9,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from imvc.bench.plan.selection import DEFAULT_RULE, RULES
 from imvc.bench.plan.table_options import MainMetric, TableOptions
-from imvc.bench.plan.values import parse_integers, parse_rates, parse_shard, parse_values
+from imvc.bench.plan.values import (
+    parse_integers,
+    parse_rates,
+    parse_shard,
+    parse_values,
+    parse_views,
+)
 from imvc.bench.plugins.classes import IN_MEMORY, reference_of
 from imvc.datasets.checked import Checked, listed, one_of, split_list
 from imvc.datasets.errors import InputError
@@ -35,7 +41,7 @@ Rates = Annotated[
     list[Annotated[float, AfterValidator(check_rate)]], _NOT_EMPTY, listed(parse_rates), _ONCE_EACH
 ]
 Seeds = Annotated[list[Index], _NOT_EMPTY, integers("seeds"), _ONCE_EACH]
-Views = Annotated[list[Index], _NOT_EMPTY, integers("views")]
+Views = Annotated[Annotated[list[Index], _NOT_EMPTY] | Literal["all"], listed(parse_views)]
 MaskName = Annotated[str, one_of(MEANINGS, "mask")]
 Count = Annotated[int, Field(ge=1)]
 Epochs = Annotated[list[Count], integers("epochs"), _ONCE_EACH]
@@ -132,6 +138,7 @@ class Study(Choosing, TableOptions):
     mask: MaskName | None = None
     """`sample`; or `given`, for data that comes with missing views or masks."""
     views: Views | None = None
+    """Indices from 0, or "all" for every view of each dataset. The default is its usual ones."""
     scaling: Annotated[str, AfterValidator(scaling_name)] | None = None
     precision: Precision = "float32"
     set: Changes = {}

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from imvc.datasets.checked import split_list
 from imvc.datasets.errors import InputError
@@ -24,6 +24,16 @@ def parse_integers(text: str, what: str) -> list[int]:
             )
         numbers += range(int(span[1]), int(span[2] or span[1]) + 1)
     return numbers
+
+
+def parse_views(text: str) -> list[int] | Literal["all"]:
+    """Return the views that `--views` names: their indices, or "all"."""
+    if text.strip().lower() == "all":
+        return "all"
+    try:
+        return parse_integers(text, "views")
+    except InputError as error:
+        raise InputError(f"{error} For every view, write all by itself.") from None
 
 
 def parse_rates(text: str) -> list[float]:

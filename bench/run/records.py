@@ -66,12 +66,14 @@ def _describe(task: Task) -> dict[str, Any]:
 
 
 def _extra(spec: RunSpec, dataset: Dataset) -> dict[str, Any]:
+    """Return what the `extra` column holds of a run, without the empty values."""
     method, origin = spec.settings.method, dict(dataset.origin)
     variables = () if method.declares_revision else method.variables
     known = {
         "method_reference": method.reference,
         "dataset_reference": origin.pop("datasets", None),
         "reading": origin,
+        "unused_views": dataset.n_unused_views,
         # Only those under `loaded` make a run stale.
         "opened" if method.declares_revision else "loaded": method.unhashed_files(),
         "variables": {name: variable_hash(name) for name in variables},

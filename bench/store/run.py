@@ -48,6 +48,8 @@ class Extra:
     method_reference: str
     dataset_reference: str
     reading: Mapping[str, Any]
+    unused_views: int
+    """How many of its dataset's views it left out. Runs before 0.3 do not say, and have 0."""
     loaded: Mapping[str, str | None]
     """Further files that make the run stale, with their fingerprints."""
     used: Mapping[str, str | None]
@@ -162,11 +164,13 @@ def _decoded(text: str | None) -> Mapping[str, Any]:
 
 @cache
 def _extra(text: str | None) -> Extra:
+    """Return the `extra` column as an object."""
     known = _decoded(text)
     return Extra(
         method_reference=known.get("method_reference", ""),
         dataset_reference=known.get("dataset_reference", ""),
         reading=known.get("reading", {}),
+        unused_views=known.get("unused_views", 0),
         loaded=known.get("loaded", {}),
         used=known.get("loaded") or known.get("opened", {}),
         variables=known.get("variables", {}),
