@@ -25,7 +25,8 @@ def term_effects(cells: Cells, metrics: Sequence[str]) -> Iterator[Effect]:
     Subsets are no independent samples, so each seed gives one average and the interval is over
     seeds. A seed counts only if all the runs of its average succeeded.
     """
-    for rivals in cells.rivals():
+    of_terms = cells.where(lambda cell: not cell.slot.cell)  # and no named variant
+    for rivals in of_terms.rivals():
         first = rivals.cells[0]
         by_subset = {
             frozenset(term for term, is_kept in (cell.slot.terms or {}).items() if is_kept): cell

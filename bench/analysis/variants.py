@@ -1,6 +1,7 @@
 """The cells of an ablation, a sweep or a view study: one method, with a row for each variant."""
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 from imvc.bench.analysis.cells import Cells, arrange_at
@@ -35,8 +36,10 @@ class Variants(NamedTuple):
 
 
 def _place(slot: Slot) -> Mapping[str, Any]:
+    """Return the headings and values that name a slot's row."""
     if slot.terms is not None:
-        return {term.upper(): is_kept for term, is_kept in slot.terms.items()}
+        ticks = {term.upper(): is_kept for term, is_kept in slot.terms.items()}
+        return {**(slot.cell or {}), **ticks}
     return slot.cell or {"Views": slot.n_views}
 
 
@@ -45,9 +48,12 @@ def variants_of(study: StudyRecord, entries: Sequence[Entry], rule: Rule) -> lis
     every = {format_settings(_place(slot)): _place(slot) for slot in study.slots}
     labels = {}
     places = {}
-    for number, (key, place) in enumerate(every.items(), start=1):
-        text = f"M-{number}" if study.kind == "ablate" else key
-        labels[key] = RowLabel((number,), text, text, is_tuned=False)
+    numbers = count(1)
+    for order, (key, place) in enumerate(every.items()):
+        text = key
+        if study.kind == "ablate":
+            text = place.get("Model") or f"M-{next(numbers)}"
+        labels[key] = RowLabel((order,), text, text, is_tuned=False)
         places[text] = {"Model": text, **place} if study.kind == "ablate" else place
 
     def table(own: Sequence[Entry]) -> Variants:
@@ -60,5 +66,7 @@ def variants_of(study: StudyRecord, entries: Sequence[Entry], rule: Rule) -> lis
         title = slots[0].label if study.names_its_rows else runs[0].title
         return Variants(study, title, arrange_at(own, rule, rows, columns), places)
 
+    if study.kind == "ablate":
+        return [table(entries)] if entries else []
     by_grid = grouped(entries, lambda entry: tuple(_place(entry.slot)) if entry.slot else ())
     return list(map(table, by_grid.values()))

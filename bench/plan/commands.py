@@ -52,7 +52,7 @@ def command_line(words: str, options: Mapping[str, Any], *arguments: str) -> str
 
 def study_command(study: Study, datasets: Iterable[str]) -> str:
     """Return the command of a study. `datasets` are named if it took the default ones."""
-    if study.names_its_rows or len(study.grids) > 1:  # more than flags can say
+    if study.names_its_rows or len(study.grids) > 1 or study.variants:  # more than flags can say
         local = {"data_dir", "results", "reports", "scheduler"}
         fields = study.model_dump(exclude_unset=True, exclude=local)
         return f"imvc.bench.run_study(Study(**{fields}))"

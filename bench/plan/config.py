@@ -21,9 +21,14 @@ def load_study(config: str | Path, **changes: Any) -> Study:
         config: The path of a study file, or the name of a shipped study.
         changes: Fields of `Study`. They win over the file, as flags do.
     """
+    return read_study(Study, config, changes)
+
+
+def read_study(model: type[Study], config: str | Path, changes: dict[str, Any]) -> Study:
+    """Do as `load_study` does, for a file that may have the further keys of a subclass."""
     path = Path(config).expanduser()
     if path.is_file():
-        study = Study.from_toml(path, name=path.stem)
+        study = model.from_toml(path, name=path.stem)
         if study.model_fields_set == {"name"}:
             raise InputError(
                 f'{path} is empty. Say what to run, as in methods = ["graph", "kmeans"].'
@@ -76,8 +81,8 @@ def _anchored(study: Study, folder: Path) -> Study:
 def _changed(study: Study, changes: dict[str, Any]) -> Study:
     fields = {name: getattr(study, name) for name in study.model_fields_set} | changes
     if not changes.keys() & {"set", "scaling"}:
-        return Study(**fields)
-    changed = Study(**fields | {"set": changes.get("set", {})})
+        return type(study)(**fields)
+    changed = type(study)(**fields | {"set": changes.get("set", {})})
     keys = [*changed.set, *changes.keys() & {"scaling"}]
     kept = {key: value for key, value in study.set.items() if fold(key) not in map(fold, keys)}
     return changed.model_copy(update={"set": kept | changed.set, "overriding": keys})

@@ -146,6 +146,8 @@ class Study(Choosing, TableOptions):
     """The keys of `set`, or `scaling`, that win over the rows' own settings, as flags do."""
     snapshots: Epochs = []
     grids: list[Grid] = []
+    variants: dict[Annotated[str, _NOT_EMPTY], Annotated[dict[str, Any], _NOT_EMPTY]] = {}
+    """Further rows of an ablation: each name, with the parameters that it changes."""
     counts: Annotated[list[Count], integers("view counts"), _ONCE_EACH] = []
     metric: MainMetric = "acc"
     reference: bool = False
@@ -177,7 +179,7 @@ class Study(Choosing, TableOptions):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        for field, kind in (("grids", "sweep"), ("counts", "views")):
+        for field, kind in (("grids", "sweep"), ("counts", "views"), ("variants", "ablate")):
             if getattr(self, field) and self.kind != kind:
                 raise InputError(f'{field} belongs to a study with kind = "{kind}".')
         if self.kind != "run" and self.against:

@@ -1,5 +1,6 @@
 """What sets the four kinds of study apart: the variants in which each runs its method."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import combinations, product
 from math import prod
@@ -14,6 +15,7 @@ from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 
 _MOST_VIEWS_BY_DEFAULT = 5
+_FULL_MODEL = "Full model"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Variant:
 def variant_count(study: Study, method: Registered) -> int:
     """At most, and without listing them."""
     if study.kind == "ablate":
-        return int(2 ** len(method.contract.loss_terms) - 1)
+        return int(2 ** len(method.contract.loss_terms)) - 1 + len(study.variants)
     if study.kind == "sweep":
         return sum(prod(map(len, grid.values())) for grid in study.grids or method.contract.sweeps)
     return len(study.counts) or _MOST_VIEWS_BY_DEFAULT - 1 if study.kind == "views" else 1
@@ -35,7 +37,7 @@ def variant_count(study: Study, method: Registered) -> int:
 
 def variants(study: Study, method: Registered, dataset: Dataset) -> list[Variant]:
     if study.kind == "ablate":
-        return _subsets(method)
+        return _ablations(study, method)
     if study.kind == "sweep":
         return _cells(study.grids or method.contract.sweeps, method)
     if study.kind == "views":
@@ -43,13 +45,28 @@ def variants(study: Study, method: Registered, dataset: Dataset) -> list[Variant
     return [Variant()]
 
 
-def _subsets(method: Registered) -> list[Variant]:
+def _ablations(study: Study, method: Registered) -> list[Variant]:
+    """Return the subsets of the loss terms and the named variants, with the full model last."""
     weights = method.contract.loss_terms
-    if not weights:
+    if not weights and not study.variants:
         raise InputError(
             f"{method.name} has nothing to ablate. A method names its terms and their weights in "
-            'loss_terms = {"rec": "lambda_rec", ...}.'
+            'loss_terms = {"rec": "lambda_rec", ...}, and a study file names [variants].'
         )
+    named = []
+    for name, values in study.variants.items():
+        if re.fullmatch(rf"M-\d+|{_FULL_MODEL}", name):
+            raise InputError(f"The ablation has a row {name} already. Rename that variant.")
+        changes = checked_values(method, values)
+        terms = {term: bool(changes.get(weight, True)) for term, weight in weights.items()}
+        named.append(Variant({"terms": terms, "cell": {"Model": name}}, changes))
+    subsets = _subsets(method) or [Variant({"terms": {}, "cell": {"Model": _FULL_MODEL}})]
+    return [*subsets[:-1], *named, subsets[-1]]
+
+
+def _subsets(method: Registered) -> list[Variant]:
+    """Return a variant for each non-empty subset of the loss terms."""
+    weights = method.contract.loss_terms
     subsets = [kept for size in range(len(weights)) for kept in combinations(weights, size + 1)]
     if weights.keys() == TABLE2_TERMS.keys():
         subsets = [tuple(t for t in weights if t not in without) for without in table2_subsets()]

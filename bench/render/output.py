@@ -7,7 +7,9 @@ somebody edits it. Any other is first moved aside, and nothing is ever deleted.
 import hashlib
 import json
 import logging
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -86,7 +88,7 @@ class OutputFolder:
 
     def __enter__(self) -> Self:
         self._manifest_path.parent.mkdir(exist_ok=True)
-        self._lock = FileLock(self._manifest_path.with_name("lock"))
+        self._lock = FileLock(self._manifest_path.with_name("lock"), thread_local=False)
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
@@ -170,18 +172,72 @@ class OutputFolder:
         """Return our files that would stay if the command ended now."""
         return self._manifest.keys() - set(self.retired())
 
+    def _moved_aside_folder(self) -> Path:
+        """Return the folder that takes the files which are in the way."""
+        return self.path / MOVED_ASIDE
+
     def _move_aside(self, name: str, reason: str) -> None:
         if self._aside is None:
             now = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
             names = (f"{now}_{number}" if number else now for number in count())
-            folders = (self.path / MOVED_ASIDE / name for name in names)
+            folders = (self._moved_aside_folder() / name for name in names)
             self._aside = next(folder for folder in folders if not folder.exists())
         target = self._aside / name
         target.parent.mkdir(parents=True, exist_ok=True)
-        (self.path / name).rename(target)
+        shutil.move(self.path / name, target)
         self._manifest.pop(name, None)
         self._moved.setdefault(reason, []).append(name)
 
     def _say_what_was_moved(self) -> None:
         for reason, names in self._moved.items():
             log.warning("Moved to %s, since %s: %s.", self._aside, reason, ", ".join(names))
+
+
+class SubmissionFolder(OutputFolder):
+    """A folder that is sent to others whole, and so is never half new.
+
+    New files wait until the `with` block ends well. What is moved aside leaves the folder.
+    """
+
+    def __enter__(self) -> Self:
+        super().__enter__()
+        self._staging = self.path / BOOKKEEPING / "staged"
+        self._staged: set[str] = set()
+        shutil.rmtree(self._staging, ignore_errors=True)  # of a command that was killed
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if error[0] is not None:
+            self._staged.clear()
+            self._retired.clear()
+        # Ctrl-C reaches only the main thread, which then waits here for the other.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(self._finish, is_complete=error[0] is None).result()
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Path]:
+        """Yield the path at which a file waits for the others."""
+        path = self._staging / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield path
+        self._staged.add(name)
+
+    def _finish(self, is_complete: bool) -> None:
+        """Put the staged files in their places, and release the folder."""
+        try:
+            for name in sorted(self._staged):
+                with super().writing(name) as path:
+                    (self._staging / name).replace(path)
+            inside = self.path / MOVED_ASIDE
+            if is_complete and inside.is_dir() and inside != self._moved_aside_folder():
+                self._move_aside(MOVED_ASIDE, "they are not for reviewers")
+        finally:
+            shutil.rmtree(self._staging, ignore_errors=True)
+            super().__exit__()
+
+    def _moved_aside_folder(self) -> Path:
+        """Return a folder beside this one, unless the user works in this one."""
+        path = self.path.resolve()
+        if Path.cwd().is_relative_to(path):
+            return super()._moved_aside_folder()
+        return path.with_name(f"{path.name}-{MOVED_ASIDE}")

@@ -37,7 +37,8 @@ def plan_for_store(study: Study, said: set[str] | None = None) -> Plan:
     return planned
 
 
-def make_study(study: Study, planned: Plan, command: str) -> Made:
+def make_study(study: Study, planned: Plan, command: str, is_brief: bool = False) -> Made:
+    """Make a study's missing runs. With `is_brief`, a run that succeeds gets no line of its own."""
     store = Store(study.results, repairs=True)
     store.ensure_writable()
     rounds = Rounds(study, planned, store)
@@ -56,13 +57,13 @@ def make_study(study: Study, planned: Plan, command: str) -> Made:
 
     failed: set[str] = set()
     if rounds.trials.planned:
-        failed = make_runs(rounds.trials, study, store, save_record, say_time)
+        failed = make_runs(rounds.trials, study, store, save_record, say_time, is_brief)
     runs = rounds.after_trials()
     record = replace(record, searches=rounds.searches)
     if rounds.trials.planned:
         save_record()
     if runs.planned or not rounds.trials.planned:
-        failed |= make_runs(runs, study, store, save_record, say_time)
+        failed |= make_runs(runs, study, store, save_record, say_time, is_brief)
     in_vain = [search for search in record.searches if search.has_failed]
     counting = {*record.run_ids, *(trial.run_id for each in in_vain for trial in each.trials)}
     return Made(record, len(failed & counting))

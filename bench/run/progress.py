@@ -44,9 +44,20 @@ class _Running:
 
 class RunProgress:
     def __init__(
-        self, specs: Iterable[RunSpec], workers: int, bars: bool, rule: Rule = PEAK
+        self,
+        specs: Iterable[RunSpec],
+        workers: int,
+        bars: bool,
+        rule: Rule = PEAK,
+        is_brief: bool = False,
     ) -> None:
-        """`rule` chooses the checkpoint whose score is shown, as in the table that follows."""
+        """Prepare to show these runs.
+
+        `rule` chooses the checkpoint whose score is shown, as in the table that follows. With
+        `is_brief`, only failures get a line each, and a log gets a count now and then.
+        """
+        self._is_brief = is_brief
+        self._counted = time.monotonic()
         self._rule = rule
         self._waiting, self._workers = Counter(map(_kind, specs)), workers
         self._total, self._done = self._waiting.total(), 0
@@ -105,9 +116,12 @@ class RunProgress:
         self._done += 1
         left = self._time_left() if self._done < self._total else ""
         self._bars.update(self._runs, advance=1, remark=left)
-        self._say(
-            f"[{self._done}/{self._total}] {run_name(spec)}: {_outcome(row, self._rule)}", left
-        )
+        count = f"[{self._done}/{self._total}]"
+        if not self._is_brief or row["status"] == "failed":
+            self._say(f"{count} {run_name(spec)}: {_outcome(row, self._rule)}", left)
+        elif self._bars.disable and time.monotonic() - self._counted > _SECONDS_BETWEEN_LOG_LINES:
+            self._counted = time.monotonic()
+            self._say(f"{count} done", left)
 
     def _time_left(self) -> str:
         means = {_kind(spec): run.expected for spec, run in self._running.items() if run.expected}

@@ -47,6 +47,7 @@ def make_runs(
     store: Store,
     on_start: Callable[[], None],
     before_training: Callable[[int], None],
+    is_brief: bool = False,
 ) -> set[str]:
     """Make and store one round's runs, and return the ids of those that failed.
 
@@ -64,7 +65,7 @@ def make_runs(
         if not work.to_train:
             return set()
         before_training(engine.workers)
-        return _train(work, engine, study, store)
+        return _train(work, engine, study, store, is_brief)
 
 
 def _say_where(work: Work, engine: _Engine) -> None:
@@ -83,7 +84,7 @@ def _say_counts(work: Work) -> None:
         log.warning("%d were stored without agreement as it is measured now, and train again.", old)
 
 
-def _train(work: Work, engine: _Engine, study: Study, store: Store) -> set[str]:
+def _train(work: Work, engine: _Engine, study: Study, store: Store, is_brief: bool) -> set[str]:
     def task(spec: RunSpec, remake: Remake | None) -> Task:
         conditions = Conditions(
             device=CPU if work.needs_cpu(spec) else engine.placement.devices[0],
@@ -100,7 +101,8 @@ def _train(work: Work, engine: _Engine, study: Study, store: Store) -> set[str]:
         return Task(spec, work.planned[spec], conditions)
 
     failed = set()
-    progress = RunProgress(work.to_train, engine.workers, not study.debug, RULES[study.select])
+    rule = RULES[study.select]
+    progress = RunProgress(work.to_train, engine.workers, not study.debug, rule, is_brief)
     with Reserve(store, engine.workers) as reserve, progress:
         tasks = TaskQueue(starmap(task, work.to_train.items()), lambda: reserve.is_used)
         with closing(engine.run(tasks, progress)) as outcomes:

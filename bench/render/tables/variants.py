@@ -12,7 +12,7 @@ from imvc.bench.analysis.timing import comparable_times
 from imvc.bench.analysis.variants import Variants
 from imvc.bench.plan.selection import METRIC_NAMES
 from imvc.bench.plan.table_options import TableOptions
-from imvc.bench.plan.values import format_value
+from imvc.bench.plan.values import format_settings, format_value
 from imvc.bench.render import captions
 from imvc.bench.render.marks import flags
 from imvc.bench.render.parameter_names import capitalised, parameter_name
@@ -56,7 +56,14 @@ def _variants_table(
 
 
 def ablation_table(variants: Variants, options: TableOptions) -> Table:
-    return _variants_table(variants, options, f"Ablation of {variants.title}'s loss terms")
+    """Return the scores of each subset of the loss terms, and of each named variant."""
+    named = {cell.row: cell for cell in variants.cells if cell.slot.cell and cell.slot.varied}
+    subject = variants.title if named else f"{variants.title}'s loss terms"
+    table = _variants_table(variants, options, f"Ablation of {subject}")
+    for cell in named.values():
+        changes = {key: cell.first.params[key] for key in cell.slot.varied}
+        table.notes.append(detail(f"{cell.row.label}: {format_settings(changes)}."))
+    return table
 
 
 def effects_caption(variants: Variants, where: str = "") -> Caption:
