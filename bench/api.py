@@ -117,14 +117,16 @@ def load_runs(results: str | Path = "results") -> pd.DataFrame:
     """Return every stored run, one per row, with the columns of the parquet files.
 
     A further column, `kind`, says what each is for: `run` or `tuned` in Table 1, a `trial`, or
-    a variant that only an `ablate`, `sweep` or `views` study asked for.
+    a variant that only an `ablate`, `sweep` or `views` study asked for. A run with
+    `--holdout` has `held_out_` before that word, as in `held_out_run`.
 
     Args:
         results: The store's folder.
     """
     store = Store(results)
     runs = store.runs()
-    return runs.assign(kind=runs["run_id"].map(Results.read(store).kinds))
+    kinds = runs["run_id"].map(Results.read(store).kinds)
+    return runs.assign(kind=kinds.mask(runs["holdout"] > 0, kinds.map("held_out_{}".format)))
 
 
 def load_contingency(

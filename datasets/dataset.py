@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from imvc.datasets.errors import InputError, match_name
 from imvc.datasets.masks import GIVEN, Maskable, draw_mask, log_weights
 from imvc.datasets.preparation import Recipe, prepare
 from imvc.datasets.sparse import Matrix, SparseView, as_csr, present_rows
+from imvc.datasets.streams import Stream, random_stream
 
 _CELLS_AT_ONCE = 2**22
 
@@ -30,6 +32,19 @@ def hash_arrays(arrays: Iterable[Matrix]) -> str:
             digest.update(f"{array.dtype.str}{array.shape}".encode())
             digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:16]
+
+
+def _row_hashes(view: Matrix) -> np.ndarray:
+    """Return a 64-bit hash of each row, which is the same for a sparse view and a dense one."""
+    hashes = []
+    step = max(1, _CELLS_AT_ONCE // view.shape[1])
+    for first in range(0, len(view), step):
+        rows = as_csr(view[first : first + step])
+        columns = rows.indices.astype("<i4")
+        for start, end in pairwise(rows.indptr):
+            content = columns[start:end].tobytes() + rows.data[start:end].tobytes()
+            hashes.append(hashlib.sha256(content).digest()[:8])
+    return np.frombuffer(b"".join(hashes), "<u8")
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,15 +137,40 @@ class Dataset:
     def views(self) -> tuple[np.ndarray, ...]:
         """N×d float32 arrays, in which a missing view is a row of NaN. Single values are filled."""
         fills = [recipe._replace(kind="none") for recipe in self.view_recipes]
-        return tuple(self._prepared(fills, self.present, 0))
+        parts = zip(self.matrices, self.present.T, fills, strict=True)
+        return tuple(prepare(view, rows, recipe, 0) for view, rows, recipe in parts)
 
-    def prepared(self, mask: np.ndarray, n_clusters: int) -> list[np.ndarray]:
-        """The views, each prepared on the rows that `mask` shows. Pass them to `hide`."""
-        return self._prepared(self.view_recipes, mask, n_clusters)
+    def prepared(
+        self, mask: np.ndarray, n_clusters: int, held_out: np.ndarray | None = None
+    ) -> list[np.ndarray]:
+        """Return the views, each prepared on the rows that `mask` shows. Pass them to `hide`.
 
-    def _prepared(self, recipes: list[Recipe], mask: np.ndarray, count: int) -> list[np.ndarray]:
-        parts = zip(self.matrices, mask.T, recipes, strict=True)
-        return [prepare(view, observed, recipe, count) for view, observed, recipe in parts]
+        Args:
+            mask: N×V, true where a sample has a view.
+            n_clusters: K, which sets the number of components of `lsi`.
+            held_out: N, true for the samples that are prepared but not fitted on.
+        """
+        parts = zip(self.matrices, mask.T, self.view_recipes, strict=True)
+        return [prepare(view, rows, recipe, n_clusters, held_out) for view, rows, recipe in parts]
+
+    def held_out(self, share: float) -> np.ndarray:
+        """Return which samples `--holdout` keeps from fitting, as N booleans.
+
+        They are the same for every seed, since one search tunes for all seeds. They are drawn
+        without the labels, and are the same samples however the file's rows are ordered.
+
+        Args:
+            share: The share of the samples to hold out, from 0 to 1.
+        """
+        drawn = random_stream(0, Stream.HOLDOUT).permutation(self._rows_by_content)
+        is_held_out = np.zeros(self.n_samples, bool)
+        is_held_out[drawn[: round(share * self.n_samples)]] = True
+        return is_held_out
+
+    @cached_property
+    def _rows_by_content(self) -> np.ndarray:
+        """The row numbers, sorted by a hash of each row's first view, and then of its next."""
+        return np.lexsort([_row_hashes(view) for view in reversed(self.matrices)])
 
     @cached_property
     def present(self) -> np.ndarray:

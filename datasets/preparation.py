@@ -95,59 +95,93 @@ def _is_sequenced(view: Matrix) -> bool:
     )
 
 
-def filled(rows: np.ndarray, fill: str | None) -> np.ndarray:
-    """Present rows with each NaN replaced. A feature that has no value among them gets 0."""
+def _fitting_rows(rows: Any, held_out: np.ndarray | None) -> Any:
+    """Return the rows that a step is fitted on: all but those that are held out."""
+    return rows if held_out is None else rows[~held_out]
+
+
+def filled(rows: np.ndarray, fill: str | None, held_out: np.ndarray | None = None) -> np.ndarray:
+    """Return present rows with each NaN replaced. A feature that has no value gets 0."""
     if fill is None:
         return rows
+    known = _fitting_rows(rows, held_out)
     with warnings.catch_warnings(action="ignore"):
-        typical = np.nanmedian(rows, 0) if fill == "median" else np.nanmean(rows, 0, dtype=float)
+        typical = np.nanmedian(known, 0) if fill == "median" else np.nanmean(known, 0, dtype=float)
     return np.where(np.isnan(rows), np.nan_to_num(typical).astype(rows.dtype), rows)
 
 
-def log_cpm(rows: np.ndarray, fill: str | None) -> np.ndarray:
-    """ln(1 + counts per million). A missing value counts towards the total, and stays missing."""
-    totals = filled(rows, fill).sum(axis=1, keepdims=True, dtype=float).clip(1e-30)
+def log_cpm(rows: np.ndarray, fill: str | None, held_out: np.ndarray | None = None) -> np.ndarray:
+    """Return ln(1 + counts per million). A missing value adds to the total, and stays missing."""
+    totals = filled(rows, fill, held_out).sum(axis=1, keepdims=True, dtype=float).clip(1e-30)
     return np.log1p(np.multiply(rows, 1e6 / totals, out=np.empty_like(rows), casting="same_kind"))
 
 
-def lsi(counts: Any, n_components: int) -> np.ndarray:
-    """The leading principal components of sparse rows' log TF-IDF, in rows of unit length."""
+def lsi(counts: Any, n_components: int, held_out: np.ndarray | None = None) -> np.ndarray:
+    """Return the leading principal components of sparse rows' log TF-IDF, in unit rows."""
     from sklearn.decomposition import PCA
     from sklearn.preprocessing import normalize
 
-    n_rows, width = counts.shape
+    known = _fitting_rows(counts, held_out)
+    n_rows, width = known.shape
+    rows_with = np.bincount(known.indices, minlength=width)
     weights = counts.astype(float)
-    rows_with = np.bincount(weights.indices, minlength=width)
     np.log1p(weights.data, out=weights.data)
     weights.data *= np.log((1 + n_rows) / rows_with.clip(1))[weights.indices]
     weights = normalize(weights, copy=False)
-    points = np.zeros((n_rows, min(n_components, width)))
-    if not (weights.max(axis=0) - weights.min(axis=0)).count_nonzero():  # all rows are alike
+    known = _fitting_rows(weights, held_out)
+    points = np.zeros((counts.shape[0], min(n_components, width)))
+    if not (known.max(axis=0) - known.min(axis=0)).count_nonzero():  # all rows are alike
         return points
     with threadpool_limits(1):  # so that the threads of a run do not move its input
         if min(n_rows, width) > n_components:
             pca = PCA(n_components, svd_solver="arpack", tol=1e-6, random_state=0)
-            return np.asarray(normalize(pca.fit_transform(weights)))
-        points[:, : min(n_rows, width)] = PCA(svd_solver="full").fit_transform(weights.toarray())
+            components = pca.fit_transform(known)
+            if held_out is None:
+                return np.asarray(normalize(components))
+        else:
+            pca = PCA(svd_solver="full")
+            components = pca.fit_transform(known.toarray())
+        found = points[:, : components.shape[1]]
+        found[slice(None) if held_out is None else ~held_out] = components
+        if held_out is not None and held_out.any():
+            found[held_out] = pca.transform(weights[held_out])
     return np.asarray(normalize(points))
 
 
-def prepare(view: Matrix, observed: np.ndarray, recipe: Recipe, n_clusters: int) -> np.ndarray:
-    """The dense view. Where the recipe does anything, the rows that are not observed are NaN."""
+def prepare(
+    view: Matrix,
+    observed: np.ndarray,
+    recipe: Recipe,
+    n_clusters: int,
+    held_out: np.ndarray | None = None,
+) -> np.ndarray:
+    """Return the dense view. Where the recipe does anything, unobserved rows are NaN.
+
+    Args:
+        view: N×d, as it was read.
+        observed: The N rows that the mask shows.
+        recipe: The steps.
+        n_clusters: K, which sets the number of components.
+        held_out: The N rows that go through the steps, but that no step is fitted on.
+    """
     if not recipe.steps:
         return np.asarray(view)
-    if not observed.any():
+    if not _fitting_rows(observed, held_out).any():
         return np.full((len(view), 1), np.nan, np.float32)
     shown = view[observed]
+    held = None if held_out is None else held_out[observed]
     if recipe.scaling:
         dense = np.asarray(shown)
-        shown = Scaler.fit(filled(dense, recipe.fill), recipe.scaling).transform(dense)
+        known = filled(_fitting_rows(dense, held), recipe.fill)
+        shown = Scaler.fit(known, recipe.scaling).transform(dense)
     if recipe.kind == "lsi":
-        whole = filled(np.asarray(shown), recipe.fill) if recipe.fill else shown
-        rows = lsi(as_csr(whole), component_count(n_clusters))
+        whole = filled(np.asarray(shown), recipe.fill, held) if recipe.fill else shown
+        rows = lsi(as_csr(whole), component_count(n_clusters), held)
     else:
         rows = np.asarray(shown)
-        rows = filled(log_cpm(rows, recipe.fill) if recipe.kind == "log_cpm" else rows, recipe.fill)
+        if recipe.kind == "log_cpm":
+            rows = log_cpm(rows, recipe.fill, held)
+        rows = filled(rows, recipe.fill, held)
     prepared = np.full((len(view), rows.shape[1]), np.nan, np.float32)
     prepared[observed] = rows
     return prepared

@@ -12,6 +12,7 @@ class Stream(IntEnum):
     DATA = 3
     LINKS = 4
     TRIALS = 5
+    HOLDOUT = 6
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.RandomState:

@@ -20,7 +20,7 @@ def is_prepared_as_usual(run: Run) -> bool:
 def shipped_alone(seeds: Collection[int] = SEEDS) -> Results:
     """Return the shipped runs as the leaderboard has them: its seeds, on prepared data."""
     shipped = Results.shipped()
-    runs = shipped.runs.values()
+    runs = (run for run in shipped.runs.values() if not run.holdout)
     return shipped.keeping(run for run in runs if run.seed in seeds and is_prepared_as_usual(run))
 
 

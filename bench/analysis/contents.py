@@ -106,8 +106,9 @@ class Contents:
         experiments = {entry.run.experiment for entry in own}
         if not any(entry.run.experiment in experiments for entry in shipped):
             raise InputError(
-                "No reference run has the data, mask and rate of one of yours. `bench leaderboard` "
-                "shows which there are, and `bench leaderboard YOURS` sets a method beside them."
+                "No reference run has the data, mask and rate of one of yours, and none holds "
+                "samples out. `bench leaderboard` shows which there are, and "
+                "`bench leaderboard YOURS` sets a method beside them."
             )
         return beside(own, shipped)
 

@@ -72,7 +72,9 @@ def peak_points(cell: Cell) -> tuple[Run, pd.DataFrame]:
 
 
 def _embeddings(cell: Cell, epochs: Sequence[int]) -> tuple[Run, dict[str, np.ndarray]]:
-    """The first seed that has all the panels, and its embeddings by panel."""
+    """Return the first seed that has all the panels, and its embeddings by panel."""
+    if cell.first.holdout:
+        raise InputError(f"{cell.place} has no embedding: a run with --holdout keeps none.")
     runs = list(cell.successes)
     if epochs and max(epochs) > (runs[0].epochs or 0):
         length = f"ends at epoch {runs[0].epochs}" if runs[0].epochs else "reports no epochs"

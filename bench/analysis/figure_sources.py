@@ -9,7 +9,11 @@ from imvc.bench.plan.spec import digest
 
 
 def _cell(entry: Entry) -> str:
-    return digest([entry.run.settings_id, *entry.run.experiment, entry.search is not None])
+    """Return the hash of an entry's cell, which reports keep beside their figures."""
+    *place, holdout = entry.run.experiment
+    if holdout:
+        place.append(holdout)
+    return digest([entry.run.settings_id, *place, entry.search is not None])
 
 
 def _content(entries: Iterable[Entry]) -> str:

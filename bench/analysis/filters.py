@@ -6,7 +6,8 @@ from typing import Any
 
 from imvc.bench.analysis.notes import listing
 from imvc.bench.plan.spec import canonical
-from imvc.bench.plan.study import Changes, Names, Rates, Seeds, Views
+from imvc.bench.plan.study import Changes, Holdout, Names, Rates, Seeds, Views
+from imvc.bench.plan.values import format_rate
 from imvc.bench.plugins.spellings import answering
 from imvc.bench.store.run import Run
 from imvc.datasets.catalogue import CATALOGUE, expand_names
@@ -23,6 +24,7 @@ class Filter(Checked):
     seeds: Seeds | None = None
     mask: str | None = None
     views: Views | None = None
+    holdout: Holdout | None = None
     set: Changes = {}
 
     def test(self, known: Collection[Run]) -> Test:
@@ -42,6 +44,8 @@ class Filter(Checked):
             tests.append(lambda run: run.experiment.rate in rates)
         if seeds := self.seeds:
             tests.append(lambda run: run.seed in seeds)
+        if self.holdout is not None:
+            tests.append(lambda run: run.holdout == self.holdout)
         if self.views == "all":
             tests.append(_has_all_views(known))
         elif self.views:
@@ -66,9 +70,11 @@ def _has_all_views(known: Collection[Run]) -> Test:
 
 
 def _what_there_is(runs: Collection[Run]) -> str:
+    """Return a sentence on the methods, datasets and rates of the runs."""
     methods = listing(sorted(run.method for run in runs))
     datasets = listing(sorted(run.dataset for run in runs))
-    rates = listing(f"{rate:g}" for rate in sorted(run.experiment.rate for run in runs))
+    blocks = sorted((run.holdout, run.experiment.rate) for run in runs)
+    rates = listing(format_rate(f"{rate:g}", holdout) for holdout, rate in blocks)
     return f"There are runs of {methods} on {datasets} at rates {rates}."
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from imvc.bench.analysis.notes import grouped, listing
 from imvc.bench.analysis.results import Entry
-from imvc.bench.plan.values import format_settings
+from imvc.bench.plan.values import format_rate, format_settings
 from imvc.bench.store.run import Run
 from imvc.datasets.catalogue import CATALOGUE, dataset_title
 from imvc.methods.core.shipped import row_order
@@ -35,13 +35,14 @@ class RowLabel(NamedTuple):
 
 
 def block_labels(runs: Sequence[Run]) -> list[Label]:
+    """Return each run's block: its rate, mask and held-out share. Only a block is compared."""
     has_several_masks = len({run.experiment.mask for run in runs}) > 1
 
-    def label(mask: str, rate: float) -> Label:
+    def label(mask: str, rate: float, holdout: float) -> Label:
         text = f"{rate:.12g} ({mask})" if has_several_masks else f"{rate:.12g}"
-        return Label((mask != "sample", mask, rate), text)
+        return Label((holdout, mask != "sample", mask, rate), format_rate(text, holdout))
 
-    return [label(run.experiment.mask, run.experiment.rate) for run in runs]
+    return [label(run.experiment.mask, run.experiment.rate, run.holdout) for run in runs]
 
 
 def column_labels(runs: Sequence[Run]) -> list[Label]:

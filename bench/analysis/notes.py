@@ -23,6 +23,7 @@ class Kind(Enum):
     UNEQUAL_TUNING = auto()
     UNFINISHED = auto()
     BY_LABELS = auto()
+    HELD_OUT = auto()
     VERDICT = auto()
     # These may be hidden.
     COLLAPSED = auto()

@@ -16,9 +16,10 @@ class Counterpart(NamedTuple):
 
 
 def counterparts(cells: Cells) -> list[Counterpart]:
+    """Return the published rows of the cells. None of them held samples out."""
     by_key = grouped(read_published(), lambda x: (x.dataset, x.method, x.views, x.without))
     found = []
-    for cell in cells.where(lambda cell: cell.successes):
+    for cell in cells.where(lambda cell: cell.successes and not cell.first.holdout):
         run = cell.first
         weights = TABLE2_TERMS if run.method == "hsacc" else {}
         absent = {term: name for term, name in weights.items() if run.overrides.get(name) == 0}

@@ -77,6 +77,9 @@ class Reproduction:
         return has_dataset and (not self.methods or method in self.methods)
 
     def _is_wanted(self, run: Run) -> bool:
+        """Return whether a run is selected, and scores all samples as the paper does."""
+        if run.holdout:
+            return False
         is_shown = run.dataset in CATALOGUE and self.shows(run.dataset, run.method)
         return is_shown and (not self.seeds or run.seed in self.seeds)
 
@@ -84,7 +87,7 @@ class Reproduction:
     def _plain(self) -> dict[tuple[str, str, str, float], list[Entry]]:
         entries = (entry for results in self.sources for entry in results.untuned())
         usual = (x for x in entries if self._is_wanted(x.run) and _has_usual_data(x.run))
-        return grouped(usual, lambda x: (x.run.method, x.run.dataset, *x.run.experiment[2:]))
+        return grouped(usual, lambda x: (x.run.method, x.run.dataset, *x.run.experiment[2:4]))
 
     def cell(self, method: str, dataset: str, rate: float, released: bool = False) -> Cell | None:
         """Return a cell of Table 1, under our protocol or under HSACC's `released` one."""
@@ -133,7 +136,7 @@ class Reproduction:
             if record.kind == study.kind and not record.searches
             for entry in results.listed_by(record)
             if self._is_wanted(run := entry.run)
-            and (run.method, run.dataset, *run.experiment[2:]) == ("hsacc", dataset, mask, RATE)
+            and (run.method, run.dataset, *run.experiment[2:4]) == ("hsacc", dataset, mask, RATE)
             and _is_listed_by(study, entry)
         ]
         if not (entries := _one_version([entry for _, entry in listed])):

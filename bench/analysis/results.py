@@ -11,6 +11,7 @@ from imvc.bench.analysis.staleness import Freshness, Staleness, given_way, told_
 from imvc.bench.plan.search import Search
 from imvc.bench.plan.selection import Rule, tuning_rule
 from imvc.bench.plan.slots import Slot
+from imvc.bench.plan.values import format_rate
 from imvc.bench.store.reference import reference_store, shipped_runs, shipped_studies
 from imvc.bench.store.run import Run, read_runs
 from imvc.bench.store.store import Store
@@ -198,4 +199,6 @@ class Results:
 
 
 def _place(run: Run) -> str:
-    return f"{run.title} on {dataset_title(run.dataset)} at rate {run.experiment.rate:g}"
+    """Return a run's method, dataset and rate, in words."""
+    rate = format_rate(f"{run.experiment.rate:g}", run.holdout)
+    return f"{run.title} on {dataset_title(run.dataset)} at rate {rate}"

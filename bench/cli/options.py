@@ -99,6 +99,11 @@ mask = click.option(
     help="sample, entry, anchor, mar, mnar, hsacc or given [sample; given if views are missing].",
 )
 views = list_option("--views", help="The views to use, counted from 0, or `all` [the usual ones].")
+holdout = click.option(
+    "--holdout",
+    metavar="SHARE",
+    help="Fit without this share of the samples, and score them by the method's predict [0].",
+)
 scaling = click.option(
     "--scaling",
     metavar="NAME",
@@ -166,6 +171,7 @@ training = together(
     list_option("--seeds", "--seed", help="Seeds, as in 0,1,2 [0-4]."),
     mask,
     views,
+    holdout,
     scaling,
     click.option(
         "--set", multiple=True, metavar="[METHOD.]KEY=VALUE", help="Change a parameter; repeatable."
@@ -200,6 +206,7 @@ filters = together(
     list_option("--seeds", "--seed", help="Only these seeds."),
     click.option("--mask", metavar="NAME", help="Only this mask."),
     list_option("--views", help="Only runs on these views, or on `all` of their dataset's."),
+    click.option("--holdout", metavar="SHARE", help="Only runs that held this share out; 0: none."),
     click.option(
         "--set", multiple=True, metavar="[METHOD.]KEY=VALUE", help="Only runs with this value."
     ),

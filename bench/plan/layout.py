@@ -14,6 +14,7 @@ from imvc.bench.plan.spec import RunSpec, Settings, canonical, digest
 from imvc.bench.plan.study import Study
 from imvc.bench.plan.trials import Candidate
 from imvc.datasets.dataset import Dataset, hash_arrays
+from imvc.datasets.errors import InputError
 from imvc.datasets.masks import GIVEN
 
 Runs = dict[RunSpec, Dataset]
@@ -39,6 +40,19 @@ def masks_of(study: Study, dataset: Dataset) -> tuple[str, list[float]]:
     return protocol, [round(float(np.mean(~np.all(dataset.given_masks, axis=2))), 2)]
 
 
+def _checked_split(data: Dataset, share: float) -> np.ndarray:
+    """Return which samples are held out. Refuse a split that leaves a part too small to score."""
+    held_out = data.held_out(share)
+    is_labelled = data.classes >= 0
+    for part, rows, advice in (("score", held_out, "Raise"), ("fit on", ~held_out, "Lower")):
+        if (count := is_labelled[rows].sum()) < data.n_classes:
+            raise InputError(
+                f"--holdout {share:g} leaves {count} labelled samples of {data.name} to {part}, "
+                f"fewer than its {data.n_classes} classes. {advice} it."
+            )
+    return held_out
+
+
 @dataclass
 class Layout:
     study: Study
@@ -49,6 +63,7 @@ class Layout:
     """By id, every run of this shard that may be made: trials, and what their winners bring."""
     _search_numbers: dict[str, int] = field(default_factory=dict)
     _mask_hashes: dict[tuple[Dataset, float, int], str] = field(default_factory=dict)
+    _split_hashes: dict[Dataset, str] = field(default_factory=dict)
 
     def add(self, setups: Sequence[Setup]) -> None:
         masks = {setup.dataset: masks_of(self.study, setup.dataset) for setup in setups}
@@ -81,10 +96,16 @@ class Layout:
     def _spec(
         self, settings: Settings, data: Dataset, protocol: str, rate: float, seed: int
     ) -> RunSpec:
+        """Return the run of these settings on one dataset, mask and seed."""
         if (data, rate, seed) not in self._mask_hashes:
             self._mask_hashes[data, rate, seed] = hash_arrays([data.masked(protocol, rate, seed)])
         mask = protocol, rate, self._mask_hashes[data, rate, seed]
-        return RunSpec(settings, data.name, data.view_indices, data.content_hash, *mask, seed)
+        spec = RunSpec(settings, data.name, data.view_indices, data.content_hash, *mask, seed)
+        if not (share := self.study.holdout):
+            return spec
+        if data not in self._split_hashes:
+            self._split_hashes[data] = hash_arrays([_checked_split(data, share)])
+        return replace(spec, holdout=share, split_hash=self._split_hashes[data])
 
     def _keep(self, specs: list[RunSpec], data: Dataset, leader: RunSpec) -> None:
         # By an id alone, so that shards agree whatever each finds stored.
@@ -94,6 +115,7 @@ class Layout:
                 self.specs.setdefault(spec.run_id, (spec, data))
 
     def _search(self, candidates: list[Candidate], tried: list[RunSpec]) -> Search:
+        """Return the search among the candidates, whose trials are the runs in `tried`."""
         asked = candidates[0].settings
         first = tried[0]
         place = [first.dataset, first.views, first.data_hash, first.mask_protocol, first.rate]
@@ -102,7 +124,7 @@ class Layout:
             for candidate, spec in zip(candidates, tried, strict=True)
         ]
         return Search(
-            cell=digest([asked.id, place]),
+            cell=digest([asked.id, place, *first.split]),
             settings_id=asked.id,
             fixed=canonical(asked.overrides),
             seed=SEARCH_SEED,

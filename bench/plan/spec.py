@@ -77,14 +77,24 @@ class RunSpec:
     rate: float
     mask_hash: str
     seed: int
+    holdout: float = 0
+    """The share of the samples that it is not fitted on, and is scored on."""
+    split_hash: str = ""
+    """Of which samples those are."""
 
     def mask(self, dataset: Dataset) -> np.ndarray:
         return dataset.masked(self.mask_protocol, self.rate, self.seed)
 
     @cached_property
     def run_id(self) -> str:
+        """Return a hash of all that can move the run's scores."""
         # The dataset's name, the protocol and the rate count although the hashes cover what is
         # trained on: a stored row is filed under them, and can stand in only one cell.
         data = [self.dataset, self.views, self.data_hash]
         mask = [self.mask_protocol, self.rate, self.mask_hash]
-        return digest([self.settings.id, data, mask, self.seed])
+        return digest([self.settings.id, data, mask, self.seed, *self.split])
+
+    @property
+    def split(self) -> list[Any]:
+        """Return what holding samples out adds to an id, which is nothing for an ordinary run."""
+        return [self.holdout, self.split_hash] if self.holdout else []

@@ -33,6 +33,14 @@ def _split_names(text: str) -> list[str]:
     return [text] if "," in text and os.path.exists(text) else split_list(text)  # noqa: PTH110
 
 
+def _check_holdout(share: float) -> float:
+    """Return the share of samples to hold out, or refuse one that leaves nothing to fit on."""
+    if not 0 <= share < 1:
+        hint = f" For {share:g}%, write {share / 100:g}." if 1 < share < 100 else ""
+        raise InputError(f"--holdout is a share from 0 to below 1, and {share:g} is not.{hint}")
+    return abs(round(share, 12))
+
+
 _ONCE_EACH = AfterValidator(lambda items: list(dict.fromkeys(items)))
 _NOT_EMPTY = Field(min_length=1)
 Index = Annotated[int, Field(ge=0, lt=2**31)]
@@ -42,6 +50,7 @@ Rates = Annotated[
 ]
 Seeds = Annotated[list[Index], _NOT_EMPTY, integers("seeds"), _ONCE_EACH]
 Views = Annotated[Annotated[list[Index], _NOT_EMPTY] | Literal["all"], listed(parse_views)]
+Holdout = Annotated[float, AfterValidator(_check_holdout)]
 MaskName = Annotated[str, one_of(MEANINGS, "mask")]
 Count = Annotated[int, Field(ge=1)]
 Epochs = Annotated[list[Count], integers("epochs"), _ONCE_EACH]
@@ -139,6 +148,8 @@ class Study(Choosing, TableOptions):
     """`sample`; or `given`, for data that comes with missing views or masks."""
     views: Views | None = None
     """Indices from 0, or "all" for every view of each dataset. The default is its usual ones."""
+    holdout: Holdout = 0
+    """The share of the samples that no fit, tuning or checkpoint sees. Only they are scored."""
     scaling: Annotated[str, AfterValidator(scaling_name)] | None = None
     precision: Precision = "float32"
     set: Changes = {}
@@ -179,6 +190,7 @@ class Study(Choosing, TableOptions):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
+        """Refuse fields that do not go with the kind of study, or with each other."""
         for field, kind in (("grids", "sweep"), ("counts", "views"), ("variants", "ablate")):
             if getattr(self, field) and self.kind != kind:
                 raise InputError(f'{field} belongs to a study with kind = "{kind}".')
@@ -188,6 +200,11 @@ class Study(Choosing, TableOptions):
             len(self.methods) > 1 or self.methods[0].method.lower() == "all"
         ):
             raise InputError(f"Name one method for {self.kind}, as in: bench {self.kind} hsacc")
+        if self.holdout and self.snapshots:
+            raise InputError(
+                "A run with --holdout keeps its held-out samples' clusters, and no embeddings. "
+                "Leave out --snapshots or --holdout."
+            )
         needs_workers = self.jobs != 1 or self.timeout or self.scheduler
         if needs_workers and any(row.method.startswith(IN_MEMORY) for row in self.methods):
             raise InputError(

@@ -119,5 +119,15 @@ def format_value(value: Any) -> str:
     return f"{value:.12g}" if is_short else str(value)
 
 
+def format_rate(rate: str, holdout: float) -> str:
+    """Return a rate as text, with the share of held-out samples if there are any."""
+    return f"{rate} ({format_percent(holdout)} held out)" if holdout else rate
+
+
+def format_percent(share: float) -> str:
+    """Return 0.125 as `12.5%`."""
+    return f"{100 * share:.10g}%"
+
+
 def format_settings(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={format_value(value)}" for key, value in settings.items())

@@ -9,7 +9,7 @@ from imvc.bench.analysis.notes import Kind, Note, counted, detail, grouped, list
 from imvc.bench.analysis.timing import Times
 from imvc.bench.plan.protocol import VERSION
 from imvc.bench.plan.selection import tuning_rule
-from imvc.bench.plan.values import format_settings
+from imvc.bench.plan.values import format_percent, format_settings
 from imvc.datasets.catalogue import dataset_title
 from imvc.datasets.masks import MEANINGS
 from imvc.datasets.preparation import MEANINGS as STEPS
@@ -38,8 +38,14 @@ def seeds_phrase(cells: Iterable[Cell], statistic: str = "mean ± standard devia
 
 
 def scores_sentence(cells: Cells, no_spread: bool = False) -> str:
+    """Return a caption's sentence on what was scored, over which seeds, and at which epoch."""
     seeds = seeds_phrase(cells, "mean") if no_spread else seeds_phrase(cells)
-    return f"Scores in percent ({seeds}), {cells.rule.caption}."
+    shares = {cell.first.holdout for cell in cells}
+    if len(shares) == 1 and (share := max(shares)):
+        scored = f"on the held-out {format_percent(share)} of the samples"
+        return f"Scores in percent {scored} ({seeds}), {cells.rule.caption}."
+    mixed = "Blocks marked held out score only those samples." if any(shares) else ""
+    return sentences(f"Scores in percent ({seeds}), {cells.rule.caption}.", mixed)
 
 
 def tuning_sentence(cells: Cells) -> str:
@@ -86,8 +92,21 @@ def preparation_notes(cells: Cells) -> list[Note]:
     ]
 
 
+def holdout_notes(cells: Cells) -> list[Note]:
+    """Return a note on how the held-out samples were scored, if any cell has some."""
+    shares = sorted({cell.first.holdout for cell in cells} - {0})
+    if not shares:
+        return []
+    text = (
+        f"Held out: {' or '.join(map(format_percent, shares))} of the samples, the same for every "
+        "method and seed. They alone are scored, by predict. Fitting, tuning and the choice of "
+        "checkpoint see only the others."
+    )
+    return [Note(Kind.HELD_OUT, text)]
+
+
 def protocol_notes(cells: Cells) -> list[Note]:
-    """Return what the rate means, any lower precision, and how the views were prepared."""
+    """Return what was held out, what the rate means, any lower precision, and the preparation."""
     runs = [cell.first for cell in cells]
     texts = [
         f"Under the {mask} mask, the rate is {MEANINGS[mask]}."
@@ -99,7 +118,7 @@ def protocol_notes(cells: Cells) -> list[Note]:
         for name, own in by_precision.items()
         if name != "float32"
     ]
-    return [*map(detail, texts), *preparation_notes(cells)]
+    return [*holdout_notes(cells), *map(detail, texts), *preparation_notes(cells)]
 
 
 def times_sentence(times: Times) -> str:

@@ -19,9 +19,19 @@ log = logging.getLogger("imvc")
 _NAMES: dict[str, Callable[[Cell], tuple[str, str]]] = {
     "row": lambda cell: (cell.row.method.replace(":", "_"), cell.row.label),
     "column": lambda cell: (cell.first.dataset, cell.column),
-    "block": lambda cell: (f"{cell.rate:g}", cell.block),
-    "mask": lambda cell: (cell.first.experiment.mask, cell.first.experiment.mask),
+    "block": lambda cell: (_with_holdout(f"{cell.rate:g}", cell), cell.block),
+    "mask": lambda cell: (_protocol(cell), _protocol(cell)),
 }
+
+
+def _with_holdout(name: str, cell: Cell) -> str:
+    """Return a part of a file's name, with the cell's held-out share if it has one."""
+    return f"{name}_holdout{cell.first.holdout:.12g}" if cell.first.holdout else name
+
+
+def _protocol(cell: Cell) -> str:
+    """Return the name of what the cells of one curve share: the mask and the held-out share."""
+    return _with_holdout(cell.first.experiment.mask, cell)
 
 
 @dataclass
@@ -91,7 +101,7 @@ class Plotting:
             log.warning(fault)
 
     def rates(self, metric: str, x: str) -> None:
-        for own in self.cells.split(lambda cell: (cell.column, cell.first.experiment.mask)):
+        for own in self.cells.split(lambda cell: (cell.column, _protocol(cell))):
             drawn, notes = (own, []) if self.every_row else plots.fewest_lines(own, metric)
             drawing = plots.rates(drawn, metric, x)
             name = self._name(f"rates_{metric}", own.cells[0], "column", "mask")

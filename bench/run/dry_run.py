@@ -34,6 +34,7 @@ def _card_count(rounds: Rounds) -> int:
 
 
 def _listed(rounds: Rounds) -> dict[str, dict[str, Any]]:
+    """Return the rows of one study's trials and runs, by run id."""
     trials, runs, searches = rounds.outlook()
     to_train = {spec.run_id for spec in (*trials.to_train, *runs.to_train)}
     cards = _card_count(rounds)
@@ -45,6 +46,7 @@ def _listed(rounds: Rounds) -> dict[str, dict[str, Any]]:
         spec, dataset = rounds.plan.specs[run_id]
         on_card = bool(cards) and not runs.needs_cpu(spec)
         estimate = estimate_on_card if on_card else estimate_on_cpu
+        is_declined = spec.holdout and spec.settings.method.contract.why_it_cannot_predict
         return {
             "run_id": run_id,
             "method": spec.settings.method.name,
@@ -55,7 +57,7 @@ def _listed(rounds: Rounds) -> dict[str, dict[str, Any]]:
             "seed": spec.seed,
             "changes": format_settings(spec.settings.overrides),
             "stored": run_id not in to_train,
-            "seconds": estimate(spec, dataset),
+            "seconds": 0 if is_declined else estimate(spec, dataset),
             "cards": cards if on_card else 0,
         }
 

@@ -8,9 +8,9 @@ from functools import lru_cache
 import numpy as np
 
 from imvc.bench.plugins.registered import describe_error
-from imvc.bench.run.fit import DeclinedError, fit
+from imvc.bench.run.fit import DeclinedError, Samples, fit
 from imvc.bench.run.records import failure, finished
-from imvc.bench.run.scoring import score
+from imvc.bench.run.scoring import score, score_held_out
 from imvc.bench.run.task import Task
 from imvc.bench.store.schema import RunRecord
 from imvc.datasets.dataset import Dataset
@@ -19,8 +19,18 @@ _OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory|ALL
 
 
 @lru_cache(maxsize=1)  # the runs on one mask follow each other
-def _prepared(data: Dataset, mask: bytes) -> list[np.ndarray]:
-    return data.prepared(np.frombuffer(mask, bool).reshape(data.n_samples, -1), data.n_classes)
+def _prepared(data: Dataset, mask_bytes: bytes, holdout: float) -> tuple[Samples, Samples | None]:
+    """Return the prepared samples to fit on, and those that are held out, if any."""
+    mask = np.frombuffer(mask_bytes, bool).reshape(data.n_samples, -1)
+    if not holdout:
+        return Samples(data.prepared(mask, data.n_classes), mask), None
+    held_out = data.held_out(holdout)
+    views = data.prepared(mask, data.n_classes, held_out)
+
+    def part(rows: np.ndarray) -> Samples:
+        return Samples([view[rows] for view in views], mask[rows])
+
+    return part(~held_out), part(held_out)
 
 
 def _lacked_memory_or_time(error: BaseException) -> bool:
@@ -30,14 +40,18 @@ def _lacked_memory_or_time(error: BaseException) -> bool:
 
 
 def execute(task: Task, on_epoch: Callable[[int], None] = lambda epoch: None) -> RunRecord:
-    """The record of the run, whether it succeeds, fails or is not applicable."""
+    """Return the record of the run, whether it succeeds, fails or is not applicable."""
     spec, data, conditions = task
     method, mask = spec.settings.method, spec.mask(data)
     if method.fault:
         return failure(task, method.fault)
     try:
-        views = _prepared(data, mask.tobytes())
-        fitted = fit(spec.settings, views, mask, data.n_classes, spec.seed, conditions, on_epoch)
+        if spec.holdout and (why := method.contract.why_it_cannot_predict):
+            raise DeclinedError(why)
+        seen, unseen = _prepared(data, mask.tobytes(), spec.holdout)
+        fitted = fit(
+            spec.settings, *seen, data.n_classes, spec.seed, conditions, on_epoch, held_out=unseen
+        )
     except DeclinedError as reason:
         return finished(task, RunRecord({"status": "unsupported", "error": str(reason)}))
     except (Exception, SystemExit) as error:
@@ -45,4 +59,7 @@ def execute(task: Task, on_epoch: Callable[[int], None] = lambda epoch: None) ->
             raise
         described = describe_error(error, method.sources)
         return failure(task, described, traceback.format_exc(), _lacked_memory_or_time(error))
+    if spec.holdout:
+        held_out = data.held_out(spec.holdout)
+        return finished(task, score_held_out(fitted, data.classes, mask, held_out))
     return finished(task, score(fitted, data.classes, mask))

@@ -4,8 +4,8 @@ No true class comes in here, so no method can be handed one.
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,13 +20,20 @@ from imvc.bench.run.task import Conditions
 from imvc.datasets.masks import hide
 from imvc.datasets.streams import Stream, random_stream
 from imvc.methods.core.base import Snapshot
-from imvc.methods.core.checkpoints import keeping_last_epochs
+from imvc.methods.core.checkpoints import keeping_last_epochs, remember
 from imvc.methods.core.compiling import compiling
 from imvc.methods.core.contract import checked_answer, fit_predict, unsupported_reason
 
 
 class DeclinedError(Exception):
     """The method's reason why it cannot take the data."""
+
+
+class Samples(NamedTuple):
+    """Some samples' prepared views, and the N×V mask that they meet."""
+
+    views: Sequence[np.ndarray]
+    mask: np.ndarray
 
 
 def fit(
@@ -38,8 +45,13 @@ def fit(
     conditions: Conditions,
     on_epoch: Callable[[int], None] = lambda epoch: None,
     random_state: int | None = None,
+    held_out: Samples | None = None,
 ) -> Fitted:
-    """The seed gives the shuffle and, unless it is named, the method's `random_state`."""
+    """Fit a method on the views under the mask, and return all that it leaves behind.
+
+    The seed gives the shuffle and, unless it is named, the method's `random_state`. The `held_out`
+    samples go to the method's `predict` alone, and only once its training has ended.
+    """
     if random_state is None:
         random_state = int(random_stream(seed, Stream.MODEL).randint(2**31 - 1))
     # Files are often sorted by class, so the row number alone would give the labels away.
@@ -50,8 +62,16 @@ def fit(
         labels, embedding = checked_answer(raw, len(mask))
         return Snapshot(labels[back], None if embedding is None else embedding[back])
 
+    restorers: dict[int, Callable[[], None]] = {}
+
+    def on_checkpoint(epoch: int, raw: Any) -> None:
+        if held_out and contract.restores_checkpoints:
+            restorers[epoch] = remember(model, raw)
+
     judge = shared_judge(views, mask, n_clusters)
-    recorder = Recorder(unshuffled, judge, settings.epochs, conditions.snapshots, on_epoch)
+    recorder = Recorder(
+        unshuffled, judge, settings.epochs, conditions.snapshots, on_epoch, on_checkpoint
+    )
     warm_up()
     with (
         compiling(conditions.compile) as compiler,
@@ -67,11 +87,19 @@ def fit(
         model = contract.create(settings.params, n_clusters, random_state, conditions.device)
         if reason := unsupported_reason(model, tuple(x.shape[1] for x in views), mask[order]):
             raise DeclinedError(reason)
-        given = contract.scaled(hide((x[order] for x in views), mask[order]), settings.params)
+        given = hide((x[order] for x in views), mask[order])
+        scale = contract.scaling(given, settings.params)
+        given = scale(given)
         before = [view.tobytes() for view in given] if conditions.watches_input else None
         raw = fit_predict(model, given, recorder.callback(), overwrite=before is None)
         (wall, processor), tf32 = clocks() - started - recorder.seconds, allows_tf32()
+        if held_out:
+            predicted = _predict(model, held_out, scale, seed, restorers)
     fitted = recorder.finish(unshuffled(raw))
+    if held_out:
+        *earlier, last = fitted.checkpoints
+        fitted.predicted = {epoch: predicted[epoch] for epoch in earlier if epoch in predicted}
+        fitted.predicted[last] = predicted[None]
     fitted.notes, fitted.compiled, fitted.tf32 = notes, compiler.is_used, tf32
     if np.shape(weights := getattr(model, "view_weights_", ())) == (len(views),):
         fitted.view_weights = np.asarray(weights)
@@ -83,3 +111,25 @@ def fit(
     if before is not None:
         fitted.changed_input = before != [np.asarray(view).tobytes() for view in given]
     return fitted
+
+
+def _predict(
+    model: Any,
+    samples: Samples,
+    scale: Callable[[list[np.ndarray]], list[np.ndarray]],
+    seed: int,
+    restorers: Mapping[int, Callable[[], None]],
+) -> dict[int | None, np.ndarray]:
+    """Return the samples' clusters by the fitted model (under None), and at each checkpoint."""
+    views, mask = samples
+    order = random_stream(seed, Stream.SHUFFLE).permutation(len(mask))
+
+    def clusters() -> np.ndarray:
+        given = scale(hide((view[order] for view in views), mask[order]))
+        return checked_answer(model.predict(given), len(mask)).labels[np.argsort(order)]
+
+    predicted: dict[int | None, np.ndarray] = {None: clusters()}
+    for epoch, restore in restorers.items():
+        restore()
+        predicted[epoch] = clusters()
+    return predicted

@@ -14,17 +14,17 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 
 from imvc.bench.plan.selection import PEAK, Rule
 from imvc.bench.plan.spec import RunSpec
-from imvc.bench.plan.values import format_settings
+from imvc.bench.plan.values import format_rate, format_settings
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 
 
 def run_name(spec: RunSpec) -> str:
+    """Return how messages name a run."""
     settings = spec.settings
+    rate = format_rate(f"{spec.rate:g}", spec.holdout)
     changes = f" ({format_settings(settings.overrides)})" if settings.overrides else ""
-    return (
-        f"{settings.method.name}{changes} on {spec.dataset}, rate {spec.rate:g}, seed {spec.seed}"
-    )
+    return f"{settings.method.name}{changes} on {spec.dataset}, rate {rate}, seed {spec.seed}"
 
 
 def _kind(spec: RunSpec) -> tuple[str, str]:

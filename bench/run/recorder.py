@@ -40,6 +40,8 @@ class Fitted:
     compiled: bool = False
     tf32: bool = False
     changed_input: bool = False
+    predicted: dict[int | None, np.ndarray] = field(default_factory=dict)
+    """The clusters of the held-out samples, at each checkpoint that the method can go back to."""
 
     def chosen(self, rule: Rule) -> Mapping[str, Any]:
         """The measures of the checkpoint that a rule chooses without labels."""
@@ -54,7 +56,10 @@ class Recorder:
         total_epochs: int | None,
         snapshot_epochs: Collection[int],
         on_epoch: Callable[[int], None],
+        on_checkpoint: Callable[[int, Any], None],
     ) -> None:
+        """Start an empty record. `on_checkpoint` gets each but the last, as the method gave it."""
+        self._on_checkpoint = on_checkpoint
         self._read, self._judge, self._total = read, judge, total_epochs
         self._asked, self._on_epoch = snapshot_epochs, on_epoch
         self._checkpoints: Checkpoints[Snapshot] = Checkpoints(total_epochs)
@@ -77,6 +82,7 @@ class Recorder:
     def _record(
         self, epoch: int, losses: Mapping[str, Any], snapshot: Callable[[], Any] | None
     ) -> None:
+        """Keep an epoch's losses, and its snapshot if that is due or was asked for."""
         if self._last_epoch is not None and epoch <= self._last_epoch:
             raise ContractError(
                 f"it reported epoch {epoch} after epoch {self._last_epoch}; "
@@ -94,7 +100,10 @@ class Recorder:
         wanted = is_due or epoch in self._asked
         if snapshot is not None and wanted and epoch != self._total:  # the last is the answer
             with generators_restored():
-                self._keep(epoch, self._read(snapshot()), is_due)
+                raw = snapshot()
+                self._keep(epoch, self._read(raw), is_due)
+                if is_due:
+                    self._on_checkpoint(epoch, raw)
         self._on_epoch(epoch)
 
     def _keep(self, epoch: int | None, answer: Snapshot, is_checkpoint: bool) -> None:

@@ -10,7 +10,7 @@ from imvc.bench.plugins.variables import variable_hash
 from imvc.bench.run import machine
 from imvc.bench.run.devices import device_of
 from imvc.bench.run.task import Task
-from imvc.bench.store.schema import SCHEMA_VERSION, RunRecord
+from imvc.bench.store.schema import FIRST_VERSION, HOLDOUT_VERSION, RunRecord
 from imvc.datasets.dataset import Dataset
 
 
@@ -26,12 +26,13 @@ def finished(task: Task, outcome: RunRecord) -> RunRecord:
 
 
 def _describe(task: Task) -> dict[str, Any]:
+    """Return the columns that are known before the run is made."""
     spec, dataset, conditions = task
     settings, method, mask = spec.settings, spec.settings.method, spec.mask(dataset)
     device = device_of(method, conditions.device)
     return {
         "run_id": spec.run_id,
-        "schema_version": SCHEMA_VERSION,
+        "schema_version": HOLDOUT_VERSION if spec.holdout else FIRST_VERSION,
         "method": method.name,
         "method_title": method.contract.title,
         "revision": method.revision,
@@ -54,6 +55,7 @@ def _describe(task: Task) -> dict[str, Any]:
         "missing_share": float((~mask).mean()),
         "mask_hash": spec.mask_hash,
         "seed": spec.seed,
+        "holdout": spec.holdout,
         "notes": [],
         "device": device,
         "threads": conditions.threads,

@@ -33,6 +33,8 @@ class Experiment(NamedTuple):
     data_hash: str
     mask: str
     rate: float
+    holdout: float = 0
+    """The share of the samples that were kept from fitting, and alone are scored."""
 
 
 class Machine(NamedTuple):
@@ -119,6 +121,11 @@ class Run:
         return self.experiment.dataset
 
     @property
+    def holdout(self) -> float:
+        """Return the share of held-out samples, which is 0 for an ordinary run."""
+        return self.experiment.holdout
+
+    @property
     def epochs(self) -> int | None:
         return self.at(LAST).epoch if self.is_ok else None
 
@@ -146,6 +153,7 @@ class Run:
             "mask": self.experiment.mask,
             "rates": self.experiment.rate,
             "seeds": self.seed,
+            "holdout": self.holdout or None,
             "set": self.overrides,
         }
         return command_line("run", {**options, **self.extra.reading, **more})
@@ -193,6 +201,7 @@ def _checkpoint(row: Mapping[str, Any], rule: Rule) -> Checkpoint:
 
 
 def _run(row: Mapping[str, Any], store: Store) -> Run:
+    """Return a stored row as an object."""
     rules = [rule for rule in RULES.values() if row[rule.columns["acc"]] is not None]
     return Run(
         id=row["run_id"],
@@ -205,7 +214,9 @@ def _run(row: Mapping[str, Any], store: Store) -> Run:
         params=_decoded(row["params"]),
         overrides=_decoded(row["overrides"]),
         preset=row["preset"],
-        experiment=Experiment(row["dataset"], row["data_hash"], row["mask_protocol"], row["rate"]),
+        experiment=Experiment(
+            row["dataset"], row["data_hash"], row["mask_protocol"], row["rate"], row["holdout"]
+        ),
         views=tuple(row["views"]),
         view_dims=row["view_dims"],
         preparation=row["preparation"] or (),

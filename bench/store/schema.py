@@ -8,7 +8,11 @@ import pyarrow as pa
 
 from imvc.bench.plan.selection import RULES
 
-SCHEMA_VERSION = 1
+FIRST_VERSION = 1
+HOLDOUT_VERSION = 2
+"""Of held-out runs alone. Earlier releases refuse them, and so cannot mix them with others."""
+SCHEMA_VERSION = HOLDOUT_VERSION
+"""The newest that this release reads."""
 
 # Always explicit: an inferred schema fails on a failed run's null scores, and silently drops a
 # column that the first file lacks.
@@ -66,6 +70,7 @@ RUNS = pa.schema(
         "n_parameters": pa.int64(),
         "preparation": pa.list_(pa.string()),
         "instruction_set": pa.string(),
+        "holdout": pa.float64(),
     }
 )
 

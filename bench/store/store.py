@@ -129,6 +129,7 @@ class Store:
         for path, error in unread.items():
             self._on_damage(path, error)
         flags = {name: runs[name].eq(True) for name in ("compiled", "reference", "imported")}
+        runs["holdout"] = runs["holdout"].fillna(0)
         # Two rates that differ in their last bits were once stored apart.
         runs, conflicts = count_copies([runs.assign(rate=runs["rate"].round(12), **flags)])
         for run_id, doubt in conflicts.items():

@@ -104,6 +104,18 @@ def _remembered(value: Any) -> Callable[[], Any]:
     return lambda: value
 
 
+def remember(method: Any, answer: Any) -> Callable[[], None]:
+    """Return a function that puts a deep method back into its present state.
+
+    Args:
+        method: In training, just after its snapshot.
+        answer: That snapshot, which becomes its `labels_` and `embedding_`.
+    """
+    attributes = _remembered(vars(method))
+    labels, embedding = answer
+    return lambda: vars(method).update(attributes(), labels_=labels, embedding_=embedding)
+
+
 class Peak:
     """Follows a deep method's training, and remembers its checkpoint of highest agreement."""
 

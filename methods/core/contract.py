@@ -2,7 +2,7 @@
 
 import inspect
 from collections import ChainMap
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
@@ -69,11 +69,28 @@ class Contract:
             own["scaling"] = SAFE_SCALING
         return {"scaling": self._own_text("scaling") or "standard"} | own
 
-    def scaled(self, views: list[np.ndarray], params: Mapping[str, Any]) -> list[np.ndarray]:
-        """The views as the method is to get them: scaled, unless it does that itself."""
+    def scaling(
+        self, views: list[np.ndarray], params: Mapping[str, Any]
+    ) -> Callable[[list[np.ndarray]], list[np.ndarray]]:
+        """Return a function that scales any views as fitted on these, unless the method does."""
         if self.takes("scaling"):
-            return views
-        return [Scaler.fit(view, params["scaling"]).transform(view) for view in views]
+            return list
+        scalers = [Scaler.fit(view, params["scaling"]) for view in views]
+        return lambda given: list(map(Scaler.transform, scalers, given))
+
+    @property
+    def why_it_cannot_predict(self) -> str | None:
+        """Return why the method cannot cluster samples that it was not fitted on, if so."""
+        if not callable(getattr(self.factory, "predict", None)):
+            return "it has no predict, so it cannot cluster held-out samples"
+        if not getattr(self.factory, "inductive", True):
+            return "it embeds only the samples that it is fitted on, and no held-out ones"
+        return None
+
+    @property
+    def restores_checkpoints(self) -> bool:
+        """Return whether `remember` can take a fitted method back to one of its checkpoints."""
+        return bool(getattr(self.factory, "_has_checkpoints", False))
 
     def resolve_annotations(self) -> None:
         """Read the parameters' types now, while a plugin's module can still be found."""

@@ -59,6 +59,7 @@ def made_up(method="hsacc", acc=0.5, seed=0, dataset="landuse_21", overrides=Non
     row |= columns
     row["settings_id"] = digest([row[key] for key in ("method", "revision", "params")])
     keys = ("settings_id", "dataset", "data_hash", "views", "mask_protocol", "rate", "seed")
+    keys += ("holdout",) if row.get("holdout") else ()
     return RunRecord(row | {"run_id": digest([row[key] for key in keys])})
 
 

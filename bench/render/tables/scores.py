@@ -77,6 +77,7 @@ def score_table(
 
     lines = []
     records = []
+    has_holdout = any(cell.first.holdout for cell in cells)
     for own in cells.split(lambda cell: (cell.block, cell.row)):
         first = own.cells[0]
         across = {column: own.at(first.block, first.row, column) for column in cells.columns}
@@ -89,6 +90,8 @@ def score_table(
             numbers = _numbers(cell, csv_metrics(options))
             record |= {f"{column} {name}": number for name, number in numbers.items()}
         record |= {"mask": first.first.experiment.mask, "epoch": cells.rule.short_caption}
+        if has_holdout:
+            record["holdout"] = first.first.holdout
         records.append(record)
 
     text = captions.sentences(

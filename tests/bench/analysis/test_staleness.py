@@ -330,6 +330,6 @@ def test_reading_changes_no_stored_file(line):
 def test_a_newer_format_is_refused_untouched(line):
     fill([made_up()])
     (path,) = Path("results/runs").iterdir()
-    pd.read_parquet(path).assign(schema_version=2, views="1,2").to_parquet(path)
+    pd.read_parquet(path).assign(schema_version=99, views="1,2").to_parquet(path)
     before = files_of("results")
     assert "Upgrade" in bench(line, code=2).stderr and files_of("results") == before
