@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-from imvc.bench.analysis.cells import Cells
-from imvc.bench.analysis.labelling import has_unusual_views
 from imvc.bench.analysis.notes import grouped
 from imvc.bench.analysis.results import Entry, Results
 from imvc.bench.plan.protocol import PROTOCOL, RATE, SEEDS
@@ -24,27 +22,29 @@ def shipped_alone(seeds: Collection[int] = SEEDS) -> Results:
     return shipped.keeping(run for run in runs if run.seed in seeds and is_prepared_as_usual(run))
 
 
-def board_entries(datasets: Collection[str] = BOARD) -> list[Entry]:
-    """Return the leaderboard's runs on these datasets."""
+def board_entries(datasets: Collection[str] = BOARD, all_views: bool = False) -> list[Entry]:
+    """Return the leaderboard's runs.
+
+    Parameters
+    ----------
+    datasets : collection of str
+        The catalogue's names of those to keep.
+    all_views : bool
+        Whether to take the runs on every view of each dataset, and not on its usual two.
+    """
+
+    def has_wanted_views(run: Run) -> bool:
+        """Return whether a run is on the views that were asked for."""
+        listed = CATALOGUE[run.dataset]
+        return list(run.views) == (list(range(len(listed.widths))) if all_views else listed.views)
+
     return [
         entry
         for entry in one_row_each(shipped_alone().main(RULES[PROTOCOL["select"]]))
         if entry.run.dataset in datasets
-        and not has_unusual_views(entry.run)
+        and has_wanted_views(entry.run)
         and entry.run.experiment.mask == PROTOCOL["mask"]
         and entry.run.experiment.rate == RATE
-    ]
-
-
-def older_searches(cells: Cells) -> list[str]:
-    """Return a sentence on the shipped searches that the last version of the protocol made."""
-    searches = [cell.search for cell in cells if cell.search and cell.first.is_shipped]
-    # Only a space without scalings is too small for the protocol's trials.
-    scaled = (search for search in searches if "scaling" in search.trials[0].values)
-    if not (count := sum(len(search.trials) < PROTOCOL["tune"] for search in scaled)):
-        return []
-    return [
-        f"Six trials, and not eight, still stand behind {count} of its {len(searches)} searches."
     ]
 
 

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, isnan, log2, nan
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -16,8 +18,17 @@ from imvc.bench.analysis.confidence_set import FEWEST_DATASETS, confidence_set_p
 from imvc.bench.analysis.notes import Item
 from imvc.bench.analysis.significance import EXACT, Comparison, by_mask, compare
 from imvc.bench.analysis.statistics import LEVEL, holm, mean_interval
+from imvc.bench.analysis.timing import run_seconds
 
 _LEAST_LEAD = 1e-6
+
+
+class Deficit(NamedTuple):
+    """How far a method is below the rival that leads it most on one dataset."""
+
+    dataset: str
+    points: float
+    rival: Row
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,8 @@ class Standing:
     cells: Sequence[Cell]
     """On the datasets that count."""
     mean: float | None
+    n_in_mean: int
+    """The datasets on which it has a score."""
     mean_interval: tuple[float, float]
     rank: float
     """From 1 to the number of ranked methods. NaN for one that is not ranked."""
@@ -34,6 +47,21 @@ class Standing:
     p: float
     """Of Wilcoxon's test against a named rival, or NaN."""
     p_holm: float
+
+    @cached_property
+    def seconds_by_dataset(self) -> list[float]:
+        """Return the median seconds of a run, on each dataset where a processor timed one."""
+        medians = []
+        for cell in self.cells:
+            on_cpu = (run_seconds(run) for run in cell.successes if run.device == "cpu")
+            if timed := [seconds for seconds in on_cpu if seconds is not None]:
+                medians.append(median(timed))
+        return medians
+
+    @property
+    def typical_seconds(self) -> float | None:
+        """Return the median of those over the datasets, or None if it has none."""
+        return median(self.seconds_by_dataset) if self.seconds_by_dataset else None
 
     @property
     def record(self) -> tuple[int, int, int]:
@@ -83,6 +111,16 @@ class Ranking:
     def place_of(self, row: Row) -> int | None:
         rank = self.standing_of(row).rank
         return None if isnan(rank) else 1 + sum(each.rank < rank for each in self.ranked)
+
+    def deficits(self, row: Row) -> list[Deficit]:
+        """Return the datasets on which a rival leads a ranked row, the largest deficit first."""
+        rows = [each.row for each in self.ranked]
+        found = []
+        for dataset, leads in zip(self.datasets, self.leads[:, rows.index(row)], strict=True):
+            if (leads < 0).any():
+                rival = int(np.nanargmin(leads))
+                found.append(Deficit(dataset, -float(leads[rival]), rows[rival]))
+        return sorted(found, key=lambda deficit: -deficit.points)
 
     @property
     def datasets_needed(self) -> int:
@@ -210,12 +248,14 @@ def rank(
     p_holm = dict(zip(tested, holm(list(p.values())).tolist(), strict=True))
 
     def standing(place: int) -> Standing:
+        """Return the standing of the row at this index."""
         over_rival = leads[:, place, rival] if place != rival else np.empty(0)
         scores = [list(cell.scores(metric).values()) for cell in own_cells[place]]
         return Standing(
             row=rows[place],
             cells=own_cells[place],
             mean=means[place],
+            n_in_mean=sum(map(bool, scores)),
             mean_interval=mean_interval(list(filter(None, scores))),
             rank=rank_of.get(place, nan),
             leads=over_rival[~np.isnan(over_rival)],

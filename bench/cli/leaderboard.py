@@ -12,12 +12,17 @@ from imvc.bench.cli import options
 @click.command(cls=options.Grouped)
 @click.argument("method", required=False)
 @options.list_option("--datasets", "--dataset", help="Only these, for a quick look [all sixteen].")
+@click.option(
+    "--views",
+    type=click.Choice(["all"], case_sensitive=False),
+    help="Every view of each dataset [the usual two].",
+)
 @click.option("--verify", type=click.IntRange(1), metavar="N", help="Make N stored runs again.")
 @options.dry_run
 @options.finding_data
 @options.folders
 @options.machines
-def leaderboard(method: str | None, verify: int | None, **flags: Any) -> None:
+def leaderboard(method: str | None, views: str | None, verify: int | None, **flags: Any) -> None:
     """Print the ranking of the shipped methods; with a METHOD, run it and give its place.
 
     METHOD is a name or a plugin, as in: bench leaderboard my.py:Mine
@@ -30,25 +35,28 @@ def leaderboard(method: str | None, verify: int | None, **flags: Any) -> None:
 
     where = options.given(flags)
     typed = where.pop("datasets", None)
-    datasets = board.board_datasets(split_list(typed or ""))
-    command = command_line("leaderboard", {"datasets": typed}, *filter(None, [method]))
+    scope = board.Scope(board.board_datasets(split_list(typed or "")), all_views=bool(views))
+    arguments = [method] if method else []
+    command = command_line("leaderboard", {"datasets": typed, "views": views}, *arguments)
     is_dry = where.pop("dry_run", False)
     if method is None:
         if verify or is_dry:
             raise click.UsageError("Name a method, as in: bench leaderboard my.py:Mine")
         reports = Path(where.get("reports", "reports")).expanduser()
-        report, failures = board.show_board(datasets, reports, command)
+        report, failures = board.show_board(scope, reports, command)
     else:
         from imvc.bench.leaderboard.joining import join_board, protocol_study
 
-        study = protocol_study(method, datasets, **{"jobs": "auto"} | where)
+        study = protocol_study(method, scope, **{"jobs": "auto"} | where)
         if is_dry:
             return _list(study)
         if verify:
             return _verify(study, verify)
-        report, failures = join_board(study, datasets, command)
+        report, failures = join_board(study, scope, command)
     print_verdict(report.verdicts[0])
     print_table(report.tables["leaderboard"].table)
+    print()
+    print_table(report.tables["categories"].table)
     options.exit_after(failures)
 
 

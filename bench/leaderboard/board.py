@@ -1,28 +1,37 @@
 """The leaderboard's report, alone or with one more method."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from imvc.bench.analysis.baselines import board_entries, older_searches
+from imvc.bench.analysis.baselines import board_entries
 from imvc.bench.analysis.cells import Cells, Row, arrange
-from imvc.bench.analysis.notes import Kind, Note
-from imvc.bench.analysis.ranking import rank
+from imvc.bench.analysis.method_facts import facts_of
+from imvc.bench.analysis.notes import Kind, Note, in_words
+from imvc.bench.analysis.ranking import Ranking
+from imvc.bench.analysis.results import Entry
+from imvc.bench.leaderboard.all_views import absence_sentences, with_further_views
+from imvc.bench.leaderboard.categories import ALL_DATA, Category, categories
 from imvc.bench.plan.protocol import PROTOCOL, VERSION
 from imvc.bench.plan.selection import RULES
 from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.render import plots
 from imvc.bench.render.output import OutputFolder
 from imvc.bench.render.pages.writing import write_page
-from imvc.bench.render.report import Report, Written
+from imvc.bench.render.report import Report, Verdict, Written
 from imvc.bench.render.sections import reports_folder, verdict_of
 from imvc.bench.render.tables.comparison import comparison_table, comparisons
-from imvc.bench.render.tables.ranking import summary_table
-from imvc.bench.render.verdict import place_sentences, verdict_sentences
+from imvc.bench.render.tables.ranking import categories_table, standings_table
+from imvc.bench.render.verdict import loss_sentence, place_sentences, untested_sentences
 from imvc.datasets.catalogue import BOARD, FROM_CATALOGUE, expand_names
-from imvc.datasets.errors import InputError, match_name
+from imvc.datasets.errors import match_name
 
 RULE = RULES[PROTOCOL["select"]]
 _OPTIONS = TableOptions(metrics=["acc"], decimals=1)
+_DESIGN = (
+    "the leaderboard is no blind test of it: none of these datasets was loaded for its design, but "
+    "the design set out from the kinds of data on which the first version had lost here."
+)
 
 
 def board_datasets(typed: Sequence[str]) -> list[str]:
@@ -31,30 +40,102 @@ def board_datasets(typed: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(match_name(x, BOARD, "leaderboard dataset") for x in names)) or BOARD
 
 
-def show_board(datasets: Sequence[str], reports: Path, command: str) -> Written:
-    output = reports_folder(reports, "leaderboard", inputs=[])
-    cells = arrange(board_entries(datasets), RULE)
-    return Written(draw_board(cells, None, datasets, output, command))
+@dataclass(frozen=True)
+class Scope:
+    """Which datasets of the board are asked for, and on which views."""
+
+    datasets: Sequence[str]
+    all_views: bool = False
+
+    def shipped_entries(self) -> list[Entry]:
+        """Return the shipped runs that stand on this board."""
+        return with_further_views(board_entries(self.datasets, self.all_views))
+
+    def sentence(self) -> str:
+        """Say whether this is the leaderboard, or how it differs."""
+        differences = []
+        if len(self.datasets) < len(BOARD):
+            differences.append(f"has {len(self.datasets)} of its {len(BOARD)} datasets")
+        if self.all_views:
+            differences.append("takes all views of each dataset, and not the usual two")
+        if not differences:
+            return f"This is version {VERSION} of the leaderboard."
+        return f"This is not the leaderboard: it {in_words(differences)}."
+
+
+def show_board(scope: Scope, reports: Path, command: str) -> Written:
+    """Write the report of the shipped methods alone. `command` is quoted in it."""
+    output = board_folder(scope, reports, inputs=[])
+    return Written(draw_board(arrange(scope.shipped_entries(), RULE), None, scope, output, command))
+
+
+def board_folder(scope: Scope, reports: Path, inputs: Sequence[Path]) -> OutputFolder:
+    """Return where a board goes. That of all views does not replace the usual one."""
+    name = "leaderboard_all_views" if scope.all_views else "leaderboard"
+    return reports_folder(reports, name, inputs)
+
+
+def own_method_sentences(ranking: Ranking) -> list[str]:
+    """Say that the benchmark's own method is ours, how it was designed, and where it loses."""
+    sentences = []
+    for row in (each.row for each in ranking.ranked if facts_of(each.row.method).is_ours):
+        sentences += [f"{row.name} is our own method, and {_DESIGN}", loss_sentence(ranking, row)]
+    return sentences
+
+
+def nothing_to_tune(cells: Cells) -> list[str]:
+    """Name the methods without a search. The protocol tunes every one that declares a space."""
+    tuned = {cell.row for cell in cells if cell.search}
+    names = [row.label for row in cells.rows if row not in tuned]
+    return [f"Run as they are, having nothing to tune: {in_words(names)}."] if names else []
+
+
+def _verdict(name: str, category: Category, scope: str, absent: Sequence[str]) -> Verdict:
+    """Return what the page says of one category. `absent` names the methods that it lacks."""
+    ranking = category.ranking
+    verdict = verdict_of(ranking)
+    sentences = verdict.sentences
+    if ranking.is_named:
+        sentences = place_sentences(ranking)
+    elif name != ALL_DATA and not ranking.can_test:
+        sentences = untested_sentences(ranking)
+    return verdict._replace(
+        name=name,
+        sentences=[*sentences, *filter(None, [category.scope]), scope],
+        warnings=[*own_method_sentences(ranking), *verdict.warnings, *absent],
+    )
 
 
 def draw_board(
-    cells: Cells, row: Row | None, datasets: Sequence[str], output: OutputFolder, command: str
+    cells: Cells, row: Row | None, scope: Scope, output: OutputFolder, command: str
 ) -> Report:
-    is_new = not any(run.is_shipped for cell in cells if cell.row == row for run in cell.runs)
-    ranking = rank(cells, "acc", against=row, newcomer=row if is_new else None)
-    if ranking is None:
-        raise InputError("The leaderboard has no runs on these datasets. Choose others.")
-    sentences = place_sentences(ranking) if row else verdict_sentences(ranking)
-    if len(datasets) < len(BOARD):
-        scope = f"This is not the leaderboard: it has {len(datasets)} of its {len(BOARD)} datasets."
-    else:
-        scope = f"This is version {VERSION} of the leaderboard."
-    scope = " ".join([scope, *older_searches(cells)])
-    with Report(output, _OPTIONS) as report:
-        report.verdicts.append(verdict_of(ranking, [*sentences, scope]))
-        table = summary_table([ranking], has_verdicts=False).without_first_stub()
-        table.notes.insert(0, Note(Kind.VERDICT, scope))
-        report.add_table("leaderboard", table, command)
+    """Write a board's tables, figures and page.
+
+    Parameters
+    ----------
+    cells : Cells
+        The shipped ones, and those of the method that joins.
+    row : Row or None
+        The method whose place is asked for.
+    scope : Scope
+    output : OutputFolder
+    command : str
+        Quoted under each table and figure.
+    """
+    found = categories(cells, row)
+    ranking = found[ALL_DATA].ranking
+    absent = []
+    if scope.all_views:
+        shown = [entry for cell in cells for entry in cell.entries]
+        absent = absence_sentences(shown, board_entries(scope.datasets))
+    about = " ".join([scope.sentence(), *nothing_to_tune(cells)])
+    with Report(output, _OPTIONS, cells=list(cells)) as report:
+        report.verdicts += [_verdict(name, each, about, absent) for name, each in found.items()]
+        table = standings_table(ranking)
+        table.notes[:0] = [Note(Kind.VERDICT, text) for text in (about, *absent)]
+        report.add_table("leaderboard", table, command, is_detail=True)
+        rankings = {name: each.ranking for name, each in found.items()}
+        report.add_table("categories", categories_table(rankings, row), command)
         scores = comparison_table(cells, _OPTIONS, comparisons(cells, _OPTIONS, row), row)
         report.add_table("scores", scores, command, is_detail=True)
         report.retire_figures("ranking")

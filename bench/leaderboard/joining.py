@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from imvc.bench.analysis.baselines import beside, board_entries
+from imvc.bench.analysis.baselines import beside
 from imvc.bench.analysis.cells import arrange
 from imvc.bench.analysis.results import Entry, Results
-from imvc.bench.leaderboard.board import RULE, draw_board
+from imvc.bench.leaderboard.board import RULE, Scope, board_folder, draw_board
 from imvc.bench.plan.protocol import PROTOCOL
 from imvc.bench.plan.study import Study
 from imvc.bench.render.report import Written
-from imvc.bench.render.sections import reports_folder
 from imvc.bench.run.making import make_study, plan_for_store
 from imvc.bench.store.store import Store
 from imvc.datasets.catalogue import FROM_CATALOGUE
@@ -17,26 +16,29 @@ from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 
 
-def protocol_study(method: str, datasets: Sequence[str], **where: object) -> Study:
-    """A built-in method takes its shipped runs, and trains only what the board lacks."""
-    names = [FROM_CATALOGUE + name for name in datasets]
-    study = Study(**PROTOCOL | {"methods": method, "datasets": names, "reference": True} | where)
+def protocol_study(method: str, scope: Scope, **where: object) -> Study:
+    """Return the protocol's study of one method. A built-in one trains only what is not shipped."""
+    names = [FROM_CATALOGUE + name for name in scope.datasets]
+    fields = PROTOCOL | {"methods": method, "datasets": names, "reference": True}
+    if scope.all_views:
+        fields["views"] = "all"
+    study = Study(**fields | where)
     if len(study.methods) > 1 or method.lower() == "all":
         raise InputError("Name one method, as in: bench leaderboard my.py:Mine")
     return study
 
 
-def join_board(study: Study, datasets: Sequence[str], command: str) -> Written:
+def join_board(study: Study, scope: Scope, command: str) -> Written:
     """Run the protocol on the study's method alone, and rank it among the shipped ones."""
     planned = plan_for_store(study)
-    output = reports_folder(study.reports, "leaderboard", planned.inputs)
-    shipped = board_entries(datasets)
+    output = board_folder(scope, study.reports, planned.inputs)
+    shipped = scope.shipped_entries()
     _refuse_other_data(planned.datasets, shipped)
     record, failures = make_study(study, planned, command)
     own = Results.read(Store(study.results)).listed_by(record)
     cells = arrange(own + beside(own, shipped), RULE)
     row = next(cell.row for cell in cells if own[0] in cell.entries)
-    return Written(draw_board(cells, row, datasets, output, command), failures)
+    return Written(draw_board(cells, row, scope, output, command), failures)
 
 
 def _refuse_other_data(own: Sequence[Dataset], shipped: Sequence[Entry]) -> None:

@@ -1,9 +1,11 @@
 """The marks that stand for notes in a table. None is a number, which would pass for a citation."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from string import ascii_lowercase
 
 from imvc.bench.analysis.notes import Kind, Note
+from imvc.bench.render.table import Table
 
 _SYMBOLS = {
     Kind.COLLAPSED: "†",
@@ -31,6 +33,23 @@ class Footnotes(dict[str, Note]):
 
     def marks(self, notes: Iterable[Note]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(self.mark, notes)))
+
+    def adopt(self, table: Table) -> Table:
+        """Return a table under these footnotes' letters, so that tables on one page share them."""
+
+        def renamed(marks: Iterable[str]) -> tuple[str, ...]:
+            """Return the marks with their letters replaced. A symbol has one meaning already."""
+            return tuple(self.mark(table.footnotes[x]) if x.isalpha() else x for x in marks)
+
+        lines = []
+        for line in table.lines:
+            marks = renamed(line.marks)
+            values = [value._replace(marks=renamed(value.marks)) for value in line.values]
+            lines.append(line._replace(marks=marks, values=values))
+        used = table.marks()
+        old = [mark for mark in table.footnotes if mark in used]
+        footnotes = {new: table.footnotes[x] for new, x in zip(renamed(old), old, strict=True)}
+        return replace(table, lines=lines, footnotes=footnotes)
 
 
 def flags(notes: Iterable[Note]) -> str:

@@ -7,13 +7,18 @@ from imvc.bench.render.formats.styling import styled_table
 from imvc.bench.render.formats.terminal import print_table
 from imvc.bench.render.report import PAGE, Report, Verdict
 from imvc.bench.render.table import Caption
+from imvc.bench.render.tables.ranking import standings_table
 
 _MOST_ROWS = 27
 _WIDTH = 100
 
 
 def print_verdict(verdict: Verdict) -> None:
-    print(*verdict.sentences, *verdict.warnings, end="\n\n")
+    """Print a verdict's sentences, and its warnings on a line of their own."""
+    print(*verdict.sentences)
+    if verdict.warnings:
+        print(*verdict.warnings)
+    print()
 
 
 def print_report(report: Report) -> None:
@@ -34,8 +39,7 @@ def print_summary(report: Report) -> None:
     else:
         verdict = report.verdicts[0]
         print(fill(verdict.sentences[0], _WIDTH))
-        board = styled_table(verdict.board, report.options)
-        board = board.with_columns([x for x, (group, _) in enumerate(board.columns) if not group])
+        board = styled_table(standings_table(verdict.ranking, with_facts=False), report.options)
         lines = board.lines[:_MOST_ROWS]
         caption = Caption(board.caption.title, "The page explains the marks.")
         print_table(replace(board, caption=caption, lines=lines), with_notes=False)

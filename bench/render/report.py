@@ -12,7 +12,9 @@ from typing import NamedTuple, Self
 
 import pandas as pd
 
+from imvc.bench.analysis.cells import Cell
 from imvc.bench.analysis.figure_sources import FigureSources
+from imvc.bench.analysis.ranking import Ranking
 from imvc.bench.analysis.results import Entry
 from imvc.bench.plan.spec import digest
 from imvc.bench.plan.table_options import TableOptions
@@ -43,12 +45,12 @@ class TableItem(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """Who is best at one rate."""
+    """Who is best at one rate, or in one category of the leaderboard."""
 
-    rate: str
+    name: str
     sentences: Sequence[str]
     warnings: Sequence[str]
-    board: Table
+    ranking: Ranking
 
 
 class FigureItem(NamedTuple):
@@ -75,6 +77,8 @@ class Report:
     """The numbers of every table and figure, by name."""
     verdicts: list[Verdict] = field(default_factory=list)
     """What the page and the terminal open with."""
+    cells: list[Cell] = field(default_factory=list)
+    """Those of its tables, whose failed trials the page lists."""
     names_files: bool = True
     """Whether it says which files it writes."""
     text_width: float = TEXT_WIDTH

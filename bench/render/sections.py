@@ -25,7 +25,7 @@ from imvc.bench.render.pages.writing import write_page
 from imvc.bench.render.report import Report, Verdict
 from imvc.bench.render.tables import comparison, variants as variant_tables
 from imvc.bench.render.tables.published import published_table
-from imvc.bench.render.tables.ranking import board_table, ranks_table, summary_table
+from imvc.bench.render.tables.ranking import ranks_table, summary_table
 from imvc.bench.render.tables.reproduction import paper_tables
 from imvc.bench.render.tables.scores import csv_metrics
 from imvc.bench.render.tables.trials import tuning_table
@@ -61,6 +61,7 @@ def add_comparison(report: Report, cells: Cells, command: str, notes: Sequence[N
     table = comparison.comparison_table(cells, options, tests, named)
     table.notes += notes
     report.add_table("table1", table, command)
+    report.cells += cells
 
     by_metric = {metric: rankings(cells, metric, named) for metric in csv_metrics(options)}
     found = by_metric[options.metrics[0]]
@@ -82,15 +83,12 @@ def add_comparison(report: Report, cells: Cells, command: str, notes: Sequence[N
             report.add_figure("summary_ranks", plots.differences(found[0]), command)
 
 
-def verdict_of(ranking: Ranking, sentences: Sequence[str] = ()) -> Verdict:
+def verdict_of(ranking: Ranking) -> Verdict:
+    """Return what a ranking says, with the warnings that must stand beside it."""
     warnings = captions.warnings(ranking.cells, [ranking.metric])
     warnings += captions.unequal_tuning(ranking.cells)
-    return Verdict(
-        ranking.block,
-        sentences or verdict_sentences(ranking),
-        [note.text for note in warnings if note.kind.is_serious],
-        board_table(ranking),
-    )
+    serious = [note.text for note in warnings if note.kind.is_serious]
+    return Verdict(f"Rate {ranking.block}", verdict_sentences(ranking), serious, ranking)
 
 
 def _each_figure(name: str, cells: Cells) -> Iterator[tuple[str, Cells]]:
@@ -137,6 +135,7 @@ def add_variants(report: Report, variants: Variants) -> None:
     """Add an ablation, a view study or one grid of a sweep."""
     kind = variants.study.kind
     name = _free_name(report, variants)
+    report.cells += variants.cells
     if kind == "ablate":
         _add_ablation(report, variants, name)
     elif kind == "sweep":

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+from imvc.bench.analysis.cells import Row
 from imvc.bench.analysis.notes import Kind, Note, counted, grouped, in_words, listing
 from imvc.bench.analysis.ranking import Ranking, Standing
 from imvc.bench.analysis.significance import Comparison
 from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL
 from imvc.bench.plan.selection import METRIC_NAMES
+
+_LOSSES_NAMED = 3
+_MOST_NAMED = 10
 
 
 def _names(standings: list[Standing]) -> str:
@@ -65,11 +69,14 @@ def _named_tests(ranking: Ranking) -> list[str]:
 
 
 def _confidence_set(ranking: Ranking) -> list[str]:
+    """Say who may be the best beside the leader, and who is ruled out."""
     kept = [each for each in ranking.others if not ranking.differs(each)]
     ruled_out = [each for each in ranking.others if ranking.differs(each)]
     if ranking.differs(ranking.standing_of(ranking.rival)):
         opening = "is yet ruled out as the best, by its losses across datasets"
         opening += f"; left are {_names(kept)}." if kept else "."
+    elif not ruled_out and len(kept) > _MOST_NAMED:
+        opening = "cannot be told apart from any other: these datasets rule out none as the best."
     elif kept:
         opening = f"cannot be told apart from {_names(kept)}."
     else:
@@ -86,12 +93,24 @@ def _tests(ranking: Ranking) -> list[str]:
     return _named_tests(ranking) if ranking.is_named else _confidence_set(ranking)
 
 
-def verdict_sentences(ranking: Ranking) -> list[str]:
-    """The first names who leads, and who cannot be told from the best."""
+def _who_leads(ranking: Ranking) -> str:
+    """Name the methods that rank first, as the start of a sentence."""
     leaders = ranking.leaders
-    opening = (
-        f"{_names(leaders)} {'ranks' if len(leaders) == 1 else 'rank'} first {_where(ranking)}"
-    )
+    return f"{_names(leaders)} {'ranks' if len(leaders) == 1 else 'rank'} first {_where(ranking)}"
+
+
+def untested_sentences(ranking: Ranking) -> list[str]:
+    """Name who leads on datasets that are too few for a test across them."""
+    return [
+        f"{_who_leads(ranking)}. With so little data, this order is not tested.",
+        f"A test across datasets needs {ranking.datasets_needed} of them.",
+    ]
+
+
+def verdict_sentences(ranking: Ranking) -> list[str]:
+    """Return the verdict. Its first sentence names who leads, and who cannot be told from them."""
+    leaders = ranking.leaders
+    opening = _who_leads(ranking)
     first, *rest = _tests(ranking)
     if [each.row for each in leaders] == [ranking.rival]:
         return [f"{opening}, and {first}", *rest]
@@ -108,6 +127,19 @@ def place_sentences(ranking: Ranking) -> list[str]:
     others = [each for each in ranking.leaders if each.row != ranking.rival]
     leading = [f"First {'is' if len(others) == 1 else 'are'} {_names(others)}."] if others else []
     return [f"{ranking.rival.name} {standing}.", f"It {first}", *rest, *leading]
+
+
+def loss_sentence(ranking: Ranking, row: Row) -> str:
+    """Say on how many datasets a ranked row has a rival above it, and where it loses most."""
+    deficits = ranking.deficits(row)
+    datasets = counted(len(ranking.datasets), "dataset")
+    if not deficits:
+        return f"No rival scores above {row.name} on its {datasets}."
+    largest = in_words(
+        f"{each.dataset} ({each.points:.1f} points below {each.rival.name})"
+        for each in deficits[:_LOSSES_NAMED]
+    )
+    return f"A rival scores above {row.name} on {len(deficits)} of {datasets}, most on {largest}."
 
 
 def left_out(ranking: Ranking) -> list[Note]:

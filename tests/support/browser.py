@@ -14,11 +14,11 @@ _QUIET = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --disable-dev-shm-usage"
 )
+_UNFOLD = 'document.querySelectorAll("details").forEach((details) => (details.open = true))'
 _CLIPPED = """
-document.querySelectorAll("details").forEach((details) => (details.open = true));
 const edge = document.documentElement.clientWidth;
 return [...document.querySelectorAll("body, table, td, th, img, pre")]
-  .filter((x) => !x.closest(".scrolling"))
+  .filter((x) => !x.closest(".scrolling:not(.fits), .picture"))
   .filter((x) => x.getBoundingClientRect().right > edge + 1 || x.scrollWidth > x.clientWidth + 2)
   .map((x) => x.tagName + " " + x.textContent.trim().slice(0, 40));
 """
@@ -42,7 +42,16 @@ def show(driver, path, width, height=900):
     size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
     driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
     driver.get(Path(path).resolve().as_uri())
+    settle(driver)
 
 
 def clipped(driver):
+    """Unfold the page, and return what then lies beyond its edge or overflows its box."""
+    driver.execute_script(_UNFOLD)
+    settle(driver)
     return driver.execute_script(_CLIPPED)
+
+
+def settle(driver):
+    """Wait until the page has reacted to its new layout."""
+    driver.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")

@@ -1,19 +1,28 @@
 """Rankings as tables: the summary, each metric's ranks, and the board with every dataset."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import nan
 from typing import Any
 
 import pandas as pd
 
-from imvc.bench.analysis.notes import Kind, Note, counted, grouped
+from imvc.bench.analysis.cells import Row
+from imvc.bench.analysis.confidence_set import FEWEST_DATASETS
+from imvc.bench.analysis.method_facts import MethodFacts, facts_of
+from imvc.bench.analysis.notes import Kind, Note, counted, detail, grouped
 from imvc.bench.analysis.ranking import Ranking, Standing
+from imvc.bench.analysis.statistics import LEVEL
 from imvc.bench.plan.selection import METRIC_NAMES
 from imvc.bench.render import captions
 from imvc.bench.render.marks import Footnotes, flags
 from imvc.bench.render.table import Caption, Line, Table, Value
 from imvc.bench.render.tables.scores import score_of
 from imvc.bench.render.verdict import left_out, method_note, verdict_sentences
+
+_SMALLEST_DECIMAL_P = 0.001
+_PARTLY_TIMED = detail("Timed on a processor on only some of these datasets.")
+_SECONDS = detail("Seconds are the median over datasets of one run on a processor, without trials.")
 
 
 def _notes(standing: Standing, metric: str) -> list[Note]:
@@ -25,7 +34,13 @@ def seeds_of(standing: Standing) -> str:
     return "–".join(map(str, dict.fromkeys([*counts[:1], *counts[-1:]])))
 
 
+def _p_value(p: float) -> Value:
+    """Return a p with three decimals, or with an exponent where those would all be zero."""
+    return Value(p, form=".1e" if p < _SMALLEST_DECIMAL_P else ".3f")
+
+
 def _values(ranking: Ranking, standing: Standing) -> dict[str, Value]:
+    """Return one line of the summary, by heading."""
     places = dict.fromkeys(ranking.places.get(standing.row, ()))
     is_first = standing.rank == ranking.ranked[0].rank
     record = "/".join(map(str, standing.record)) if len(standing.leads) else None
@@ -33,10 +48,10 @@ def _values(ranking: Ranking, standing: Standing) -> dict[str, Value]:
         "Rank": Value(standing.rank, emphasis="best" if is_first else "", form=".2f"),
         "Places (95%)": Value("–".join(map(str, places)) or None),
         f"Mean {METRIC_NAMES[ranking.metric]}": Value(standing.mean),
-        "Datasets": Value(len(standing.cells)),
+        "Datasets": Value(standing.n_in_mean),
         "Seeds": Value(seeds_of(standing) or None),
         "W/T/L": Value(record),
-        "p": Value(ranking.p_of(standing) if ranking.can_test else None, form=".3f"),
+        "p": _p_value(ranking.p_of(standing)) if ranking.can_test else Value(),
     }
 
 
@@ -54,7 +69,10 @@ def _lines(ranking: Ranking, footnotes: Footnotes) -> list[Line]:
 
 
 def ranking_numbers(ranking: Ranking) -> pd.DataFrame:
+    """Return a ranking as its CSV file has it."""
+
     def record(standing: Standing) -> dict[str, Any]:
+        """Return one method's row."""
         wins, ties, losses = standing.record
         best, worst = ranking.places.get(standing.row, (nan, nan))
         return {
@@ -66,7 +84,7 @@ def ranking_numbers(ranking: Ranking) -> pd.DataFrame:
             "mean": standing.mean,
             "low": standing.mean_interval[0],
             "high": standing.mean_interval[1],
-            "datasets": len(standing.cells),
+            "datasets": standing.n_in_mean,
             "seeds": min((len(cell.runs) for cell in standing.cells), default=0),
             "wins": wins,
             "ties": ties,
@@ -133,17 +151,110 @@ def summary_table(rankings: Sequence[Ranking], has_verdicts: bool = True) -> Tab
     ).without_empty_columns()
 
 
-def board_table(ranking: Ranking) -> Table:
-    """Return one ranking with each method's score on each dataset."""
+def _facts(standing: Standing) -> MethodFacts:
+    """Return the facts of a standing's method, with the citation that a plugin declares."""
+    citation = standing.cells[0].first.extra.citation if standing.cells else ""
+    return facts_of(standing.row.method, citation)
+
+
+def _seconds(standing: Standing, footnotes: Footnotes) -> Value:
+    """Return a method's typical seconds, marked if some of its datasets have no time."""
+    seconds = standing.typical_seconds
+    if seconds is None:
+        return Value()
+    is_partly_timed = len(standing.seconds_by_dataset) < standing.n_in_mean
+    marks = footnotes.marks([_PARTLY_TIMED] if is_partly_timed else [])
+    return Value(seconds, form=".0f" if seconds >= 10 else ".2f", marks=marks)
+
+
+def standings_table(ranking: Ranking, with_facts: bool = True) -> Table:
+    """Return one ranking, in which the benchmark's own method says so beside its name.
+
+    Parameters
+    ----------
+    ranking : Ranking
+    with_facts : bool
+        Whether to add each method's family, year and typical seconds.
+    """
     table = summary_table([ranking], has_verdicts=False).without_first_stub()
-    name = METRIC_NAMES[ranking.metric]
-    table.columns += [(name, dataset) for dataset in ranking.datasets]
+    standings = [*ranking.ranked, *ranking.unranked]
+    table.lines = [
+        line._replace(stub=(f"{line.stub[0]} (benchmark's own)",)) if _facts(x).is_ours else line
+        for line, x in zip(table.lines, standings, strict=True)
+    ]
+    if not with_facts:
+        return table
+    footnotes = Footnotes()
+    table = footnotes.adopt(table)
+    for line, standing in zip(table.lines, standings, strict=True):
+        facts = _facts(standing)
+        line.values.extend([Value(facts.family), Value(facts.year), _seconds(standing, footnotes)])
+    table.columns += [("", "Family"), ("", "Year"), ("", "Seconds")]
+    table.notes.append(_SECONDS)
+    table.data = table.data.assign(
+        family=[_facts(each).family for each in standings],
+        year=pd.array([_facts(each).year for each in standings], dtype="Int64"),
+        seconds=[each.typical_seconds for each in standings],
+    )
+    return replace(table, footnotes=footnotes).without_empty_columns()
+
+
+def board_table(ranking: Ranking) -> Table:
+    """Return one ranking with each method's score on each dataset, and the marks of those."""
+    footnotes = Footnotes()
+    table = footnotes.adopt(standings_table(ranking))
+    metric = ranking.metric
+    table.columns += [(METRIC_NAMES[metric], dataset) for dataset in ranking.datasets]
     for line, standing in zip(table.lines, (*ranking.ranked, *ranking.unranked), strict=True):
         for dataset in ranking.datasets:
             cell = ranking.cells.at(ranking.block, standing.row, dataset)
-            score = score_of(cell, ranking.metric) if cell else Value()
-            line.values.append(score._replace(spread=None))
-    return table
+            if cell is None:
+                line.values.append(Value())
+                continue
+            # A caveat holds for the whole method, and stands at its name.
+            marks = footnotes.marks(x for x in cell.notes_on([metric]) if x.kind is not Kind.CAVEAT)
+            line.values.append(score_of(cell, metric)._replace(spread=None, marks=marks))
+    return replace(table, footnotes=footnotes)
+
+
+def categories_table(rankings: Mapping[str, Ranking], named: Row | None = None) -> Table:
+    """Return the first three of each ranking. The CSV file has every row of each.
+
+    Parameters
+    ----------
+    rankings : mapping
+        By the name of their category.
+    named : Row, optional
+        A method whose place in each is shown too.
+    """
+    lines = []
+    for name, ranking in rankings.items():
+        first = (f"{each.row.name} ({each.rank:.2f})" for each in ranking.ranked[:3])
+        kept = sum(p >= LEVEL for p in ranking.set_p.values())
+        values = [
+            Value(len(ranking.datasets)),
+            Value(len(ranking.ranked)),
+            Value(", ".join(first)),
+            Value(kept if len(ranking.datasets) >= FEWEST_DATASETS else None),
+        ]
+        if named:
+            values.append(Value(ranking.place_of(named) if ranking.is_named else None))
+        lines.append(Line((name,), values))
+    headings = ["Datasets", "Methods", "The first three (rank)", "Not ruled out"]
+    if named:
+        headings.append(f"Place of {named.name}")
+    numbers = {name: standings_table(ranking).data for name, ranking in rankings.items()}
+    return Table(
+        Caption(
+            "Which method is best for which data",
+            "Not ruled out are the methods that may be the best. That test needs "
+            f"{FEWEST_DATASETS} datasets, and is not corrected for the number of categories.",
+        ),
+        ("Category",),
+        [("", heading) for heading in headings],
+        lines,
+        pd.concat(numbers, names=["category"]).reset_index(level=0).reset_index(drop=True),
+    )
 
 
 def ranks_table(by_metric: Mapping[str, Sequence[Ranking]], shown: Sequence[str]) -> Table:
@@ -154,7 +265,7 @@ def ranks_table(by_metric: Mapping[str, Sequence[Ranking]], shown: Sequence[str]
         for ranking in rankings:
             for standing in ranking.ranked:
                 key = ranking.block, standing.row.label
-                start = {"Rate": key[0], "Method": key[1], "Datasets": len(standing.cells)}
+                start = {"Rate": key[0], "Method": key[1], "Datasets": standing.n_in_mean}
                 found.setdefault(key, start)[METRIC_NAMES[metric]] = standing.rank
                 notes.setdefault(key, []).extend(_notes(standing, metric))
     footnotes = Footnotes()

@@ -1,7 +1,7 @@
 """`bench leaderboard`."""
 
+import re
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ import pytest
 from toys import bench, write_like
 
 from imvc.bench import load_runs
-from imvc.bench.analysis.baselines import older_searches
 from imvc.bench.leaderboard import verifying
 from imvc.bench.plan import protocol
 from imvc.bench.plan.spec import digest
@@ -37,6 +36,23 @@ def test_a_narrowed_board_says_that_it_is_none_and_stores_nothing():
     assert not Path("results").exists()
     assert "Unknown leaderboard dataset" in bench("leaderboard --datasets hdigit", code=2).stderr
     assert "Name one method" in bench("leaderboard all", code=2).stderr
+
+
+def test_the_board_of_all_views_has_its_own_runs_and_the_page_lists_failed_trials(monkeypatch):
+    monkeypatch.setattr("imvc.bench.render.report.Report.add_figure", lambda *_: None)
+    printed = bench("leaderboard --datasets msrc,cub --views all").stdout
+    assert "takes all views of each dataset" in printed
+    assert re.search("n/a, for taking exactly two views: .*DIVIDE", printed)
+    assert re.search("no shipped runs on all views: .*HSACC", printed)
+    scores = pd.read_csv("reports/leaderboard_all_views/scores.csv", index_col="method")
+    assert scores.loc["k-means", ["CUB seeds", "MSRC-v1 (views 0,1,2,3,4) seeds"]].tolist() == [
+        3,
+        3,
+    ]
+    bench("leaderboard --datasets 100leaves")
+    failures = Path("reports/leaderboard/index.html").read_text("utf-8").partition('"failed">F')[2]
+    assert re.search(r"LFIMVC.* on 100leaves at rate 0.5: \d of its 8 trials failed", failures)
+    assert "<p>None.</p>" not in failures
 
 
 def test_a_plugin_trains_alone_is_ranked_and_can_be_verified(real_data, first_view):
@@ -126,13 +142,3 @@ def test_the_mean_of_the_repeats_seldom_refuses_an_honest_store():
     )
     assert honest <= 0.02 and raised > 0.9
     assert verifying._check_excess(12 * [0.4]).holds
-
-
-def test_the_board_counts_its_searches_of_six_trials():
-    def cell(trials, values):
-        search = SimpleNamespace(trials=trials * [SimpleNamespace(values=values)])
-        return SimpleNamespace(search=search, first=SimpleNamespace(is_shipped=True))
-
-    whole = [cell(8, {"scaling": "none"}), cell(6, {"n_neighbors": 10})]
-    assert older_searches(whole) == []
-    assert "1 of its 3 searches" in older_searches([*whole, cell(6, {"scaling": "none"})])[0]

@@ -3,16 +3,13 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
-from browser import browser, clipped, needs_browser, show
 from stored import fill, over_seeds, said
 from toys import bench
 
 from imvc.bench import Study, load_runs
 from imvc.bench.render.figures.style import distinct_styles
-from imvc.datasets.catalogue import SUITE
 from imvc.methods.core.shipped import BUILT_IN
 
 SCORES = {"hsacc": [0.61, 0.62, 0.66], "comp": [0.6, 0.65, 0.61]}
@@ -67,48 +64,6 @@ def test_the_first_ten_minutes():
 )
 def test_over_twenty_methods_differ_in_colour_or_marker(names):
     assert len({(x["color"], x["marker"]) for x in distinct_styles(names)}) == len(names)
-
-
-@needs_browser
-@pytest.mark.slow
-def test_the_page_sorts_and_clips_nothing():
-    rng = np.random.RandomState(0)
-    fill(
-        run
-        for name in ("hsacc", "comp", "graph", "a_plugin_with_a_very_long_name_indeed")
-        for dataset in SUITE
-        for run in over_seeds(name, rng.uniform(0.1, 0.9, 3), dataset=dataset)
-    )
-    bench("report")
-    with browser() as driver:
-
-        def column(place):
-            cells = driver.find_elements("css selector", f".board td:nth-child({place})")
-            return [float(cell.get_attribute("data-value")) for cell in cells]
-
-        def place(selector):
-            script = "return document.querySelector(arguments[0]).getBoundingClientRect()"
-            return driver.execute_script(script, selector)
-
-        for width in (390, 1024, 1280):
-            show(driver, "reports/index.html", width)
-            assert clipped(driver) == []
-            # The last dataset's score can be brought into view, beside its method's name.
-            driver.execute_script("document.querySelector('.scrolling').scrollLeft = 9999")
-            name, score = place(".board tbody th"), place(".board tbody td:last-child")
-            assert 0 <= name["left"] < name["right"] <= score["left"] < score["right"] <= width
-        mark = driver.find_element("css selector", ".mark")
-        assert "Cannot be told apart" in mark.get_attribute("title")
-        links = driver.find_elements("css selector", ".files a")
-        assert "summary_notes.md" in {link.text for link in links}
-        assert all(Path("reports", link.text).exists() for link in links)
-        assert driver.find_element("tag name", "h1").text == "Which method is best?"
-        assert column(2) == sorted(column(2)) and column(10) != sorted(column(10), reverse=True)
-        for is_falling in (True, False):
-            driver.find_element("css selector", ".board th:nth-child(10) button").click()
-            assert column(10) == sorted(column(10), reverse=is_falling)
-        driver.execute_script("document.querySelector('.parts table').style.minWidth = '2000px'")
-        assert clipped(driver)
 
 
 def test_help_groups_the_options_and_cites_no_table():
