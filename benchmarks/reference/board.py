@@ -5,19 +5,21 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from imvc.bench.analysis.baselines import board_entries, is_prepared_as_usual, older_searches
-from imvc.bench.analysis.cells import Cell, Cells, arrange, mean_of
+from imvc.bench.analysis.baselines import board_entries, is_prepared_as_usual
+from imvc.bench.analysis.cells import Cell, Cells, Row, arrange, mean_of
+from imvc.bench.analysis.method_facts import DEEP, facts_of
 from imvc.bench.analysis.ranking import Ranking, rank
 from imvc.bench.analysis.results import Results
 from imvc.bench.analysis.significance import compare
+from imvc.bench.analysis.timing import run_seconds
 from imvc.bench.analysis.troubles import is_in_warm_up
 from imvc.bench.leaderboard.board import RULE
-from imvc.bench.plan.protocol import DEEP, RATE, SEEDS
+from imvc.bench.leaderboard.categories import ALL_DATA, LARGER_HALF, SMALLER_HALF, categories
+from imvc.bench.plan.protocol import RATE, SEEDS
 from imvc.bench.plan.selection import BEST, LAST
 from imvc.bench.render import figures, plots
 from imvc.bench.render.drawing import Drawing
 from imvc.bench.render.table import Caption
-from imvc.datasets.catalogue import CATALOGUE
 
 
 class Gap(NamedTuple):
@@ -50,19 +52,27 @@ def _change(pairs: Sequence[tuple[float, float]]) -> Change:
 
 class Board:
     def __init__(self) -> None:
+        """Read the shipped store, and rank each category of the board."""
         self.results = Results.shipped()
         self.cells = arrange(board_entries(), RULE)
         self.scored = self.cells.where(lambda cell: cell.successes)
-        ranking = rank(self.cells, "acc")
-        assert ranking, "the board has no two methods to compare"
-        self.ranking = ranking
-        self.older_searches = older_searches(self.cells)
-        self.best_deep = next((x for x in ranking.ranked if x.row.method in DEEP), None)
+        self.categories = categories(self.cells)
+        self.ranking = self.categories[ALL_DATA].ranking
+        self.best_deep = next((x for x in self.ranking.ranked if _is_deep(x.row)), None)
+        self.own = next(x.row for x in self.ranking.ranked if facts_of(x.row.method).is_ours)
 
-    def by_domain(self) -> dict[str, Ranking]:
-        parts = self.cells.split(lambda cell: CATALOGUE[cell.first.dataset].domain)
-        found = {CATALOGUE[x.cells[0].first.dataset].domain: rank(x, "acc") for x in parts}
-        return {domain: ranking for domain, ranking in sorted(found.items()) if ranking}
+    def half(self, is_larger: bool) -> Ranking:
+        """Return the ranking on the larger or on the smaller half of the datasets."""
+        return self.categories[LARGER_HALF if is_larger else SMALLER_HALF].ranking
+
+    def not_led_by_own(self) -> dict[str, Ranking]:
+        """Return the categories in which the benchmark's own method is ranked, and not first."""
+        rankings = {name: each.ranking for name, each in self.categories.items()}
+        return {
+            name: ranking
+            for name, ranking in rankings.items()
+            if self.own in ranking.cells.rows and ranking.place_of(self.own) != 1
+        }
 
     def _gap(self, rivals: Cells, first: Cell, second: Cell) -> Gap:
         """With the test of the marks in the table of scores."""
@@ -123,7 +133,7 @@ class Board:
 
     def checkpoints(self) -> dict[str, Change]:
         """The deep methods' cells, from the last epoch to agreement, and on to the labels."""
-        deep = [cell for cell in self.scored if cell.row.method in DEEP]
+        deep = [cell for cell in self.scored if _is_deep(cell.row)]
         last, chosen, best = (
             [mean_of(run.at(rule).scores["acc"] for run in cell.successes) or 0 for cell in deep]
             for rule in (LAST, RULE, BEST)
@@ -159,12 +169,19 @@ class Board:
         return sorted({str(run.machine.hardware) for run in self.cells.runs})
 
 
+def _is_deep(row: Row) -> bool:
+    """Return whether a row's method trains a neural network."""
+    return facts_of(row.method).family == DEEP
+
+
 def _family(cell: Cell) -> str:
-    return "deep" if cell.row.method in DEEP else "other"
+    """Return the side that a cell is on, where deep methods are set against the others."""
+    return "deep" if _is_deep(cell.row) else "other"
 
 
 def _cpu_seconds(cell: Cell) -> float | None:
-    return mean_of(run.cpu_seconds for run in cell.successes if run.device == "cpu")
+    """Return the mean seconds of a cell's runs on a processor."""
+    return mean_of(run_seconds(run) for run in cell.successes if run.device == "cpu")
 
 
 def cost_drawing(cells: Cells) -> Drawing:

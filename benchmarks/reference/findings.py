@@ -10,7 +10,18 @@ from imvc.bench.analysis.reproduction import RATE, published_table
 from imvc.bench.analysis.results import Results
 from imvc.bench.analysis.variants import variants_of
 from imvc.bench.plan.selection import LAST
+from imvc.bench.render.marks import Footnotes
+from imvc.bench.render.table import Caption, Line, Table, Value
 from imvc.bench.reproduction.writing import ReproductionRequest
+from imvc.datasets.catalogue import BOARD, CATALOGUE, dataset_title
+
+# The paper's method under both protocols, and the two that it builds on.
+_EXCERPT = [
+    ("COMP", "comp", False),
+    ("DCP", "dcp", False),
+    ("HSACC", "hsacc", False),
+    ("HSACC, as released", "hsacc", True),
+]
 
 
 class Findings:
@@ -35,6 +46,40 @@ class Findings:
             if cells["ours"]:
                 means = {name: cell and cell.mean("acc") for name, cell in cells.items()}
                 yield {"dataset": cells["ours"].column, "paper": row.scores["acc"], **means}
+
+    def excerpt(self) -> Table:
+        """Return a few rows of Table 1 at rate 0.5, on the real datasets that have runs."""
+        at_rate = [row for row in published_table(1) if row.rate == RATE]
+        published = {(row.method, row.dataset): row.scores["acc"] for row in at_rate}
+        datasets = [
+            name
+            for name in dict.fromkeys(row.dataset for row in at_rate)
+            if self.reproduction.cell("hsacc", name, RATE)
+        ]
+        footnotes = Footnotes()
+        lines = []
+        for title, method, is_released in _EXCERPT:
+            values = []
+            for dataset in datasets:
+                cell = self.reproduction.cell(method, dataset, RATE, is_released)
+                ours = Value(cell.mean("acc") if cell else None, form=".1f")
+                serious = [note for note in cell.notes if note.kind.is_serious] if cell else []
+                text = f"{ours.text} ({published[method, dataset]:.1f})"
+                values.append(Value(text, marks=footnotes.marks(serious)))
+            lines.append(Line((title,), values))
+        columns = [("", dataset_title(name)) for name in datasets]
+        caption = Caption("Table 1")
+        return Table(caption, ("Method",), columns, lines, pd.DataFrame(), footnotes=footnotes)
+
+    def on_large_data(self) -> Iterator[list[Cell]]:
+        """Yield Table 1's cells on each dataset larger than the board's, the highest ACC first."""
+        largest = max(CATALOGUE[name].n_samples for name in BOARD)
+        for dataset in self.reproduction.table1_datasets:
+            methods = self.reproduction.table1_methods
+            cells = (self.reproduction.cell(method, dataset, RATE) for method in methods)
+            scored = [cell for cell in cells if cell and cell.successes]
+            if scored and CATALOGUE[dataset].n_samples > largest:
+                yield sorted(scored, key=lambda cell: -(cell.mean("acc") or 0))
 
     def comp_by_batch_size(self) -> dict[int, Cell]:
         sweeps = (x for x in self.results.studies if x.kind == "sweep")

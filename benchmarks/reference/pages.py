@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from imvc.bench.analysis.claims import claims
 from imvc.bench.analysis.notes import counted, in_words
+from imvc.bench.leaderboard.board import nothing_to_tune
 from imvc.bench.plan.protocol import VERSION
 from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.render import plots
@@ -19,9 +20,9 @@ from imvc.bench.render.formats.markdown import grid
 from imvc.bench.render.formats.styling import styled_table
 from imvc.bench.render.output import BOOKKEEPING, OutputFolder
 from imvc.bench.render.report import Report
-from imvc.bench.render.tables.ranking import summary_table
+from imvc.bench.render.tables.ranking import categories_table, standings_table
 from imvc.bench.render.tables.reproduction import claims_table
-from imvc.bench.render.verdict import verdict_sentences
+from imvc.bench.render.verdict import loss_sentence, verdict_sentences
 from imvc.bench.reproduction.writing import write_reproduction
 from imvc.bench.store.files import write_text
 from imvc.bench.store.reference import shipped_runs, shipped_studies
@@ -37,6 +38,7 @@ def _number(value: float | None, form: str = "z.1f") -> str:
 
 
 def _render(template: str, **values: object) -> str:
+    """Fill in a page's template."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         undefined=StrictUndefined,
@@ -49,22 +51,31 @@ def _render(template: str, **values: object) -> str:
         "number": _number,
         "signed": lambda value: _number(value, "+z.1f"),
         "verdict": verdict_sentences,
+        "losses": loss_sentence,
+        "nothing_to_tune": nothing_to_tune,
     }
     return environment.get_template(f"{template}.md.jinja").render(version=VERSION, **values)
 
 
 def pages(checkout: Path) -> dict[Path, str]:
-    """Return the text of each."""
+    """Return the text of each generated page, by its path."""
     board = Board()
     found = Findings()
-    table = summary_table([board.ranking], has_verdicts=False).without_first_stub()
-    table = styled_table(table, _OPTIONS)
+    table = styled_table(standings_table(board.ranking), _OPTIONS)
+    by_category = categories_table({name: x.ranking for name, x in board.categories.items()})
     claimed = claims_table(claims(found.reproduction), found.reproduction)
-    headline = _render("standing", board=board)
+    excerpt = found.excerpt()
+    headline = _render(
+        "standing", board=board, found=found, excerpt=grid(excerpt), notes=excerpt.all_notes()
+    )
     readme = checkout / "README.md"
     return {
         checkout / "docs/leaderboard.md": _render(
-            "leaderboard", board=board, ranks=grid(table), notes=table.all_notes()
+            "leaderboard",
+            board=board,
+            ranks=grid(table),
+            notes=table.all_notes(),
+            categories=grid(by_category),
         ),
         checkout / "docs/reproduction.md": _render(
             "reproduction", found=found, claims=grid(claimed), claims_note=claimed.notes[0].text
