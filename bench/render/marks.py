@@ -16,6 +16,16 @@ _SYMBOLS = {
     Kind.LAST_EPOCH_ONLY: "°",
     Kind.FAILED: "‡",
 }
+# Users' scripts read these in CSV files, so they never change.
+_FLAGS = {
+    Kind.COLLAPSED: "collapsed",
+    Kind.SCATTERED: "scattered",
+    Kind.DECAYED: "decayed",
+    Kind.FOLLOWS_GAPS: "follows_gaps",
+    Kind.IN_WARM_UP: "in_warm_up",
+    Kind.LAST_EPOCH_ONLY: "last_epoch_only",
+    Kind.FAILED: "failed",
+}
 
 
 class Footnotes(dict[str, Note]):
@@ -54,5 +64,5 @@ class Footnotes(dict[str, Note]):
 
 def flags(notes: Iterable[Note]) -> str:
     """Return notes as a CSV file has them: a word for those with a symbol, or the sentence."""
-    words = (note.kind.name.lower() if note.kind in _SYMBOLS else note.text for note in notes)
+    words = (_FLAGS.get(note.kind, note.text) for note in notes)
     return "; ".join(dict.fromkeys(words))

@@ -29,8 +29,15 @@ def recorded_files(sources: Iterable[Source], store: Store) -> list[Path]:
 
 
 def source_record(origin: Origin, store: Store) -> Source:
+    """Return an origin as it is stored, with its files as they are now."""
     files = [_place(x, store) | {"hash": fingerprint(x), "stamp": stamp(x)} for x in origin.files]
-    return origin._asdict() | {"files": files}
+    return {
+        "kind": origin.kind,
+        "name": origin.name,
+        "version": origin.version,
+        "files": files,
+        "declaring_class": origin.declaring_class,
+    }
 
 
 def moved(source: Source, old: Store, new: Store) -> Source:

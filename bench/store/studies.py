@@ -1,18 +1,19 @@
 """What each study listed, kept beside the runs so that its report can be redrawn.
 
 This is the one place that knows the JSON, and that upgrades an older record as it reads it.
+Its keys are written out, so that renaming a field changes no file. Unknown keys are ignored.
 """
 
 import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
 from imvc.bench.plan.search import Outcome, Search, Trial
-from imvc.bench.plan.selection import LAST, RULES, tuning_rule
+from imvc.bench.plan.selection import LAST, RULES, Rule, tuning_rule
 from imvc.bench.plan.slots import Slot
 from imvc.bench.plan.spec import digest
 from imvc.bench.store.files import write_text
@@ -21,6 +22,11 @@ from imvc.bench.store.run import Run
 from imvc.bench.store.store import Store
 
 log = logging.getLogger("imvc")
+
+
+def _now() -> str:
+    """Return the time as a record holds it."""
+    return datetime.now(UTC).isoformat()
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +40,7 @@ class StudyRecord:
     metric: str = "acc"
     searches: Sequence[Search] = ()
     sources: Sequence[Source] = ()
-    started_at: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
+    started_at: str = field(default_factory=_now)
 
     @cached_property
     def key(self) -> str:
@@ -75,12 +81,9 @@ def recorded_searches(studies: Iterable[StudyRecord]) -> dict[str, Search]:
 
 
 def write_study(store: Store, study: StudyRecord, shard: int | None = None) -> None:
-    """Each shard of a tuned study has a file of its own, since it alone knows its winners."""
+    """Write a study's record. A tuned shard has its own file, as it alone knows its winners."""
     name = study.key if shard is None or not study.searches else f"{study.key}-{shard}"
-    stored = {each.name: getattr(study, each.name) for each in fields(study)}
-    stored["slots"] = list(map(_slot_json, study.slots))
-    stored["searches"] = [_search_json(*numbered) for numbered in enumerate(study.searches)]
-    write_text(store.root / "studies" / f"{name}.json", json.dumps(stored) + "\n")
+    write_text(store.root / "studies" / f"{name}.json", json.dumps(_study_json(study)) + "\n")
 
 
 def read_studies(store: Store, runs: Mapping[str, Run]) -> list[StudyRecord]:
@@ -117,43 +120,119 @@ def one_of_each(studies: Iterable[StudyRecord], runs: Mapping[str, Run] = {}) ->
     return list(newest.values())
 
 
+def _study_json(study: StudyRecord) -> dict[str, Any]:
+    """Return a study's record as it is stored."""
+    return {
+        "kind": study.kind,
+        "name": study.name,
+        "command": study.command,
+        "slots": list(map(_slot_json, study.slots)),
+        "names_its_rows": study.names_its_rows,
+        "select": study.select,
+        "metric": study.metric,
+        "searches": [_search_json(*numbered) for numbered in enumerate(study.searches)],
+        "sources": study.sources,
+        "started_at": study.started_at,
+    }
+
+
 def _slot_json(slot: Slot) -> dict[str, Any]:
-    stored = {name: value for name, value in vars(slot).items() if value is not None}
-    if slot.search is None:
-        del stored["candidates"]
-    return stored
+    """Return a slot as it is stored. The study's key is a hash of this."""
+    stored = {
+        "label": slot.label,
+        "run_id": slot.run_id,
+        "search": slot.search,
+        "candidates": None if slot.search is None else slot.candidates,
+        "base": slot.base,
+        "varied": slot.varied,
+        "terms": slot.terms,
+        "cell": slot.cell,
+        "n_views": slot.n_views,
+    }
+    return {key: value for key, value in stored.items() if value is not None}
 
 
 def _search_json(number: int, search: Search) -> dict[str, Any]:
-    stored = {each.name: getattr(search, each.name) for each in fields(search)}
-    trials = [trial._asdict() for trial in search.trials]
+    """Return a search as it is stored. `number` is its place among the study's searches."""
     return {
         "number": number,
-        **stored,
+        "cell": search.cell,
+        "settings_id": search.settings_id,
+        "fixed": search.fixed,
+        "seed": search.seed,
+        "fraction": search.fraction,
         "rule": search.rule.name,
-        "trials": trials,
+        "trials": list(map(_trial_json, search.trials)),
         "winner": search.winner,
     }
 
 
-def _known(stored: Mapping[str, Any], kind: Any) -> dict[str, Any]:
-    """A later release may add keys."""
-    return {each.name: stored[each.name] for each in fields(kind) if each.name in stored}
-
-
-def _trial(stored: Mapping[str, Any]) -> Trial:
-    outcome = Outcome(*stored["outcome"]) if stored.get("outcome") else None
-    return Trial(stored["run_id"], stored["settings_id"], stored["values"], outcome)
+def _trial_json(trial: Trial) -> dict[str, Any]:
+    """Return a trial as it is stored."""
+    outcome = trial.outcome
+    return {
+        "run_id": trial.run_id,
+        "settings_id": trial.settings_id,
+        "values": trial.values,
+        "outcome": [outcome.status, outcome.agreement] if outcome else None,
+    }
 
 
 def _study(stored: Mapping[str, Any]) -> StudyRecord:
-    implied_rule = tuning_rule(stored.get("select", LAST.name))
+    """Return a stored study. Keys that an older release lacked get the values that it implied."""
+    select = stored.get("select", LAST.name)
+    implied_rule = tuning_rule(select)
+    return StudyRecord(
+        kind=stored["kind"],
+        name=stored["name"],
+        command=stored["command"],
+        slots=list(map(_slot, stored["slots"])),
+        names_its_rows=stored.get("names_its_rows", False),
+        select=select,
+        metric=stored.get("metric", "acc"),
+        searches=[_search(search, implied_rule) for search in stored.get("searches", ())],
+        sources=stored.get("sources", ()),
+        started_at=stored.get("started_at", _now()),
+    )
 
-    def search(stored: Mapping[str, Any]) -> Search:
-        rule = RULES[stored["rule"]] if "rule" in stored else implied_rule
-        trials = tuple(map(_trial, stored["trials"]))
-        return Search(**_known({**stored, "rule": rule, "trials": trials}, Search))
 
-    slots = [Slot(**_known(slot, Slot)) for slot in stored["slots"]]
-    searches = list(map(search, stored.get("searches", ())))
-    return StudyRecord(**_known({**stored, "slots": slots, "searches": searches}, StudyRecord))
+def _slot(stored: Mapping[str, Any]) -> Slot:
+    """Return a stored slot."""
+    return Slot(
+        label=stored["label"],
+        run_id=stored.get("run_id", ""),
+        search=stored.get("search"),
+        candidates=stored.get("candidates", ()),
+        base=stored.get("base", True),
+        varied=stored.get("varied", ()),
+        terms=stored.get("terms"),
+        cell=stored.get("cell"),
+        n_views=stored.get("n_views"),
+    )
+
+
+def _search(stored: Mapping[str, Any], implied_rule: Rule) -> Search:
+    """Return a stored search. One of 0.1 names no rule, and has the one that its study implies."""
+    return Search(
+        cell=stored["cell"],
+        settings_id=stored["settings_id"],
+        fixed=stored["fixed"],
+        seed=stored["seed"],
+        fraction=stored["fraction"],
+        rule=RULES[stored["rule"]] if "rule" in stored else implied_rule,
+        trials=tuple(map(_trial, stored["trials"])),
+    )
+
+
+def _trial(stored: Mapping[str, Any]) -> Trial:
+    """Return a stored trial."""
+    outcome = None
+    if stored.get("outcome"):
+        status, agreement = stored["outcome"]
+        outcome = Outcome(status=status, agreement=agreement)
+    return Trial(
+        run_id=stored["run_id"],
+        settings_id=stored["settings_id"],
+        values=stored["values"],
+        outcome=outcome,
+    )
