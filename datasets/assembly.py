@@ -116,14 +116,27 @@ def _checked_view(name: str, found: Found, classes: np.ndarray | None, options: 
     return _scaled(name, np.asarray(view), found, own) if own.scaling else view
 
 
+def _column_places(name: str, wanted: list[str], headings: list[str], found: Found) -> set[int]:
+    """Return the positions of the columns that a card names, by heading or by listed name."""
+    if not wanted:
+        return set()
+    listed = found.listed_features.get(name, headings)
+    if name not in found.features:  # a table has checked its own
+        for column in wanted:
+            match_name(column, dict.fromkeys(listed + headings), f"column of {name}")
+    folded = set(map(fold, wanted))
+    spellings = enumerate(zip(headings, listed, strict=True))
+    return {place for place, pair in spellings if folded & set(map(fold, pair))}
+
+
 def _features_only(
     name: str, view: Matrix, found: Found, classes: np.ndarray | None, options: Reading
 ) -> Matrix:
     own, is_table = options.of(name), name in found.features
     names = found.features.get(name) or [f"column {i + 1}" for i in range(view.shape[1])]
-    kept, unwanted = set(map(fold, own.keep)), set(map(fold, own.leave_out))
-    for each in [] if is_table else own.keep + own.leave_out:
-        match_name(each, names, f"column of {name}")
+    kept = _column_places(name, own.keep, names, found)
+    unwanted = _column_places(name, own.leave_out, names, found)
+    names = found.listed_features.get(name, names)
     escape = " (a card can `keep` them)"
     if isinstance(view, SparseView):
         places = suspect_columns(view, classes)
@@ -136,15 +149,13 @@ def _features_only(
     recoding = [] if classes is None else recoding_columns(suspects, classes)
     reasons = {
         "hold no value, and are left out": places[empty].tolist(),
-        "are left out, as the card says": [
-            i for i, x in enumerate(names) if unwanted and fold(x) in unwanted
-        ],
+        "are left out, as the card says": sorted(unwanted),
         f"count the rows, and are left out{escape}": places[counting].tolist(),
         f"recode the labels, and are left out{escape}": places[recoding].tolist(),
     }
     dropped = set[int]()
     for reason, columns in reasons.items():
-        if columns := [i for i in columns if i not in dropped and fold(names[i]) not in kept]:
+        if columns := [i for i in columns if i not in dropped and i not in kept]:
             found.notes.append(f"In {name}, these {reason}: {some([names[i] for i in columns])}.")
             dropped.update(columns)
     found.features[name] = [each for i, each in enumerate(names) if i not in dropped]

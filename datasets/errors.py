@@ -18,15 +18,25 @@ class AbsentError(InputError):
 class Question(InputError):
     """Files that can be read in two ways. A command writes the likelier one as a card."""
 
-    def __init__(self, doubt: str, roles: Mapping[str, str]) -> None:
-        """`roles` are the likeliest ones of the tables in doubt."""
+    def __init__(
+        self, doubt: str, roles: Mapping[str, str], alternatives: Mapping[str, str] | None = None
+    ) -> None:
+        """Take the likeliest role of each table in doubt, and the other role that it may have."""
         self.doubt = doubt
         self.roles = roles
+        self.alternatives = alternatives or {}
         self.paths: Sequence[Path] = ()
         self.options: Mapping[str, Any] = {}
         """The keys of a card that read the files as they were asked for."""
         lines = "; ".join(f'tables."{name}".role = "{role}"' for name, role in roles.items())
         super().__init__(f"{doubt} Say which it is in a card. The likeliest reading is: {lines}")
+
+    def readings(self) -> list[dict[str, str]]:
+        """Return the likeliest roles, then those with one table changed, then with all changed."""
+        changes = [{}, *({name: role} for name, role in self.alternatives.items())]
+        if len(self.alternatives) > 1:
+            changes.append(dict(self.alternatives))
+        return [{**self.roles, **change} for change in changes]
 
 
 def fold(name: str) -> str:

@@ -87,7 +87,13 @@ def load_dataset(
             dataset = with_mask_file(dataset, options)
         except InputError:
             dataset = with_mask_file(dataset.select(chosen), options)
-    return replace(dataset, origin=origin).select(chosen)
+    dataset = replace(dataset, origin=origin).select(chosen)
+    are_views_listed = usual or (views and not isinstance(views, str))
+    if not are_views_listed and not set(dataset.view_names) <= set(options.variables):
+        from imvc.datasets.readers.repeats import refuse_repeated_views
+
+        refuse_repeated_views(dataset)
+    return dataset
 
 
 def _recipes(dataset: Dataset, entry: Entry, asked: str, views: Any) -> dict[int, Recipe]:

@@ -59,10 +59,10 @@ def _assembled(name: str, paths: Sequence[Path], options: Reading) -> Dataset:
         raise
 
 
-def likeliest_card(card: Path, question: Question) -> str:
-    """Return the card that answers a question, and any that follows it, in the likeliest way."""
+def answering_card(card: Path, question: Question, roles: Mapping[str, str]) -> str:
+    """Return a card with these roles, which answers any further question in the likeliest way."""
     keys = {key: value for key, value in question.options.items() if key != "name"}
-    roles = dict(question.roles)
+    roles = dict(roles)
     while True:
         tables: Any = {name: {"role": role} for name, role in roles.items()}
         further: Mapping[str, str] = {}

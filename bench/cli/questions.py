@@ -1,4 +1,4 @@
-"""Files that can be read in two ways: the likelier one as a card, and the command that uses it."""
+"""Files that can be read in two ways: a card for each reading, and the command that uses it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from imvc.bench.render.formats.safe_text import file_name
 from imvc.bench.render.output import OutputFolder
 from imvc.datasets.errors import InputError, Question
-from imvc.datasets.paths import likeliest_card
+from imvc.datasets.paths import answering_card
 from imvc.datasets.platforms import shell_join
 
 _CARDS = Path("reports", "cards")
@@ -14,28 +14,52 @@ _WORDS = {"view": "as a view", "describes": "as no view", "unused": "as unused"}
 
 
 def answer(question: Question, arguments: Sequence[str]) -> str:
-    """Write the card, and return what to tell the user. `arguments` are those of the command."""
+    """Write a card for each reading, and return the message that says how to use them.
+
+    Parameters
+    ----------
+    question
+        What the reader could not decide.
+    arguments
+        The arguments of the command that met the question.
+    """
     if not question.paths:  # they came from a card already
         return str(question)
-    card = _CARDS / f"{file_name(question.options['name'])}.toml"
+    stem = file_name(question.options["name"])
+    readings = question.readings()
+    cards = [_CARDS / f"{stem}.toml"]
+    cards += [_CARDS / f"{stem}.reading-{n}.toml" for n in range(2, len(readings) + 1)]
     try:
         with OutputFolder(_CARDS, "folder to work in") as output:
-            output.write_text(card.name, likeliest_card(card, question))
+            for card, roles in zip(cards, readings, strict=True):
+                output.write_text(card.name, answering_card(card, question, roles))
     except (InputError, OSError):
         return str(question)
-    reading = ", and ".join(f"{name} {_WORDS[role]}" for name, role in question.roles.items())
-    start = f"{question.doubt}\n{card} takes {reading}. Edit it if that is wrong, and"
-    command = _with_card(arguments, question.paths, card)
-    if command == list(arguments):
-        return f"{start} name it in your study in place of {question.paths[0]}."
-    return f"{start} run:\n  {shell_join(['bench', *command])}"
+
+    offers = []
+    for card, roles in zip(cards, readings, strict=True):
+        reading = ", and ".join(f"{name} {_WORDS[role]}" for name, role in roles.items())
+        if card == cards[0]:
+            reading += " (the likeliest reading)"
+        command = _with_card(arguments, question.paths, card)
+        if command == list(arguments):
+            step = f"name {card.as_posix()} in your study in place of {question.paths[0]}."
+        else:
+            step = f"run:\n  {shell_join(['bench', *command])}"
+        offers.append(f"To take {reading}, {step}")
+    # The likeliest command comes last, next to the prompt.
+    return "\n".join([question.doubt, *reversed(offers)])
 
 
 def _with_card(arguments: Sequence[str], paths: Sequence[Path], card: Path) -> list[str]:
+    """Return the command's arguments with the card in place of the data's paths."""
+
     def is_among(text: str, among: Sequence[Path]) -> bool:
+        """Return whether an argument is one of these paths."""
         return bool(text) and Path(text).expanduser() in among
 
     def replaced(text: str) -> str:
+        """Return an argument with the card in place of the first path, also within a list."""
         if is_among(text, paths[:1]):
             return card.as_posix()
         option, equals, value = text.rpartition("=") if text.startswith("--") else ("", "", text)

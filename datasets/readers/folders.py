@@ -6,14 +6,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from imvc.datasets.errors import InputError, Question, match_name
+from imvc.datasets.errors import InputError, Question, fold, match_name
 from imvc.datasets.read_options import Reading
 from imvc.datasets.readers import containers, kinds
 from imvc.datasets.readers.arrays import read_variables
 from imvc.datasets.readers.content import Content, Role, content_of, holds_codes, role_of
 from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.gathering import tables_of
-from imvc.datasets.readers.names import some
+from imvc.datasets.readers.names import is_label_name, some
 from imvc.datasets.readers.parts import find_joined_layout
 from imvc.datasets.readers.roles import ask_about, join_tables, roles_of
 from imvc.datasets.readers.tables import Table
@@ -46,6 +46,9 @@ def find(paths: Sequence[Path], options: Reading) -> Found:
     arrays = [file for file in files if file not in foreign and kinds.holds_arrays(file)]
     tables = [file for file in files if file not in arrays + foreign]
     unused = [file for file in arrays + foreign if options.of(file.name).role == "unused"]
+    if options.variables and foreign != files:
+        named = set(map(fold, options.variables))
+        unused += [file for file in foreign if file not in unused and fold(file.stem) not in named]
     if refused := [file for file in foreign if file not in unused]:
         advice = containers.advice_on(refused[0], kinds.suffix_of(refused[0]))
         if foreign == files:
@@ -66,15 +69,31 @@ def _only(options: Reading, names: Collection[str]) -> Reading:
     return options.model_copy(update={"tables": tables})
 
 
-def _variables(arrays: list[Path], options: Reading) -> dict[Path, dict[str, Any]]:
-    """Several files are one set of variables, named after them."""
-    found = {path: read_variables(path, options.max_gb) for path in arrays}
-    if len(arrays) == 1:
-        return found
-    return {
-        path: {f"{path.stem}.{key}" if len(own) > 1 else path.stem: x for key, x in own.items()}
-        for path, own in found.items()
-    }
+def _variables(
+    arrays: list[Path], options: Reading
+) -> tuple[dict[Path, dict[str, Any]], dict[Path, InputError]]:
+    """Read each file's variables. Return them, and the errors of the files that may be skipped.
+
+    With several files, the variables are named after their files.
+    """
+    by_file = {}
+    failures = {}
+    for path in arrays:
+        try:
+            variables = read_variables(path, options.max_gb)
+        except InputError as error:
+            holds_labels = is_label_name(path.stem) or fold(path.stem) == fold(options.labels or "")
+            if not options.variables or holds_labels:
+                raise
+            failures[path] = error
+            continue
+        if len(arrays) == 1:
+            by_file[path] = variables
+        elif len(variables) == 1:
+            by_file[path] = {path.stem: next(iter(variables.values()))}
+        else:
+            by_file[path] = {f"{path.stem}.{name}": value for name, value in variables.items()}
+    return by_file, failures
 
 
 def _shared_ids(tables: list[Table]) -> list[str] | None:
@@ -84,11 +103,11 @@ def _shared_ids(tables: list[Table]) -> list[str] | None:
 
 
 def _with_arrays(arrays: list[Path], paths: list[Path], options: Reading) -> Found:
-    by_file = _variables(arrays, options)
+    by_file, failures = _variables(arrays, options)
     held = {name: value for own in by_file.values() for name, value in own.items()}
     called = list(kinds.table_names(paths).values())
     of_tables = _only(options, called)
-    tables, unread = tables_of(paths, of_tables)
+    tables, unread = tables_of(paths, of_tables, held)
     beside = [Content("", min(x.shape), 0, 0) for x in held.values() if getattr(x, "ndim", 0) > 1]
     roles = roles_of(tables, of_tables, beside)
     views = {name for name, role in roles.items() if role == "view"}.union(options.variables)
@@ -96,6 +115,9 @@ def _with_arrays(arrays: list[Path], paths: list[Path], options: Reading) -> Fou
         is_wanted = not set(options.variables) <= roles.keys()
     else:
         is_wanted = not views or _may_join(by_file, tables, options)
+    available = set(map(fold, [*held, *roles]))
+    if failures and not set(map(fold, options.variables)) <= available:
+        raise next(iter(failures.values()))  # what is lacking may be in that file
     if not is_wanted:
         found = join_tables(tables, unread, of_tables)
         found.notes.append(f"Files not read: {some([path.name for path in arrays])}.")
@@ -113,11 +135,17 @@ def _with_arrays(arrays: list[Path], paths: list[Path], options: Reading) -> Fou
     variables = {name: x for name, x in held.items() if options.of(name).role in (None, "view")}
     for table in tables:
         variables |= _as_variables(table, is_view=table.name in views)
+    # Beside tables, --id-column names a column of theirs.
+    of_arrays = options.model_copy(update={"id_column": None}) if tables else options
     try:
-        found = find_joined_layout(variables, options)
+        found = find_joined_layout(variables, of_arrays)
     except InputError as error:
         raise InputError(f"{arrays[0].parent if arrays[1:] else arrays[0]}: {error}") from None
-    found.ids = ids if views & roles.keys() else None
+    if ids and views & roles.keys():
+        found.ids = ids
+    unread += [f"{path.name} (unreadable: {error})" for path, error in failures.items()]
+    if unread:
+        found.notes.append(f"Not used: {', '.join(unread)}.")
     _check_card(options, [*found.views, *held], called)
     found.labels_need_no_name = len(arrays + paths) == 1
     if len(arrays + paths) > 1:
@@ -147,6 +175,7 @@ def _may_join(by_file: dict[Path, dict[str, Any]], tables: list[Table], options:
             f"{some([path.name for path in roles])} may hold more of these samples' data, but has "
             "no ids, so its rows could be matched by position only.",
             dict(roles.values()),
+            {name: "unused" for name, role in roles.values() if role == "view"},
         )
     return bool(related)
 
@@ -186,5 +215,5 @@ def _ask_about_lone_matrices(
         if name in lone and not (options.of(name).role or options.variables)
     }
     # It was taken as a view, so even a sure description is asked about.
-    coded = Role("describes", "holds codes, as a description of the samples does")
+    coded = Role("describes", "holds codes, as a description of the samples does", "view")
     ask_about({name: coded if x == Role("describes") else x for name, x in roles.items()})

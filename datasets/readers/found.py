@@ -16,6 +16,9 @@ class Found:
     """As in one file of arrays, where a vector of classes is there to be the labels."""
     ids: list[str] | None = None
     features: dict[str, list[str]] = field(default_factory=dict)
+    """The headings of each table's features."""
+    listed_features: dict[str, list[str]] = field(default_factory=dict)
+    """The names of a matrix's features, where another variable lists them."""
     absent: dict[str, np.ndarray] = field(default_factory=dict)
     """Rows that are missing whatever they hold."""
     masks: list[np.ndarray] = field(default_factory=list)

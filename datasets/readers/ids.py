@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import permutations
 
 from imvc.datasets.errors import InputError, fold
+from imvc.datasets.platforms import shell_quote
 from imvc.datasets.read_options import Reading
 from imvc.datasets.readers.margins import Margins, holds_names, holds_serial_numbers
 from imvc.datasets.readers.names import is_id_heading, is_summary, is_unnamed, loosely
@@ -34,7 +35,7 @@ def id_position(
     if is_common and sheet.headings and holds_serial_numbers(sheet.columns[0]):
         raise InputError(
             f"Every table starts with '{sheet.titles[0]}', which could be the ids or a feature. "
-            f"Add --id-column '{sheet.titles[0]}' or --id-column none."
+            f"Add --id-column {shell_quote(sheet.titles[0])} or --id-column none."
         )
     return None
 
@@ -53,7 +54,7 @@ def _most_shared(sheet: Sheet, sheets: list[Sheet], margins: Mapping[str, Margin
     best = [place for place, merit in merits.items() if merit == max(merits.values())]
     rivals = [place for place in best if columns[place] != columns[best[0]]]
     if rivals and is_id_heading(sheet.titles[best[0]]):
-        choices = " or ".join(f"--id-column '{sheet.titles[place]}'" for place in best)
+        choices = " or ".join(f"--id-column {shell_quote(sheet.titles[place])}" for place in best)
         raise InputError(
             f"In {sheet.name}, more than one column could hold the ids. Add {choices}."
         )

@@ -1,6 +1,7 @@
 """Tables as one dataset, joined by sample id or, without ids, by position."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from itertools import compress
 
@@ -25,11 +26,14 @@ def joined(views: list[Table], others: list[Table], masks: list[Table], options:
     for table in tables[: len(views)]:
         found.views[table.name] = table.values
         found.features[table.name] = table.features
+    headings = Counter[str]()
+    for table in tables:
+        headings.update({fold(heading) for heading in [*table.texts, *table.features]})
     for table in tables[len(views) : len(views) + len(others)]:
         numbers = zip(table.features, np.asarray(table.values).T, strict=True)
-        found.describing |= {_column_name(table, x, tables): own for x, own in numbers}
+        found.describing |= {_column_name(table, x, headings): own for x, own in numbers}
     for table in tables[: len(views) + len(others)]:
-        found.labels |= {_column_name(table, x, tables): own for x, own in table.texts.items()}
+        found.labels |= {_column_name(table, x, headings): own for x, own in table.texts.items()}
     for table in tables[len(views) + len(others) :]:
         matrix = in_order_of(list(found.views), table.features, np.nan_to_num(table.values, nan=1))
         found.masks = [x for x in as_masks(matrix, *matrix.shape) if not x.all()]
@@ -48,12 +52,13 @@ def in_order_of(views: list[str], headings: list[str], matrix: np.ndarray) -> np
     return matrix[:, list(map(headings.index, names))] if is_named else matrix
 
 
-def _column_name(table: Table, column: str, tables: list[Table]) -> str:
+def _column_name(table: Table, column: str, headings: Counter[str]) -> str:
+    """Return a name for a column that --labels cannot confuse with another table's column."""
     is_alone = len(table.texts) + len(table.features) == 1
     if column == table.name or (re.fullmatch(r"column \d+", column) and is_alone):
         return table.name
-    repeated = sum(fold(column) in map(fold, other.texts) for other in tables) > 1
-    is_qualified = repeated or is_label_name(table.name) > is_label_name(column)
+    is_repeated = headings[fold(column)] > 1
+    is_qualified = is_repeated or is_label_name(table.name) > is_label_name(column)
     return f"{table.name}.{column}" if is_qualified else column
 
 

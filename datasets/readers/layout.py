@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from imvc.datasets.errors import InputError, fold, match_name
+from imvc.datasets.platforms import shell_quote
 from imvc.datasets.read_options import ReadOptions
 from imvc.datasets.readers.arrays import PICKLED
 from imvc.datasets.readers.content import holds_codes
 from imvc.datasets.readers.found import Found
+from imvc.datasets.readers.leaks import FEWEST_ROWS
 from imvc.datasets.readers.names import is_label_name, is_mask_name, natural_order
 from imvc.datasets.readers.orientation import samples_in_rows
 from imvc.datasets.readers.presence import as_masks, is_binary, marks_zero_rows, seeds_of
@@ -24,15 +26,25 @@ from imvc.datasets.readers.variables import (
     sizes_of,
 )
 
+_LEAST_DISTINCT = 0.8  # a gene's name may stand twice
+
 
 def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
-    if pickled := [name for name, value in variables.items() if value is PICKLED]:
+    """Pick the views, labels, masks, ids and feature names from a file's variables."""
+    pickled = [name for name, value in variables.items() if value is PICKLED]
+    if options.variables:
+        named = set(map(fold, [*options.variables, options.labels or "", options.id_column or ""]))
+        pickled = [x for x in pickled if fold(x) in named or is_label_name(x) or is_mask_name(x)]
+    if pickled:
         raise InputError(
             f"{', '.join(pickled)} is stored pickled, and nothing is ever unpickled from a data "
             "file. Save each view as an array of its own, and text as a string array."
         )
     chosen = [match_name(name, variables, "variable") for name in options.variables]
-    rest = _without(variables, chosen)
+    id_name = None
+    if options.id_column and fold(options.id_column) != "none":
+        id_name = match_name(options.id_column, variables, "variable of ids")
+    rest = _without(variables, [*chosen, id_name])
     masks = {name: x for name, x in rest.items() if is_mask_name(name) and is_binary(x)}
     rest = _without(rest, masks)
     labels = _label_candidates(rest, options)
@@ -50,6 +62,12 @@ def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
     found.readings = {name: {"samples_in": way} for name, way in ways.items()}
     others = masks | _without(rest, labels)
     used = [_take_presence(found, others, masks), *chosen]
+    name_lists = _name_lists(rest)
+    used += _take_feature_names(found, name_lists)
+    if id_name:
+        found.ids = _checked_ids(id_name, variables[id_name], n)
+    elif not options.id_column:
+        used += _take_ids(found, _without(name_lists, found.labels))
     if found.masks:
         found.mask_seeds = seeds_of(found.masks, others)
         used.append("seeds")
@@ -80,8 +98,76 @@ def _label_candidates(variables: dict[str, Any], options: ReadOptions) -> dict[s
     return named or {
         name: labels
         for name, labels in readable.items()
-        if (family(name) not in views or _is_codes(labels)) and len(np.unique(labels)) < len(labels)
+        if (family(name) not in views or _is_codes(labels))
+        and len(np.unique(labels)) < len(labels)
+        and not _is_name_list(labels)
     }
+
+
+def _is_name_list(vector: np.ndarray) -> bool:
+    """Return whether a vector holds text that is mostly distinct, as ids and gene names are."""
+    if vector.dtype.kind != "U":
+        return False
+    n_distinct = len(np.unique(vector))
+    is_mostly_distinct = len(vector) >= FEWEST_ROWS and n_distinct > _LEAST_DISTINCT * len(vector)
+    return n_distinct == len(vector) or is_mostly_distinct
+
+
+def _name_lists(variables: dict[str, Any]) -> dict[str, list[str]]:
+    """Return the variables that could name the samples or a view's features."""
+    name_lists = {}
+    for name, value in variables.items():
+        vector = as_labels(value)
+        if vector is not None and _is_name_list(vector):
+            name_lists[name] = vector.tolist()
+    return name_lists
+
+
+def _take_feature_names(found: Found, name_lists: dict[str, list[str]]) -> list[str]:
+    """Name a view's features by the only list of its width. Return the variables used."""
+    widths = [view.shape[1] for view in found.views.values()]
+    used = []
+    for view_name, view in found.views.items():
+        n_samples, width = view.shape
+        fitting = [name for name, values in name_lists.items() if len(values) == width]
+        if len(fitting) == 1 and widths.count(width) == 1 and width != n_samples:
+            found.listed_features[view_name] = name_lists[fitting[0]]
+            found.notes.append(f"{fitting[0]} names the features of {view_name}.")
+            used += fitting
+    return used
+
+
+def _take_ids(found: Found, name_lists: dict[str, list[str]]) -> list[str]:
+    """Take the ids from the only list that names each sample once. Return the variables used."""
+    n_samples = next(iter(found.views.values())).shape[0]
+    fitting = {}
+    for name, values in name_lists.items():
+        if len(values) == len(set(values)) == n_samples:
+            fitting[name] = values
+    if not fitting:
+        return []
+    may_name_features = any(view.shape[1] == n_samples for view in found.views.values())
+    if may_name_features or len(set(map(tuple, fitting.values()))) > 1:
+        choices = " or ".join(f"--id-column {shell_quote(name)}" for name in fitting)
+        found.notes.append(f"The samples are numbered. To name them, add {choices}.")
+        return []
+    found.ids = next(iter(fitting.values()))
+    found.notes.append(f"The ids are in {', '.join(fitting)}.")
+    return list(fitting)
+
+
+def _checked_ids(name: str, value: Any, n_samples: int) -> list[str]:
+    """Return the variable that --id-column names as text, if it names each sample once."""
+    vector = as_labels(value)
+    ids = []
+    if vector is not None:
+        ids = [f"{x:.0f}" if isinstance(x, float) else str(x) for x in vector.tolist()]
+    if not len(ids) == len(set(ids)) == n_samples:
+        raise InputError(
+            f"{name} does not hold a different id for each of the {n_samples} samples. Correct "
+            "--id-column, or leave it out."
+        )
+    return ids
 
 
 def _pieces(variables: dict[str, Any], names: list[str]) -> dict[str, Any]:
@@ -136,7 +222,7 @@ def _view_names(variables: dict[str, Any], lengths: set[int]) -> list[str]:
         ]
         readings += [names + more] if more else []
     if len(readings) > 1:
-        choices = " or ".join(f"--variables {','.join(names)}" for names in readings)
+        choices = " or ".join(f"--variables {shell_quote(','.join(names))}" for names in readings)
         raise InputError(f"More than one set of variables could be the views. Add {choices}.")
     return readings[0]
 

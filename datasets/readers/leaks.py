@@ -43,22 +43,50 @@ def counting_columns(view: np.ndarray) -> list[int]:
 
 
 def recoding_columns(view: np.ndarray, classes: np.ndarray) -> list[int]:
-    """Each with a value of its own for every class, or together the one-hot form of the classes."""
+    """Return the columns with one value per class, and those that one-hot encode the classes."""
     rows = np.flatnonzero((classes >= 0) & ~np.isnan(view).all(axis=1))
-    names, first, inverse = np.unique(classes[rows], return_index=True, return_inverse=True)
-    if len(names) < 2 or len(rows) < max(FEWEST_ROWS, 2 * len(names)):
+    names, row_classes = np.unique(classes[rows], return_inverse=True)
+    n_classes = len(names)
+    if n_classes < 2 or len(rows) < max(FEWEST_ROWS, 2 * n_classes):
         return []
-    codes, columns = view[rows[first]], np.arange(view.shape[1])
-    for part in (slice(_FIRST_LOOK), slice(None)):
-        own = view[np.ix_(rows[part], columns)]
-        expected = codes[np.ix_(inverse[part], columns)]
-        columns = columns[((own == expected) | np.isnan(own)).all(axis=0)]
-    recodings, flags = [], {}
+    columns = np.arange(view.shape[1])
+    for part in (slice(_FIRST_LOOK), slice(None)):  # a few rows rule out nearly every column
+        values = view[np.ix_(rows[part], columns)]
+        columns = columns[_is_constant_within_classes(values, row_classes[part])]
+
+    recodings = []
+    flagged_class = {}
     for column in columns.tolist():
-        _, place, counts = np.unique(codes[:, column], return_index=True, return_counts=True)
-        if len(counts) == len(names):
+        codes = _class_codes(view[rows, column], row_classes, n_classes)
+        if codes is None:
+            continue
+        _, first_class, counts = np.unique(codes, return_index=True, return_counts=True)
+        if len(counts) == n_classes:
             recodings.append(column)
         elif len(counts) == 2 and counts.min() == 1:
-            flags[column] = place[counts.argmin()]
-    is_one_hot = len(set(flags.values())) >= len(names) - 1
-    return sorted(recodings + list(flags) * is_one_hot)
+            flagged_class[column] = first_class[counts.argmin()]
+    if len(set(flagged_class.values())) >= n_classes - 1:
+        recodings += flagged_class
+    return sorted(recodings)
+
+
+def _is_constant_within_classes(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return, for each column, whether no class has two different observed values in it."""
+    is_constant = np.ones(values.shape[1], dtype=bool)
+    for label in np.unique(classes):
+        members = values[classes == label]
+        is_constant &= ~(np.fmax.reduce(members) > np.fmin.reduce(members))
+    return is_constant
+
+
+def _class_codes(column: np.ndarray, classes: np.ndarray, n_classes: int) -> np.ndarray | None:
+    """Return each class's value in a column, or None if too few are observed to show a pattern."""
+    observed = ~np.isnan(column)
+    codes = np.full(n_classes, np.nan)
+    codes[classes[observed]] = column[observed]
+    has_code = ~np.isnan(codes)
+    values_recur = observed.sum() >= max(2 * has_code.sum(), 1)
+    fills_its_classes = observed[has_code[classes]].all()
+    if values_recur and (fills_its_classes or observed.sum() >= FEWEST_ROWS):
+        return codes
+    return None

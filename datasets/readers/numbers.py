@@ -1,5 +1,6 @@
 """Columns of text as numbers, however a spreadsheet wrote them."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from itertools import groupby
@@ -12,6 +13,19 @@ from imvc.datasets.errors import InputError
 from imvc.datasets.readers.sheets import BLANKS, Sheet
 
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+_DAY = r"(0?[1-9]|[12]\d|3[01])"
+_MONTH = r"(0?[1-9]|1[0-2])"
+_YEAR = r"(19|20)\d\d"
+# Only the forms that could pass for numbers. 2021-03-01 and 1/3/2021 are text anyway.
+_DATE_FORMS = (
+    rf"{_DAY}\. ?{_DAY}\. ?({_YEAR}|\d\d)",
+    rf"{_YEAR}\. ?{_MONTH}\. ?{_DAY}",
+    rf"(0[1-9]|1[0-2])\.{_YEAR}",
+    rf"{_YEAR}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?",
+)
+_DATE = re.compile(f"^({'|'.join(_DATE_FORMS)})$")
+_LEAST_SHARE_OF_DATES = 0.8
+_FEWEST_DATES = 3
 _BATCH_CELLS, _FEWEST_STEPS = 2**18, 100
 
 
@@ -21,7 +35,7 @@ def _grouped(mark: str, decimal: str) -> str:
 
 
 def decimal_mark(sheet: Sheet, columns: list[pa.Array]) -> str:
-    """From the values that only one reading fits. Refuses a table with no such value."""
+    """Infer the decimal mark from the values that only one reading fits, or ask for it."""
     texts = [column for column in columns if pa.types.is_string(column.type)]
     doubtful = {}
     for mark, other in (",.", ".,"):
@@ -32,6 +46,7 @@ def decimal_mark(sheet: Sheet, columns: list[pa.Array]) -> str:
             marked = marked.filter(
                 pc.match_substring_regex(marked, r"(?i)^[-+−]?[\d.,]*\d(e[-+]?\d+)?$")
             )
+            marked = marked.filter(pc.invert(pc.match_substring_regex(marked, _DATE.pattern)))
             sure = pc.match_substring_regex(marked, rf"[{mark}]\d+((?i)e[-+]?\d+)?$")
             sure = pc.and_not(sure, pc.match_substring_regex(marked, _grouped(mark, other)))
             if pc.any(sure).as_py():
@@ -45,6 +60,18 @@ def decimal_mark(sheet: Sheet, columns: list[pa.Array]) -> str:
             "is the decimal mark: --decimal . or --decimal ,"
         )
     return "."
+
+
+def holds_dates(column: pa.Array, is_filled: np.ndarray) -> bool:
+    """Return whether a column holds dates that look like numbers, as 01.03.2021 and 20210301 do."""
+    rows = np.flatnonzero(is_filled)
+    if len(rows) < _FEWEST_DATES:
+        return False
+    # Two cells rule out nearly every column, and a table may have tens of thousands.
+    if not any(_DATE.match(str(column[row].as_py())) for row in rows[[0, -1]]):
+        return False
+    is_date = pc.match_substring_regex(column.cast(pa.string()), _DATE.pattern)
+    return bool(pc.sum(is_date).as_py() >= _LEAST_SHARE_OF_DATES * len(rows))
 
 
 def in_batches(columns: list[pa.Array]) -> Iterator[tuple[pa.Array, int]]:

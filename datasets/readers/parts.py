@@ -46,6 +46,12 @@ def find_joined_layout(variables: dict[str, Any], options: ReadOptions) -> Found
     joined = Found({}, {}, notes=[f"Joined the parts: {', '.join(found)}."])
     joined.notes += dict.fromkeys(note for each in pieces for note in each.notes)
     joined.readings = first.readings
+    joined.listed_features = first.listed_features
+    ids = [sample for each in pieces for sample in each.ids or ()]
+    if all(each.ids for each in pieces) and len(set(ids)) == len(ids):
+        joined.ids = ids
+    elif options.id_column and ids:
+        raise InputError(f"The parts repeat ids in {options.id_column}. Leave out --id-column.")
     for index, name in enumerate(first.views):
         keys = [list(each.views)[index] for each in pieces]
         views = [each.views[key] for each, key in zip(pieces, keys, strict=True)]

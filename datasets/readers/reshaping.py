@@ -1,5 +1,6 @@
 """Views that come in another shape: one long table, or train and test tables."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -70,12 +71,24 @@ def pivoted(sheet: Sheet) -> list[Sheet]:
     return sheets
 
 
-def stacked(tables: list[Table]) -> list[Table]:
-    """Train, validation and test parts as one table each, in that order."""
+def stacked(tables: list[Table], is_needed: Callable[[str], bool]) -> list[Table]:
+    """Join train, validation and test parts into one table each, in that order.
+
+    Parts that do not fit together are refused if their table `is_needed`, and else stay apart.
+    """
     wholes: dict[str, list[Table]] = {}
     for table in tables:
         wholes.setdefault(whole_of(table.name), []).append(table)
-    return [table for name, parts in wholes.items() for table in _stack(name[:-1], parts)]
+    joined = []
+    for key, parts in wholes.items():
+        name = key.removesuffix("/")
+        try:
+            joined += _stack(name, parts)
+        except InputError:
+            if is_needed(name):
+                raise
+            joined += parts
+    return joined
 
 
 def _stack(name: str, parts: list[Table]) -> list[Table]:

@@ -42,6 +42,8 @@ def join_tables(listed: list[Table], unread: list[str], options: Reading) -> Fou
     masks = [x for x in rest if roles[x.name] == "mask" and len(x.features) == len(views) > 1]
     masks = masks[:1] if options.mask_file is None else []
     others = [_with_one_hot(x) for x in rest if roles[x.name] in ("view", "describes")]
+    if options.variables:
+        others = _without_left_out(others, views, roles, options)
     others = [table for table in others if _fits(table, views, options)]
     if not (options.labels or any(_offers_labels(x, options) for x in views + others)):
         views = _without_shared_column(views, options)
@@ -87,9 +89,12 @@ def roles_of(
 
 
 def ask_about(roles: Mapping[str, Role]) -> None:
+    """Raise a Question about the tables whose role is in doubt, if there are any."""
     if doubted := {name: role for name, role in roles.items() if role.doubt}:
         doubts = " ".join(f"{name} {role.doubt}." for name, role in doubted.items())
-        raise Question(doubts, {name: role.likeliest for name, role in doubted.items()})
+        likeliest = {name: role.likeliest for name, role in doubted.items()}
+        others = {name: role.alternative for name, role in doubted.items() if role.alternative}
+        raise Question(doubts, likeliest, others)
 
 
 def _content(table: Table, options: Reading) -> Content:
@@ -121,6 +126,30 @@ def _offers_labels(table: Table, options: Reading) -> bool:
     return _holds_labels([table.name, *table.texts], table, options)
 
 
+def _names_labels(called: list[str], table: Table, options: Reading) -> bool:
+    """Return whether one of a table's names is what --labels gives, or else a name for classes."""
+    if options.labels:
+        return is_asked_for(called, table.name, options)
+    return any(map(names.names_classes, called))
+
+
+def _without_left_out(
+    others: list[Table], views: list[Table], roles: Mapping[str, str], options: Reading
+) -> list[Table]:
+    """Drop the views that --variables leaves out, unless only they can supply the labels."""
+    descriptions = [table for table in others if roles[table.name] == "describes"]
+    sources = []
+    for table in others:
+        if _names_labels([table.name, *table.texts, *table.features], table, options):
+            sources.append(table.name)
+    in_views = any(_names_labels(list(view.texts), view, options) for view in views)
+    if in_views:  # so a description of other samples is not needed for its labels either
+        return [x for x in descriptions if x.name not in sources or _shares_samples(x, views)]
+    if any(table.name in sources for table in descriptions):
+        return descriptions
+    return [table for table in others if roles[table.name] == "describes" or table.name in sources]
+
+
 def _fits(table: Table, views: list[Table], options: Reading) -> bool:
     """Unlike a sheet of notes, it shares the ids or has a row per sample. Labels must do so."""
     is_needed = _offers_labels(table, options) or options.of(table.name).role == "describes"
@@ -129,6 +158,11 @@ def _fits(table: Table, views: list[Table], options: Reading) -> bool:
         raise InputError(fault)
     if is_needed or fault:
         return not fault
+    return _shares_samples(table, views)
+
+
+def _shares_samples(table: Table, views: list[Table]) -> bool:
+    """Return whether a table has some of the views' ids or, without ids, as many rows."""
     if table.ids:
         ids = {names.loosely(each) for view in views for each in view.ids or []}
         return not ids.isdisjoint(map(names.loosely, table.ids))

@@ -14,7 +14,13 @@ from imvc.datasets.read_options import Reading
 from imvc.datasets.readers.content import holds_codes
 from imvc.datasets.readers.leaks import FEWEST_ROWS, counts_rows
 from imvc.datasets.readers.names import is_label_name, is_summary, some
-from imvc.datasets.readers.numbers import decimal_mark, in_batches, narrowed, to_numbers
+from imvc.datasets.readers.numbers import (
+    decimal_mark,
+    holds_dates,
+    in_batches,
+    narrowed,
+    to_numbers,
+)
 from imvc.datasets.readers.sheets import Sheet, strings
 
 FLATTENED = "were standardised, since float32 would flatten them"
@@ -100,8 +106,12 @@ def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool 
         called = [heading, *aliases]
         # A feature may share the labels' heading.
         is_asked = is_asked_for(called, sheet.name, options) and heading not in table.texts
+        if sheet.headings is None and not aliases:  # every such view has a "column 1" too
+            is_asked = is_asked and np.array_equal(numbers, numbers.round(), equal_nan=True)
+        may_be_dates = heading not in kept or is_text.any()
         is_meant_as_text = (
             (is_asked and _could_be_classes(column))
+            or (may_be_dates and holds_dates(column, is_number | is_text))
             or (heading not in kept and _is_label_column(called, numbers))
             or (is_text.any() and _is_category(numbers, column.filter(is_text)))
         )

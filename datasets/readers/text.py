@@ -24,6 +24,9 @@ _LONGEST_SNIFFED = 800
 _COMMENT = ("#", "!")
 _HAS_VALUE = re.compile(r"[^\s,;|]")
 _SPACED_VALUES = re.compile(r'[\d"] [-+."]?[\d"]|" "| [-+]?\d*\.\d')  # unlike the words of a name
+_WORD = re.compile(r"\(?[^\W\d_]+[,.:;)]*")
+_LEAST_SHARE_OF_WORDS = 0.7
+_FEWEST_WORDS_A_LINE = 3
 
 
 class Text(NamedTuple):
@@ -142,3 +145,13 @@ def _columns(path: Path, data: pa.Buffer, delimiter: str, width: int) -> list[pa
             "that line, start it with # if it is a comment, or name its --delimiter."
         )
     return [column.combine_chunks() for column in table.columns]
+
+
+def is_prose(path: Path) -> bool:
+    """Return whether a file starts with sentences, in any encoding that extends ASCII."""
+    with path.open("rb") as file:
+        lines = file.read(_TEXT_SNIFFED).decode("latin-1").splitlines()
+    lines = [line.strip() for line in lines if line.strip()]
+    tokens = " ".join(lines).split(" ")
+    n_words = sum(bool(_WORD.fullmatch(token)) for token in tokens)
+    return n_words >= max(_LEAST_SHARE_OF_WORDS * len(tokens), _FEWEST_WORDS_A_LINE * len(lines))

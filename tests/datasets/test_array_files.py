@@ -1,6 +1,7 @@
 """MATLAB, HDF5 and .npz files, in the layouts that people use and their neighbours."""
 
 import pickle
+import re
 import struct
 import zipfile
 import zlib
@@ -121,7 +122,7 @@ def test_constant_columns_and_one_column_views_work():
 
 
 def test_numbered_variables_of_one_column_are_views_and_not_labels():
-    views = [A, A[:, :1], np.arange(12)[:, None] * 5 % 12]
+    views = [A, A[:, :1] + 1, np.arange(12)[:, None] * 5 % 12]
     assert_is_toy(load({"X1": views[0], "X2": views[1], "X3": views[2], "kind": Y}), views)
 
 
@@ -313,3 +314,54 @@ def test_real_files_that_need_a_question_or_a_refusal(layouts):
     assert load_dataset(layouts / "nutrimouse", labels="diet").view_dims == (120, 21)
     masks = layouts / "bbcsport4vbigRnSp_55percent_all_missing.mat"
     assert len(load_dataset(layouts / "bbcsport4vbigRnSp.mat", mask_file=masks).masks) == 10
+
+
+CELLS = [f"cell{index}" for index in range(12)]
+GENES = [f"gene{index % 29}" for index in range(30)]  # one name stands twice
+
+
+@pytest.mark.parametrize("options", [{}, {"id_column": "cells"}])
+def test_lists_of_names_give_the_ids_and_the_features(options):
+    variables = {"X1": A, "X2": B, "cells": np.array(CELLS, "S"), "genes": np.array(GENES, "S")}
+    with h5py.File("data.h5", "w") as file:
+        file.update(variables)
+    dataset = load_dataset("data.h5", **options)
+    np.testing.assert_equal(dataset.views, (A, B))
+    assert dataset.ids == tuple(CELLS) and dataset.features["X2"] == GENES
+    assert dataset.features["X1"][0] == "column 1"
+    assert load_dataset("data.h5", id_column="none").ids is None
+    Path("card.toml").write_text('path = "data.h5"\ntables.X2.leave_out = ["gene1", "column 3"]')
+    assert load_dataset("card.toml").features["X2"] == GENES[:1] + GENES[3:]
+
+
+def test_ids_in_an_array_file_are_not_guessed_among_several_and_the_option_is_checked():
+    variables = {"X": cell([A, B]), "Y": Y, "a": CELLS, "b": CELLS[::-1], "n": np.arange(12.0) * 7}
+    dataset = load(variables)
+    assert dataset.ids is None and "--id-column a or --id-column b" in " ".join(dataset.notes)
+    assert load(variables, id_column="b").ids[0] == "cell11"
+    assert load(variables, id_column="n").ids[:2] == ("0", "7")
+    assert "nothing" in refusal("data.mat", "--id-column", "nothing")
+    assert "12 samples" in refusal("data.mat", "--id-column", "Y")
+
+
+@pytest.mark.parametrize(
+    ("views", "once"),
+    [
+        ([A, B, np.c_[A, B]], "0,1"),
+        ([csc_array(np.c_[B, A] * 1.0), A, B], "1,2"),
+        ([A, B, A], "0,1"),
+        ([A, B[:, 3:9], B], "0,2"),
+        ([*hide([A, B], np.c_[np.arange(12) > 1, np.ones(12)] > 0), np.c_[A, B]], "0,1"),
+    ],
+)
+def test_a_view_that_only_repeats_others_draws_a_question(views, once):
+    savemat("data.mat", {"X": cell(views), "Y": Y})
+    assert re.findall(r"--views ([\d,]+\d)", refusal("data.mat")) == [once, "0,1,2"]
+    assert load_dataset("data.mat", views=list(map(int, once.split(",")))).view_dims == (4, 30)
+    assert load_dataset("data.mat", views=[0, 1, 2]).n_views == 3
+
+
+def test_views_that_share_some_columns_or_their_first_rows_are_no_repeats():
+    assert load({"X1": A, "X2": np.c_[A[:, 1:], B], "Y": Y}).view_dims == (4, 33)
+    long = np.random.default_rng(0).random((300, 3))
+    assert load({"X1": long, "X2": changed(long, 299, 1, 7), "Y": np.arange(300) % 2}).n_views == 2

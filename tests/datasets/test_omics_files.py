@@ -110,7 +110,7 @@ def test_columns_that_describe_features_may_stand_anywhere():
 
 
 def test_headings_that_could_be_samples_or_features_draw_a_question():
-    save(a=RNA.rename_axis(None), b=RNA.rename_axis(None)[4:])
+    save(a=RNA.rename_axis(None), b=2 * RNA.rename_axis(None)[4:])
     assert "--samples-in columns" in refusal()
     assert load_dataset("d", samples_in="rows").n_samples == 24
     save(labels=LABELS)
@@ -280,3 +280,37 @@ def test_a_written_card_reads_the_same_and_can_be_edited():
     assert dataset.views[0][0, 4] == pytest.approx(0.5)
     assert "Did you mean 'rna'" in refusal(card('tables.rn.fill = "mean"'))
     assert "Did you mean 'extra'" in refusal(card('tables.prot.leave_out = "extar"'))
+
+
+def test_a_feature_seen_in_a_few_samples_is_no_copy_of_the_labels():
+    lone = pd.DataFrame(np.nan, IDS, ["a", "b", "c", "one per class"])
+    for label in range(3):
+        first = np.flatnonzero(DATA.labels == label)[0]
+        lone.iloc[first, [label, 3]] = 17.5 + label
+    save(rna=RNA.join(lone), labels=LABELS)
+    assert load_dataset("d").view_dims == (10,)
+
+
+def test_a_copy_of_the_labels_is_left_out_although_it_has_gaps():
+    code = np.where(np.arange(24) < 5, np.nan, DATA.labels + 0.5)
+    ticks = pd.get_dummies(LABELS, dtype=float).replace(0, np.nan).add_suffix("_ticked")
+    save(rna=RNA.assign(code=code), prot=PROT.join(ticks), labels=LABELS)
+    read()
+
+
+@pytest.mark.parametrize(
+    "form", ["%d.%m.%Y", "%m.%d.%y", "%Y.%m.%d", "%Y%m%d", "%m.%Y", "%d/%m/%Y"]
+)
+@pytest.mark.parametrize("how", [{}, {"sep": ";", "decimal": ","}])
+def test_a_column_of_dates_is_left_out_and_named(form, how):
+    dates = pd.date_range("2021-03-01", periods=23, freq="11D").strftime(form)
+    save(how=how, rna=RNA.assign(collected=["", *dates]), prot=PROT, labels=LABELS)
+    assert "collected" in read()
+
+
+def test_dates_do_not_decide_the_decimal_mark_and_a_card_keeps_what_only_looks_like_them():
+    Path("d/a.csv").write_text("id;x;day\na;1,234;01.03.2021\nb;2,345;02.03.2021\nc;3;03.03.2021\n")
+    assert "--decimal" in refusal()
+    save(a=RNA.assign(reads=20210301 + np.arange(24) % 5 * 100))
+    assert load_dataset("d").view_dims == (6,)
+    assert load_dataset(card('tables.a.keep = ["reads"]')).view_dims == (7,)

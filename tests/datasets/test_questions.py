@@ -247,7 +247,7 @@ def test_distances_are_not_dropped_for_the_case_of_their_header():
 
 
 def test_ids_that_never_meet_may_be_features():
-    for name, table in {"rna": RNA, "more": RNA.add_prefix("other ")}.items():
+    for name, table in {"rna": RNA, "more": PROT}.items():
         table.set_axis(range(1, N + 1)).T.to_csv(f"{name}.csv")
     assert "--samples-in columns" in refusal(".")
     assert load_dataset(".", samples_in="columns").n_samples == N
@@ -363,3 +363,109 @@ def test_random_folders_are_read_rightly_or_draw_a_question():
         else:
             outcomes.append("read")
     assert outcomes.count("read") > 50 and "asked" in outcomes
+
+
+def commands(line):
+    """The arguments of every command that a question prints."""
+    lines = bench(line, code=2).stderr.splitlines()
+    return [shlex.split(text)[1:] for text in lines if text.startswith("  bench ")]
+
+
+@pytest.mark.parametrize("width", [33, 150])
+def test_a_wide_table_of_codes_and_measurements_draws_a_command_for_each_reading(width):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 3, (N, width // 3))
+    info = pd.DataFrame(np.c_[codes, rng.random((N, width - width // 3))], IDS).add_prefix("q")
+    save(rna=pd.DataFrame(rng.random((N, 160)), IDS).add_prefix("g"), info=info)
+    as_view, as_description = commands("data info data")
+    assert load_dataset(as_view[-1]).view_dims == (width, 160)
+    assert load_dataset(as_description[-1]).view_dims == (160,)
+
+
+def test_wide_tables_of_counts_or_of_mutations_are_views_unasked():
+    rng = np.random.default_rng(0)
+    matrices = {
+        "rna": rng.random((N, 160)),
+        "taxa": rng.poisson(np.geomspace(0.1, 500, 60), (N, 60)),
+        "mutations": rng.integers(0, 2, (N, 50)),
+        "mirna": np.c_[np.zeros((N, 20)), rng.random((N, 20))],
+    }
+    save(**{name: pd.DataFrame(x, IDS).add_prefix(name) for name, x in matrices.items()})
+    assert load_dataset("data").view_dims == (40, 50, 160, 60)
+
+
+def test_a_narrow_table_draws_a_command_for_each_reading():
+    for name, values in {"fou": RNA, "mor": CLINICAL.iloc[:, 1:]}.items():
+        np.savetxt(f"data/{name}", values)
+    offered = commands("data info data")
+    assert [load_dataset(command[-1]).view_dims for command in offered] == [(40, 3), (40,)]
+    np.save("data/zer.npy", CLINICAL.iloc[:, :3] + 1)
+    for command in commands("data info data"):
+        bench("", *command)
+
+
+PROSE = "A pump, run hot, for a day\nIt logs heat (°C), and noise\nOne row, one cycle, no more\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_prose_beside_the_tables_is_named_as_not_used(encoding):
+    save(rna=RNA, prot=PROT)
+    Path("data/rig.txt").write_text(PROSE, encoding)
+    assert_has_the_two_views(dataset := load_dataset("data"))
+    assert "Not used: rig." in dataset.notes
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("x.csv", "sample,µ\na,1\n".encode("cp1252")),
+        ("x.csv", b"sample,a\n"),
+        ("x.csv", b"sample,a\nb,1\nc,2\nd,3,4\n"),
+        ("x.xlsx", b"PK broken"),
+        ("x.npy", b"broken"),
+        ("x.rds", b"foreign"),
+    ],
+)
+def test_a_faulty_file_that_variables_leaves_out_stops_nothing(name, content):
+    save(rna=RNA, prot=PROT)
+    Path("data", name).write_bytes(content)
+    fault = refusal()
+    assert_has_the_two_views(dataset := load_dataset("data", variables="rna,prot"))
+    assert re.search(r"Not used: x|not read: x", " ".join(dataset.notes))
+    assert refusal(variables="rna,x") == fault
+
+
+def test_a_faulty_file_that_may_hold_the_labels_is_not_skipped():
+    save(rna=RNA, prot=PROT)
+    Path("data/info.csv").write_text("sample,stage\né,1\n", "cp1252")
+    assert "--encoding" in refusal(variables="rna,prot", labels="stage")
+    Path("data/info.csv").rename("data/labels.csv")
+    assert "--encoding" in refusal(variables="rna,prot")
+
+
+@pytest.mark.parametrize("labels", [None, "Groups"])
+@pytest.mark.parametrize("ids", [IDS, "other " + IDS])
+def test_naming_the_labels_does_not_bring_back_what_variables_leaves_out(ids, labels):
+    groups = np.array(["a", "b", "c"])[DATA.labels]
+    lipids = (2 * PROT).add_prefix("l").assign(Groups=np.array(["a", "b"])[BATCH]).set_axis(ids)
+    save(rna=RNA.assign(Groups=groups), prot=PROT, lipids=lipids)
+    assert_has_the_two_views(dataset := load_dataset("data", variables="rna,prot", labels=labels))
+    assert dataset.n_classes == 3 and "Not used: lipids." in dataset.notes
+
+
+def test_a_view_that_is_left_out_still_gives_labels_that_no_other_table_has():
+    save(rna=RNA, prot=PROT, lipids=(2 * PROT).add_prefix("l").assign(label=DATA.labels))
+    assert load_dataset("data", variables="rna,prot").n_classes == 3
+
+
+@pytest.mark.parametrize("step", [1, 0.5])
+def test_the_advised_labels_work_where_views_have_the_same_headings(step):
+    rng = np.random.default_rng(0)
+    for name in ("heat", "noise"):
+        np.savetxt(f"data/{name}.txt", step * rng.integers(0, 5, (N, 40)), "%g")
+    np.savetxt("data/profile.txt", np.c_[DATA.labels, BATCH], "%d")
+    advice = refusal(variables="heat,noise")
+    first, second = (shlex.split(x)[0] for x in re.findall(r"--labels (.*?) \(", advice))
+    for labels, expected in ((first, DATA.labels), (second, BATCH)):
+        dataset = load_dataset("data", variables="heat,noise", labels=labels)
+        assert dataset.view_dims == (40, 40) and dataset.labels.tolist() == expected.tolist()

@@ -143,7 +143,7 @@ def test_labels_without_a_header_keep_a_first_class_of_one():
         (GENES, "", "is empty"),
         ("a,b\n1,2\n3,4\n", "c\n1\n", "unequal numbers of rows"),
         ("a,b\n1,2\n3,4\n", "c\n1,5\n2,5\n", "a title or a heading"),
-        ("mouse,a\n1,2\n2,4\n", "mouse,b\n2,5\n1,6\n", "--id-column 'mouse' or --id-column none"),
+        ("mouse,a\n1,2\n2,4\n", "mouse,b\n2,5\n1,6\n", "--id-column mouse or --id-column none"),
     ],
 )
 def test_faults_are_named(genes, lipids, message):
