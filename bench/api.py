@@ -70,6 +70,7 @@ def run_study(study: Study | str | Path) -> pd.DataFrame:
 
 
 def carry_out(study: Study, command: str | None = None) -> Outcome:
+    """Make a study's missing runs, and write its report, which quotes `command`."""
     planned = plan_for_store(study)
     output = sections.reports_folder(study.reports, study.name, planned.inputs)
     command = command or study_command(study, (data.name for data in planned.datasets))
@@ -85,14 +86,15 @@ def carry_out(study: Study, command: str | None = None) -> Outcome:
     untuned = planned.methods if study.tune == 1 else []
     could_tune = [method.name for method in untuned if method.contract.declares_search_space]
     with report:
-        if study.kind == "run":
+        if study.traits.compares_methods:
             cells = arrange(entries, rule, study.names_its_rows)
             notices.say_what_was_found(cells, could_tune)
             notices.say_what_an_edit_did(before, cells)
             sections.add_comparison(report, cells, command)
-        for variants in variants_of(record, entries, rule) if study.kind != "run" else ():
-            notices.say_what_was_found(variants.cells, could_tune)
-            sections.add_variants(report, variants)
+        else:
+            for variants in variants_of(record, entries, rule):
+                notices.say_what_was_found(variants.cells, could_tune)
+                sections.add_variants(report, variants)
         runs = [entry.run for entry in entries]
         if study.name:
             report.include_earlier_figures(entries)

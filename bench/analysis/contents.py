@@ -9,12 +9,13 @@ from imvc.bench.analysis.baselines import beside, one_row_each, shipped_alone
 from imvc.bench.analysis.cells import Cells, arrange
 from imvc.bench.analysis.filters import Filter
 from imvc.bench.analysis.notes import Kind, Note, listing
-from imvc.bench.analysis.results import VARYING, Entry, Results
+from imvc.bench.analysis.results import Entry, Results
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.config import load_study
 from imvc.bench.plan.protocol import SEEDS
 from imvc.bench.plan.selection import DEFAULT_RULE, RULES
 from imvc.bench.plan.study import EpochRule, Folder
+from imvc.bench.plan.study_kinds import VARYING
 from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.store.provenance import recorded_files
 from imvc.bench.store.run import Run
@@ -84,7 +85,8 @@ class Contents:
     def _own(self) -> tuple[list[Entry], list[Note]]:
         """The entries of Table 1, without the shipped ones beside them."""
         if self.study:
-            return self.listed_by(self.study) if self.study.kind == "run" else [], self._notes
+            is_in_table1 = self.study.traits.compares_methods
+            return self.listed_by(self.study) if is_in_table1 else [], self._notes
         names_variants = self._request.set or self._request.views
         tuned, notes = self.results.tuned(self.rule)
         entries = self.results.untuned(VARYING if names_variants else ()) + tuned
@@ -117,7 +119,7 @@ class Contents:
 
     def varying_studies(self) -> list[StudyRecord]:
         """Return the ablations, sweeps and view studies with runs. A named one stands apart."""
-        studies = (x for x in self.results.studies if x.kind in VARYING and x.name == self.name)
+        studies = (x for x in self.results.studies if x.traits in VARYING and x.name == self.name)
         return [study for study in studies if self.listed_by(study)]
 
     def every_entry(self) -> list[Entry]:
@@ -136,7 +138,8 @@ class Contents:
 
     def untuned(self) -> Cells:
         """Return the cells that may have a published counterpart. Those are not tuned like ours."""
-        return arrange(self.results.untuned(also=("ablate", "views")), self.rule)
+        published = [kind for kind in VARYING if kind.is_published]
+        return arrange(self.results.untuned(also=published), self.rule)
 
     def plotted(self) -> Cells:
         """Return the successes of Table 1, or else of the models that its other studies vary."""

@@ -11,15 +11,13 @@ from imvc.bench.analysis.staleness import Freshness, Staleness, given_way, told_
 from imvc.bench.plan.search import Search
 from imvc.bench.plan.selection import Rule, tuning_rule
 from imvc.bench.plan.slots import Slot
+from imvc.bench.plan.study_kinds import RUN, VARYING, StudyKind
 from imvc.bench.plan.values import format_rate
 from imvc.bench.store.reference import reference_store, shipped_runs, shipped_studies
 from imvc.bench.store.run import Run, read_runs
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord, read_studies
 from imvc.datasets.catalogue import dataset_title
-
-VARYING = ("ablate", "sweep", "views")
-"""The kinds of study whose runs stay out of Table 1."""
 
 
 class Entry(NamedTuple):
@@ -101,32 +99,32 @@ class Results:
         for study in self.studies:
             kinds |= dict.fromkeys(study.searched_ids, "trial")
         for study in self.studies:
-            if study.kind in VARYING:
+            if study.traits in VARYING:
                 kinds |= dict.fromkeys(filter(None, study.run_ids), study.kind)
-        kinds |= dict.fromkeys(self._asked_for(["run"]), "run")
+        kinds |= dict.fromkeys(self._asked_for([RUN]), "run")
         for use in self._uses:
             if not use.search.has_failed:
                 kinds |= dict.fromkeys(filter(None, use.run_ids), "tuned")
         return {run_id: kinds[run_id] for run_id in self.stored}
 
-    def _asked_for(self, kinds: Collection[str]) -> set[str]:
-        """The untuned runs of these kinds of study."""
-        studies = (study for study in self.studies if study.kind in kinds)
+    def _asked_for(self, kinds: Collection[StudyKind]) -> set[str]:
+        """Return the ids of the untuned runs of these kinds of study."""
+        studies = (study for study in self.studies if study.traits in kinds)
         return {slot.run_id for study in studies for slot in study.slots if slot.run_id}
 
     def entry(self, run: Run, search: Search | None = None, slot: Slot | None = None) -> Entry:
         return Entry(run, self.freshness[run.id].change, search, slot)
 
-    def untuned(self, also: Collection[str] = ()) -> list[Entry]:
+    def untuned(self, also: Collection[StudyKind] = ()) -> list[Entry]:
         """Return those of Table 1, and the variants of the kinds of study in `also`."""
-        asked = self._asked_for(["run", *also])
+        asked = self._asked_for([RUN, *also])
         runs = self.runs.values()
         return [self.entry(run) for run in runs if run.id in asked or self.kinds[run.id] == "run"]
 
     @cached_property
     def _uses(self) -> list[_Use]:
         uses = []
-        for study in (study for study in self.studies if study.kind == "run"):
+        for study in (study for study in self.studies if study.traits.compares_methods):
             places = zip(study.slots, study.run_ids, strict=True)
             for number, own in grouped(places, lambda place: place[0].search).items():
                 if number is not None:

@@ -51,22 +51,22 @@ def variants_of(study: StudyRecord, entries: Sequence[Entry], rule: Rule) -> lis
     numbers = count(1)
     for order, (key, place) in enumerate(every.items()):
         text = key
-        if study.kind == "ablate":
+        if study.traits.varies_terms:
             text = place.get("Model") or f"M-{next(numbers)}"
         labels[key] = RowLabel((order,), text, text, is_tuned=False)
-        places[text] = {"Model": text, **place} if study.kind == "ablate" else place
+        places[text] = {"Model": text, **place} if study.traits.varies_terms else place
 
     def table(own: Sequence[Entry]) -> Variants:
         slots = [entry.slot for entry in own if entry.slot]
         runs = [entry.run for entry in own]
         rows = [labels[format_settings(_place(slot))] for slot in slots]
         columns = column_labels(runs)
-        if study.kind == "views":
+        if study.traits.varies_views:
             columns = [Label((dataset_order(x.dataset),), dataset_title(x.dataset)) for x in runs]
         title = slots[0].label if study.names_its_rows else runs[0].title
         return Variants(study, title, arrange_at(own, rule, rows, columns), places)
 
-    if study.kind == "ablate":
+    if study.traits.varies_terms:
         return [table(entries)] if entries else []
     by_grid = grouped(entries, lambda entry: tuple(_place(entry.slot)) if entry.slot else ())
     return list(map(table, by_grid.values()))

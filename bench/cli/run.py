@@ -5,11 +5,13 @@ from typing import Any
 import click
 
 from imvc.bench.cli import options
+from imvc.bench.plan.study_kinds import ABLATE, RUN, SWEEP, VIEWS, StudyKind
 
 _method = click.argument("methods", metavar="METHOD", required=False)
 
 
-def _train(kind: str, flags: dict[str, Any]) -> None:
+def _train(kind: StudyKind, flags: dict[str, Any]) -> None:
+    """Start a study. Its code is imported only now, so that --help stays quick."""
     from imvc.bench.cli.training import train
 
     train(kind, options.given(flags))
@@ -23,7 +25,7 @@ def _train(kind: str, flags: dict[str, Any]) -> None:
 @options.training
 def run(**flags: Any) -> None:
     """Compare methods: train the runs that are not stored yet, and draw their table."""
-    _train("run", flags)
+    _train(RUN, flags)
 
 
 @click.command(cls=options.Grouped)
@@ -31,7 +33,7 @@ def run(**flags: Any) -> None:
 @options.training
 def ablate(**flags: Any) -> None:
     """Run every subset of a method's loss terms, to see what each adds."""
-    _train("ablate", flags)
+    _train(ABLATE, flags)
 
 
 @click.command(cls=options.Grouped)
@@ -41,7 +43,7 @@ def ablate(**flags: Any) -> None:
 @options.training
 def sweep(**flags: Any) -> None:
     """Vary one or two parameters of a method, to see how its scores move."""
-    _train("sweep", flags)
+    _train(SWEEP, flags)
 
 
 @click.command(cls=options.Grouped)
@@ -50,7 +52,7 @@ def sweep(**flags: Any) -> None:
 @options.training
 def views(**flags: Any) -> None:
     """Run a method on more and more of a dataset's views."""
-    _train("views", flags)
+    _train(VIEWS, flags)
 
 
 COMMANDS = (run, ablate, sweep, views)

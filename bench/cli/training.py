@@ -8,6 +8,7 @@ import pandas as pd
 from imvc.bench import api
 from imvc.bench.cli.options import exit_after
 from imvc.bench.plan.commands import command_line
+from imvc.bench.plan.study_kinds import StudyKind
 from imvc.bench.plan.values import parse_values, split_assignment
 from imvc.bench.render.printing import print_report
 from imvc.bench.run.dry_run import by_method, likely_time
@@ -21,18 +22,21 @@ _WITHOUT_DATA = (
 )
 
 
-def train(kind: str, flags: dict[str, Any]) -> None:
+def train(kind: StudyKind, flags: dict[str, Any]) -> None:
+    """Carry out the study that the flags ask for, and print its report."""
     dry_run, config, command = flags.pop("dry_run", False), flags.pop("config", None), None
     if grid := [split_assignment(text, "--grid alpha=1,10") for text in flags.pop("grid", ())]:
         if len(dict(grid)) < len(grid) or len(grid) > 2:
             raise InputError("A sweep varies one or two parameters. Give each in one --grid.")
         flags["grids"] = [{key: parse_values(values) for key, values in grid}]
     if config is None:
-        study = api.Study(kind=kind, **flags)
+        study = api.Study(kind=kind.name, **flags)
     else:
-        study = api.load_study(config, **flags, **({} if kind == "run" else {"kind": kind}))
-        method = [flags.pop("methods")] if kind != "run" and "methods" in flags else []
-        command = command_line(kind, {"config": config} | flags, *method)
+        # bench run takes a study file of any kind.
+        own_kind = {} if kind.compares_methods else {"kind": kind.name}
+        study = api.load_study(config, **flags, **own_kind)
+        method = [flags.pop("methods")] if own_kind and "methods" in flags else []
+        command = command_line(kind.name, {"config": config} | flags, *method)
     if "jobs" not in study.model_fields_set:
         study = study.model_copy(update={"jobs": "auto"})
     try:
@@ -41,7 +45,7 @@ def train(kind: str, flags: dict[str, Any]) -> None:
             return
         _, report, failures = api.carry_out(study, command)
     except AbsentError as error:
-        method = [] if study.kind == "run" else [study.methods[0].method]
+        method = [] if study.traits.compares_methods else [study.methods[0].method]
         typed = {key: flags[key] for key in ("methods",) if key in flags and not method}
         hint = command_line(study.kind, typed | {"datasets": EMBEDDED}, *method)
         raise InputError(f"{error} Try: {hint}\n{_WITHOUT_DATA}") from None

@@ -59,5 +59,5 @@ def study_command(study: Study, datasets: Iterable[str]) -> str:
     options = study.model_dump(exclude_unset=True, exclude={"kind"})
     options["datasets"] = study.datasets or list(dict.fromkeys(datasets))
     options["methods"] = [row.method for row in study.methods]
-    arguments = options.pop("methods") if study.kind != "run" else []
+    arguments = [] if study.traits.compares_methods else options.pop("methods")
     return command_line(study.kind, options, *arguments)

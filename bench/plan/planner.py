@@ -183,7 +183,7 @@ def _datasets(study: Study) -> tuple[list[Dataset], list[str]]:
         names, remark = _default_datasets(study)
         references = [FROM_CATALOGUE + name for name in names]
         remarks.append(remark)
-    views = study.views or ("all" if study.kind == "views" else None)
+    views = study.views or ("all" if study.traits.varies_views else None)
     datasets = {}
     for reference in references:
         dataset = load_dataset(reference, views=views, **study.loading())
@@ -201,7 +201,7 @@ def _setups(
     changes |= checked_values(method, shared) | row.set
     changes |= per_dataset.get(dataset.name, {})
     base = resolve(method, dataset, changes)
-    if study.kind == "ablate":
+    if study.traits.varies_terms:
         for weight in method.contract.loss_terms.values():
             if not base.params[weight]:
                 raise InputError(
@@ -222,6 +222,6 @@ def _setups(
             resolve(method, data, candidate.settings.overrides | variant.changes)
             for candidate in candidates
         ]
-        is_base = settings[0].id == base.id and study.kind != "views"
+        is_base = settings[0].id == base.id and not study.traits.varies_views
         slot = Slot(label, base=is_base, varied=list(variant.changes), **variant.place)
         yield Setup(data, candidates, settings, slot)

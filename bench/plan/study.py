@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from imvc.bench.plan.selection import DEFAULT_RULE, RULES
+from imvc.bench.plan.study_kinds import KINDS, KindName, StudyKind, kind_named
 from imvc.bench.plan.table_options import MainMetric, TableOptions
 from imvc.bench.plan.values import (
     parse_integers,
@@ -133,7 +134,7 @@ class Choosing(LoadOptions):
 class Study(Choosing, TableOptions):
     """The runs to make, and where they go. Each field is the flag of the same name."""
 
-    kind: Literal["run", "ablate", "sweep", "views"] = "run"
+    kind: KindName = "run"
     name: Annotated[str, _NOT_EMPTY] | None = None
     """A named study reports its own runs only, into a folder of that name."""
     methods: Annotated[list[Row], _NOT_EMPTY, BeforeValidator(_as_rows), listed(split_list)] = [
@@ -141,7 +142,7 @@ class Study(Choosing, TableOptions):
     ]
     datasets: Names = []
     rates: Rates = Field(
-        default_factory=lambda given: [0.3, 0.5, 0.7] if given.get("kind") == "run" else [0.5]
+        default_factory=lambda given: list(kind_named(given.get("kind", "")).default_rates)
     )
     seeds: Seeds = [0, 1, 2, 3, 4]
     mask: MaskName | None = None
@@ -191,12 +192,12 @@ class Study(Choosing, TableOptions):
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
         """Refuse fields that do not go with the kind of study, or with each other."""
-        for field, kind in (("grids", "sweep"), ("counts", "views"), ("variants", "ablate")):
-            if getattr(self, field) and self.kind != kind:
-                raise InputError(f'{field} belongs to a study with kind = "{kind}".')
-        if self.kind != "run" and self.against:
+        for kind in KINDS.values():
+            if kind.own_field and getattr(self, kind.own_field) and kind is not self.traits:
+                raise InputError(f'{kind.own_field} belongs to a study with kind = "{kind.name}".')
+        if not self.traits.compares_methods and self.against:
             raise InputError(f"{self.kind} shows one method, so leave out --against.")
-        if self.kind != "run" and (
+        if not self.traits.compares_methods and (
             len(self.methods) > 1 or self.methods[0].method.lower() == "all"
         ):
             raise InputError(f"Name one method for {self.kind}, as in: bench {self.kind} hsacc")
@@ -217,6 +218,11 @@ class Study(Choosing, TableOptions):
                 "with its own CUDA_VISIBLE_DEVICES."
             )
         return self
+
+    @property
+    def traits(self) -> StudyKind:
+        """Return what sets its kind of study apart."""
+        return KINDS[self.kind]
 
     @property
     def file(self) -> Path | None:

@@ -1,4 +1,4 @@
-"""What sets the four kinds of study apart: the variants in which each runs its method."""
+"""The variants in which each kind of study runs its method."""
 
 import re
 from dataclasses import dataclass, field
@@ -28,19 +28,19 @@ class Variant:
 
 def variant_count(study: Study, method: Registered) -> int:
     """At most, and without listing them."""
-    if study.kind == "ablate":
+    if study.traits.varies_terms:
         return int(2 ** len(method.contract.loss_terms)) - 1 + len(study.variants)
-    if study.kind == "sweep":
+    if study.traits.varies_parameters:
         return sum(prod(map(len, grid.values())) for grid in study.grids or method.contract.sweeps)
-    return len(study.counts) or _MOST_VIEWS_BY_DEFAULT - 1 if study.kind == "views" else 1
+    return len(study.counts) or _MOST_VIEWS_BY_DEFAULT - 1 if study.traits.varies_views else 1
 
 
 def variants(study: Study, method: Registered, dataset: Dataset) -> list[Variant]:
-    if study.kind == "ablate":
+    if study.traits.varies_terms:
         return _ablations(study, method)
-    if study.kind == "sweep":
+    if study.traits.varies_parameters:
         return _cells(study.grids or method.contract.sweeps, method)
-    if study.kind == "views":
+    if study.traits.varies_views:
         return _view_counts(study.counts, dataset)
     return [Variant()]
 

@@ -133,12 +133,12 @@ def _add_sweep(report: Report, variants: Variants, name: str) -> None:
 
 def add_variants(report: Report, variants: Variants) -> None:
     """Add an ablation, a view study or one grid of a sweep."""
-    kind = variants.study.kind
+    kind = variants.study.traits
     name = _free_name(report, variants)
     report.cells += variants.cells
-    if kind == "ablate":
+    if kind.varies_terms:
         _add_ablation(report, variants, name)
-    elif kind == "sweep":
+    elif kind.varies_parameters:
         _add_sweep(report, variants, name)
     else:
         table = variant_tables.views_table(variants, report.options)
@@ -147,13 +147,12 @@ def add_variants(report: Report, variants: Variants) -> None:
 
 def _free_name(report: Report, variants: Variants) -> str:
     """The newest study of a kind has the plain file names; an older one says what it was of."""
-    kind = variants.study.kind
-    start = {"ablate": "table2", "views": "table3", "sweep": "sweep"}[kind]
-    end = variants.varied if kind == "sweep" else []
+    kind = variants.study.traits
+    end = variants.varied if kind.varies_parameters else []
     datasets = dict.fromkeys(cell.first.dataset for cell in variants.cells)
     subject = file_name(variants.method.replace(":", "_"), *datasets)
     numbered = [[subject, str(number)] for number in range(2, len(report.tables) + 3)]
-    names = (file_name(start, *middle, *end) for middle in [[], [subject], *numbered])
+    names = (file_name(kind.table, *middle, *end) for middle in [[], [subject], *numbered])
     return next(name for name in names if name not in report.tables)
 
 

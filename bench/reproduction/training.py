@@ -57,7 +57,7 @@ def _studies(request: ReproductionRequest, where: Mapping[str, Any]) -> Iterator
 
     for name in _STUDIES:
         study = shipped_study(name)
-        further = [FURTHER_ABLATION] if study.kind == "ablate" else []
+        further = [FURTHER_ABLATION] if study.traits.varies_terms else []
         for real in [*expand_names(study.datasets), *further]:
             methods = [row.method for row in study.methods if found.shows(real, row.method)]
             if not methods or not (dataset := at_hand(real)):

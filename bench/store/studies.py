@@ -16,6 +16,7 @@ from imvc.bench.plan.search import Outcome, Search, Trial
 from imvc.bench.plan.selection import LAST, RULES, Rule, tuning_rule
 from imvc.bench.plan.slots import Slot
 from imvc.bench.plan.spec import digest
+from imvc.bench.plan.study_kinds import StudyKind, kind_named
 from imvc.bench.store.files import write_text
 from imvc.bench.store.provenance import Source
 from imvc.bench.store.run import Run
@@ -41,6 +42,11 @@ class StudyRecord:
     searches: Sequence[Search] = ()
     sources: Sequence[Source] = ()
     started_at: str = field(default_factory=_now)
+
+    @property
+    def traits(self) -> StudyKind:
+        """Return what sets its kind of study apart."""
+        return kind_named(self.kind)
 
     @cached_property
     def key(self) -> str:

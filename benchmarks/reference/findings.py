@@ -82,7 +82,7 @@ class Findings:
                 yield sorted(scored, key=lambda cell: -(cell.mean("acc") or 0))
 
     def comp_by_batch_size(self) -> dict[int, Cell]:
-        sweeps = (x for x in self.results.studies if x.kind == "sweep")
+        sweeps = (x for x in self.results.studies if x.traits.varies_parameters)
         tables = (y for x in sweeps for y in variants_of(x, self.results.listed_by(x), LAST))
         cells = (cell for table in tables if table.method == "comp" for cell in table.cells)
         return {cell.first.params["batch_size"]: cell for cell in cells}

@@ -38,8 +38,8 @@ def publish_runs(work: Store, shipped: Store) -> int:
     if new:
         _add_runs(new, work, shipped, name)
         _drop_older_copies({run.id for run in new} & known.keys(), shipped)
-    comparisons = [study for study in studies if study.kind == "run"]
-    for study in (study for study in studies if study.kind != "run"):
+    comparisons = [study for study in studies if study.traits.compares_methods]
+    for study in (study for study in studies if not study.traits.compares_methods):
         write_study(shipped, study)
     if comparisons:
         write_study(shipped, _as_one(comparisons))

@@ -40,7 +40,7 @@ def _variants_table(
     places = [variants.places[line.stub[1]] for line in table.lines]
 
     def shown(value: Any) -> str:
-        if isinstance(value, bool) and variants.study.kind == "ablate":
+        if isinstance(value, bool) and variants.study.traits.varies_terms:
             return "✓" if value else ""
         return format_value(value)
 
