@@ -34,6 +34,11 @@ class Kind(Enum):
     REMARK = auto()
     TEST = auto()
     SEEDS = auto()
+    TIMES = auto()
+    LEFT_OUT = auto()
+    """Rows or datasets that a figure or a ranking lacks."""
+    SHIPPED = auto()
+    """Which runs are the reference runs, and of which version."""
     DETAIL = auto()
 
     @property

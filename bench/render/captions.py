@@ -140,7 +140,7 @@ def times_notes(times: Times) -> list[Note]:
         )
     if times.untimed:
         texts.append(f"No time is stored for {times.untimed} of the runs.")
-    return [Note(Kind.SEEDS, text) for text in texts]
+    return [Note(Kind.TIMES, text) for text in texts]
 
 
 def board_version() -> str:
@@ -154,12 +154,12 @@ def shipped_notes(cells: Cells) -> list[Note]:
         return []
     release = board_version()
     if len(shipped) == len(cells.runs):
-        return [Note(Kind.SEEDS, f"These are the reference runs of {release}.")]
+        return [Note(Kind.SHIPPED, f"These are the reference runs of {release}.")]
     own = listing(run.title for run in cells.runs if not run.is_shipped)
     both = {run.title for run in shipped} & {x.title for x in cells.runs if not x.is_shipped}
     partly = f", and so are some of {listing(sorted(both))}" if both else ""
     text = f"All results but those of {own} are reference runs of {release}{partly}."
-    return [Note(Kind.SEEDS, text)]
+    return [Note(Kind.SHIPPED, text)]
 
 
 def _with_notes(cells: Cells, metrics: Collection[str]) -> list[tuple[Note, Cell]]:

@@ -103,7 +103,7 @@ def fewest_lines(cells: Cells, metric: str, keep: str = "") -> tuple[Cells, list
     if not (others := [own[0].row for own in ranked[MOST_LINES:]]):
         return cells, []
     text = f"Only {MOST_LINES} methods are drawn. Left out: {listing(row.name for row in others)}."
-    return cells.where(lambda cell: cell.row not in others), [Note(Kind.SEEDS, text)]
+    return cells.where(lambda cell: cell.row not in others), [Note(Kind.LEFT_OUT, text)]
 
 
 def rates(cells: Cells, metric: str, x: str = "rate") -> Drawing:

@@ -152,7 +152,7 @@ def left_out(ranking: Ranking) -> list[Note]:
         )
     if ranking.left_out:
         texts.append(f"Not counted, since most methods lack them: {listing(ranking.left_out)}.")
-    return [Note(Kind.SEEDS, text) for text in texts]
+    return [Note(Kind.LEFT_OUT, text) for text in texts]
 
 
 def method_note(rival: str, is_named: bool) -> Note:

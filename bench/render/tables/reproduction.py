@@ -222,7 +222,7 @@ def _add_seconds(table: Table, found: Reproduction, methods: Sequence[str | None
     assert isinstance(footnotes, Footnotes)
     seconds: dict[str | None, Value] = {}
     while (times := comparable_times(cells, run_seconds)).seconds:
-        marks = footnotes.marks([Note(Kind.SEEDS, captions.times_sentence(times))])
+        marks = footnotes.marks([Note(Kind.TIMES, captions.times_sentence(times))])
         seconds |= {
             x.row.method: Value(time, marks=marks, form=".1f") for x, time in times.seconds.items()
         }
@@ -308,7 +308,7 @@ def table3(found: Reproduction) -> Table | None:
         captions.times_sentence(times) if times else "",
         "The paper's are from an RTX 4070, and it does not state this table's rate.",
     )
-    table.notes.insert(0, Note(Kind.SEEDS, timing))
+    table.notes.insert(0, Note(Kind.TIMES, timing))
     return table
 
 

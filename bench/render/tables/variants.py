@@ -120,7 +120,7 @@ def views_table(variants: Variants, options: TableOptions) -> Table:
     title = f"{variants.title} with more and more views"
     table = _variants_table(variants, options, title, has_best=False)
     times = comparable_times(cells)
-    table.notes[:0] = [Note(Kind.SEEDS, captions.times_sentence(times))] if times.machine else []
+    table.notes[:0] = [Note(Kind.TIMES, captions.times_sentence(times))] if times.machine else []
     table.notes += captions.times_notes(times)
     lines = [own.cells[0] for own in cells.split(lambda cell: (cell.block, cell.row))]
     for column in cells.columns:
