@@ -78,7 +78,7 @@ def test_classical_methods_and_the_outside_program_fill_rows(examples):
 
 def test_pimvc_does_not_apply_to_a_view_narrower_than_the_clusters():
     pytest.importorskip("imml")
-    np.savez("d.npz", view_0=np.eye(40)[:, :3], view_1=np.eye(40), labels=np.arange(40) % 4)
+    np.savez("d.npz", view_0=2 * np.eye(40, 3), view_1=np.eye(40), labels=np.arange(40) % 4)
     assert "n/a (it needs as many" in bench(f"run --methods pimvc --datasets d.npz {ONE}").stderr
 
 
