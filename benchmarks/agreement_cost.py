@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from imvc.bench.run.judge import Judge
 from imvc.datasets.catalogue import CATALOGUE, SUITE
-from imvc.datasets.generated import shaped_like
+from imvc.datasets.synthetic import shaped_like
 
 
 def cost(like: str, n_samples: int) -> tuple[float, float]:

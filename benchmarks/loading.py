@@ -17,8 +17,8 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from imvc.bench.run.meter import PeakMemory
-from imvc.datasets.paths import read_paths
 from imvc.datasets.read_options import ReadOptions
+from imvc.datasets.user_files import read_paths
 from imvc.datasets.writers import write_views
 
 SIZES, WIDTH = (20_000, 200_000), 50

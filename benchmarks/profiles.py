@@ -27,7 +27,7 @@ from torch.profiler import ProfilerActivity, profile
 from imvc.bench.run.machine import hardware
 from imvc.bench.run.meter import PeakMemory
 from imvc.datasets.catalogue import CATALOGUE
-from imvc.datasets.generated import shaped_like
+from imvc.datasets.synthetic import shaped_like
 from imvc.methods import MethodNote, nn
 from imvc.methods.core.compiling import compiling
 from imvc.methods.core.devices import resolve_device

@@ -28,7 +28,7 @@ from imvc.bench.run.machine import core_count
 from imvc.bench.run.meter import PeakMemory
 from imvc.bench.run.task import Conditions, Task
 from imvc.datasets.catalogue import CATALOGUE
-from imvc.datasets.generated import shaped_like
+from imvc.datasets.synthetic import shaped_like
 from imvc.methods import Snapshot, nn
 
 SMALL, LARGE = 20_000, 200_000

@@ -9,15 +9,14 @@ import scipy
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.labels import choose_labels
-from imvc.datasets.limits import check_size
+from imvc.datasets.memory import check_size
 from imvc.datasets.preparation import MEANINGS, Recipe, choose_kind, log_cpm
 from imvc.datasets.read_options import Reading, TableOptions
 from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.leaks import counting_columns, recoding_columns, suspect_columns
 from imvc.datasets.readers.names import some
-from imvc.datasets.readers.numbers import narrowed
-from imvc.datasets.readers.presence import zero_rows
-from imvc.datasets.readers.tables import FLATTENED
+from imvc.datasets.readers.tables import FLATTENED, narrowed
+from imvc.datasets.readers.variables import zero_rows
 from imvc.datasets.scaling import FITTED, Scaler
 from imvc.datasets.sparse import Matrix, SparseView, present_rows
 

@@ -8,10 +8,10 @@ import numpy as np
 from imvc.datasets.errors import InputError, match_name
 from imvc.datasets.platforms import shell_quote
 from imvc.datasets.read_options import ReadOptions
-from imvc.datasets.readers.content import holds_codes
 from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.leaks import FEWEST_ROWS
 from imvc.datasets.readers.names import is_label_name, names_classes, names_nuisance
+from imvc.datasets.readers.variables import holds_codes
 
 UNLABELLED = -1
 # Not "none" or "-", which are often classes.

@@ -7,14 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from imvc.datasets.cards import is_card
 from imvc.datasets.catalogue import FROM_CATALOGUE, Entry, find_entry, is_catalogue_name
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 from imvc.datasets.locating import Locator
 from imvc.datasets.preparation import Recipe, choose_kind
-from imvc.datasets.read_options import ReadOptions
-from imvc.datasets.readers.kinds import data_files
+from imvc.datasets.read_options import ReadOptions, is_card
+from imvc.datasets.readers.files import data_files
 
 
 def refuse_namesake(name: str, folder: Path) -> None:
@@ -42,7 +41,7 @@ def _is_path(reference: str) -> bool:
 
 def dataset_name(reference: str) -> str:
     if _is_path(reference):
-        from imvc.datasets.paths import path_name
+        from imvc.datasets.user_files import path_name
 
         return path_name(Path(reference).expanduser())
     return find_entry(reference).name
@@ -73,7 +72,7 @@ def load_dataset(
         dataset, usual = read_entry(entry, Locator.create(data_dir, offline)), entry.views
         dataset = replace(dataset, recipes=_recipes(dataset, entry, options.prepare, views))
     else:
-        from imvc.datasets.paths import read_paths
+        from imvc.datasets.user_files import read_paths
 
         dataset, usual = read_paths([Path(each).expanduser() for each in references], options)
         origin["datasets"] = references[0]
@@ -81,7 +80,7 @@ def load_dataset(
         dataset.view_indices if isinstance(views, str) else views or usual or dataset.view_indices
     )
     if options.mask_file and not is_card(references[0]):
-        from imvc.datasets.paths import with_mask_file
+        from imvc.datasets.user_files import with_mask_file
 
         try:  # a column per view of the file, or else per chosen view
             dataset = with_mask_file(dataset, options)
@@ -109,11 +108,11 @@ def _recipes(dataset: Dataset, entry: Entry, asked: str, views: Any) -> dict[int
 
 def read_entry(entry: Entry, locator: Locator) -> Dataset:
     """Every view of a catalogue dataset, checked against the catalogue."""
-    from imvc.datasets.readers import known
+    from imvc.datasets.readers import catalogue as readers
 
     paths = locator.obtain(entry)
     try:
-        dataset = Dataset.from_arrays(entry.name, *getattr(known, f"read_{entry.reader}")(*paths))
+        dataset = Dataset.from_arrays(entry.name, *getattr(readers, f"read_{entry.reader}")(*paths))
         _check(dataset, entry)
     except Exception as error:  # scipy and gzip raise a dozen types on a damaged file
         cause = str(error).partition(". ")[0].rstrip(".")

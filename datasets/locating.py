@@ -1,5 +1,6 @@
 """Where a catalogue dataset's files are, downloading those that are absent."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -11,6 +12,30 @@ import platformdirs
 
 from imvc.datasets.catalogue import EMBEDDED, Entry, Source
 from imvc.datasets.errors import AbsentError, InputError
+
+
+def git_blob_id(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
+
+
+def download(source: Source, url: str, folder: Path) -> Path:
+    """Raises OSError where the transfer fails, and ValueError where the content is wrong."""
+    import pooch  # slow to import, and most commands download nothing
+
+    def transfer(link: str, target: str, _pooch: object) -> None:
+        Path(target).unlink()  # a temporary file is for its owner alone, unlike a new one
+        pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=30)(link, target, None)
+        # pooch knows no git blob ids; raising here makes it discard the file all the same.
+        if source.git_blob and git_blob_id(Path(target).read_bytes()) != source.git_blob:
+            raise ValueError(f"its git blob id does not match the known one, {source.git_blob}")
+
+    pooch.get_logger().setLevel("WARNING")
+    known_hash = source.sha256 and f"sha256:{source.sha256}"
+    name = source.names[0]
+    files = pooch.create(
+        folder, "", registry={name: known_hash}, urls={name: url}, retry_if_failed=2
+    )
+    return Path(files.fetch(name, downloader=transfer))
 
 
 def cache_dir() -> Path:
@@ -70,7 +95,6 @@ class Locator:
             return whole.rename(self.data_dir / cached.name)
 
     def _download(self, entry: Entry, source: Source, folder: Path) -> Path:
-        from imvc.datasets.download import download
 
         if source.url is None:
             cause = "it has no direct link"

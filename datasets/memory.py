@@ -1,4 +1,4 @@
-"""The memory that this process may still take."""
+"""The memory that this process may still take, and the size limit on data."""
 
 import math
 import os
@@ -7,7 +7,10 @@ from pathlib import Path
 
 import psutil
 
+from imvc.datasets.errors import InputError
+
 _CGROUPS = Path("/sys/fs/cgroup")
+_ALWAYS_FITS = 1e7
 
 
 def _cgroup_limits() -> list[float]:
@@ -48,3 +51,19 @@ def free_memory() -> float:
             if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
                 free.append(limit - taken)
     return max(0, min(free))
+
+
+def check_size(path: Path, declared_bytes: float, max_gb: float, copies: int = 1) -> None:
+    """`copies` of the data must fit in memory."""
+    needed = copies * declared_bytes
+    if declared_bytes > max_gb * 1e9:
+        raise InputError(
+            f"{path} declares {declared_bytes / 1e9:.3g} GB of data, and the limit is {max_gb:g} "
+            "GB. Raise it with --max-gb if that much fits in memory."
+        )
+    if needed > _ALWAYS_FITS and needed > (free := free_memory()):
+        raise InputError(
+            f"{path} needs {needed / 1e9:.3g} GB of memory as dense numbers, and {free / 1e9:.3g} "
+            "GB are free. Keep fewer features, for example by a truncated SVD, or use a larger "
+            "machine."
+        )

@@ -1,4 +1,4 @@
-"""The options that settle how a user's files are read."""
+"""The options that settle how a user's files are read, and the card that holds them."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -74,3 +74,14 @@ class Reading(ReadOptions):
         own = own or named.get(fold(part_of(table)[1])) or TableOptions()
         common = ("header", "decimal", "delimiter", "encoding", "prepare", "fill")
         return own.model_copy(update={x: getattr(own, x) or getattr(self, x) for x in common})
+
+
+class Card(Reading):
+    path: Annotated[list[Path], Field(min_length=1), listed(lambda text: [text])]
+    name: Annotated[str, Field(min_length=1)] | None = None
+    views: list[int | str] | None = None
+    scaling: Annotated[str, one_of(SCALINGS, "scaling")] | None = None
+
+
+def is_card(path: str | Path) -> bool:
+    return Path(path).suffix.lower() == ".toml"

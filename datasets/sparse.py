@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from imvc.datasets.limits import check_size
+from imvc.datasets.memory import check_size
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,8 +54,8 @@ def info(paths: tuple[str, ...], views: str | None, card: str | None, **flags: A
 
     if card:
         from imvc.bench.render.output import OutputFolder
-        from imvc.datasets.paths import draft_card
         from imvc.datasets.read_options import ReadOptions
+        from imvc.datasets.user_files import draft_card
 
         given = {k: v for k, v in options.given(flags).items() if k in ReadOptions.model_fields}
         file = Path(card).expanduser()

@@ -6,8 +6,8 @@ from pathlib import Path
 from imvc.bench.render.formats.safe_text import file_name
 from imvc.bench.render.output import OutputFolder
 from imvc.datasets.errors import InputError, Question
-from imvc.datasets.paths import answering_card
 from imvc.datasets.platforms import shell_join
+from imvc.datasets.user_files import answering_card
 
 _CARDS = Path("reports", "cards")
 _WORDS = {"view": "as a view", "describes": "as no view", "unused": "as unused"}

@@ -30,8 +30,8 @@ from imvc.datasets.catalogue import find_entry
 from imvc.datasets.checked import Checked, listed, split_list
 from imvc.datasets.dataset import Dataset, hash_arrays
 from imvc.datasets.errors import InputError
-from imvc.datasets.generated import shaped_like
-from imvc.datasets.limits import check_size
+from imvc.datasets.memory import check_size
+from imvc.datasets.synthetic import shaped_like
 
 _RATE = 0.5
 _WARM_UP_SAMPLES = 1000

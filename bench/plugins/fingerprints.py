@@ -16,7 +16,7 @@ def fingerprint(path: Path) -> str | None:
     """None if it is absent. Line ends do not count, nor a TOML file's comments and table keys."""
     try:
         if path.is_dir():
-            from imvc.datasets.readers.kinds import data_files
+            from imvc.datasets.readers.files import data_files
 
             parts = [(file.name, fingerprint(file)) for file in data_files(path)]
             return _hash(repr(parts).encode())

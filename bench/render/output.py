@@ -21,7 +21,7 @@ from filelock import FileLock, Timeout
 
 from imvc.bench.store.files import atomic, ensure_writable, write_text
 from imvc.datasets.errors import InputError
-from imvc.datasets.readers.kinds import MOVED_ASIDE, data_files
+from imvc.datasets.readers.files import MOVED_ASIDE, data_files
 
 log = logging.getLogger("imvc")
 BOOKKEEPING = ".bench"

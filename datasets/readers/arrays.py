@@ -14,8 +14,8 @@ import numpy as np
 import scipy
 
 from imvc.datasets.errors import InputError
-from imvc.datasets.limits import check_is_data, check_size
-from imvc.datasets.readers.containers import refuse_foreign_hdf5
+from imvc.datasets.memory import check_size
+from imvc.datasets.readers.files import check_is_data, refuse_foreign_hdf5
 
 PICKLED, OPAQUE = object(), object()
 _HDF5_SIGNATURE = b"\x89HDF"

@@ -8,22 +8,38 @@ from typing import Any
 
 from imvc.datasets.errors import InputError, Question, fold, match_name
 from imvc.datasets.read_options import Reading
-from imvc.datasets.readers import containers, kinds
+from imvc.datasets.readers.array_layout import find_joined_layout
 from imvc.datasets.readers.arrays import read_variables
-from imvc.datasets.readers.content import Content, Role, content_of, holds_codes, role_of
+from imvc.datasets.readers.files import (
+    FOREIGN,
+    TABLES,
+    advice_on,
+    data_files,
+    holds_arrays,
+    listed_files,
+    suffix_of,
+    table_names,
+)
 from imvc.datasets.readers.found import Found
-from imvc.datasets.readers.gathering import tables_of
 from imvc.datasets.readers.names import is_label_name, some
-from imvc.datasets.readers.parts import find_joined_layout
-from imvc.datasets.readers.roles import ask_about, join_tables, roles_of
+from imvc.datasets.readers.roles import (
+    Content,
+    Role,
+    ask_about,
+    content_of,
+    join_tables,
+    role_of,
+    roles_of,
+)
+from imvc.datasets.readers.table_loading import tables_of
 from imvc.datasets.readers.tables import Table
-from imvc.datasets.readers.variables import as_labels, has_about, sizes_of
+from imvc.datasets.readers.variables import as_labels, has_about, holds_codes, sizes_of
 
 _MATRIX_KEYS = {"role", "prepare", "fill", "scaling", "leave_out", "keep"}
 
 
 def listed_data(paths: Sequence[Path]) -> list[Path]:
-    return [file for x in paths for file in (kinds.data_files(x) if x.is_dir() else [x])]
+    return [file for x in paths for file in (data_files(x) if x.is_dir() else [x])]
 
 
 def read_tables(paths: list[Path], options: Reading) -> Found:
@@ -32,25 +48,25 @@ def read_tables(paths: list[Path], options: Reading) -> Found:
 
 def find(paths: Sequence[Path], options: Reading) -> Found:
     files = listed_data(paths)
-    listed = [file for path in paths if path.is_dir() for file in kinds.listed_files(path)]
+    listed = [file for path in paths if path.is_dir() for file in listed_files(path)]
     skipped = [file.name for file in listed if file not in files and file.suffix.lower() != ".toml"]
     if not files:
         others = f", of: {some(skipped)}" if skipped else ""
         raise InputError(
-            f"{paths[0]} holds no tables ({', '.join(kinds.TABLES)}) or arrays. Name the files "
+            f"{paths[0]} holds no tables ({', '.join(TABLES)}) or arrays. Name the files "
             f"themselves{others}."
         )
     mask_file = options.mask_file and options.mask_file.resolve()
     files = [file for file in files if file.resolve() != mask_file] or files
-    foreign = [file for file in files if kinds.suffix_of(file) in containers.SUFFIXES]
-    arrays = [file for file in files if file not in foreign and kinds.holds_arrays(file)]
+    foreign = [file for file in files if suffix_of(file) in FOREIGN]
+    arrays = [file for file in files if file not in foreign and holds_arrays(file)]
     tables = [file for file in files if file not in arrays + foreign]
     unused = [file for file in arrays + foreign if options.of(file.name).role == "unused"]
     if options.variables and foreign != files:
         named = set(map(fold, options.variables))
         unused += [file for file in foreign if file not in unused and fold(file.stem) not in named]
     if refused := [file for file in foreign if file not in unused]:
-        advice = containers.advice_on(refused[0], kinds.suffix_of(refused[0]))
+        advice = advice_on(refused[0], suffix_of(refused[0]))
         if foreign == files:
             raise InputError(advice)
         # Beside files that are read, it may just as well be a copy as a further view.
@@ -105,7 +121,7 @@ def _shared_ids(tables: list[Table]) -> list[str] | None:
 def _with_arrays(arrays: list[Path], paths: list[Path], options: Reading) -> Found:
     by_file, failures = _variables(arrays, options)
     held = {name: value for own in by_file.values() for name, value in own.items()}
-    called = list(kinds.table_names(paths).values())
+    called = list(table_names(paths).values())
     of_tables = _only(options, called)
     tables, unread = tables_of(paths, of_tables, held)
     beside = [Content("", min(x.shape), 0, 0) for x in held.values() if getattr(x, "ndim", 0) > 1]

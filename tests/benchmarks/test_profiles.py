@@ -2,7 +2,7 @@
 
 from unittest.mock import patch
 
-from imvc.datasets.generated import shaped_like
+from imvc.datasets.synthetic import shaped_like
 from imvc.methods import DeepMethod
 
 

@@ -10,7 +10,7 @@ from toys import write_like
 from imvc.datasets import InputError, load_dataset
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.locating import Locator
-from imvc.datasets.noisy import noisy_views
+from imvc.datasets.synthetic import noisy_views
 
 
 @pytest.mark.parametrize("name", CATALOGUE)

@@ -10,7 +10,7 @@ from toys import bench, write_like
 from imvc.bench import Study, list_runs
 from imvc.datasets import InputError, load_dataset
 from imvc.datasets.catalogue import CATALOGUE, Source
-from imvc.datasets.download import git_blob_id
+from imvc.datasets.locating import git_blob_id
 
 
 @pytest.fixture

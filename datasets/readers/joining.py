@@ -2,19 +2,31 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
+from functools import partial
+from itertools import compress, permutations
 
 import numpy as np
 
 from imvc.datasets.errors import InputError, fold
 from imvc.datasets.read_options import Reading
 from imvc.datasets.readers.found import Found
-from imvc.datasets.readers.ids import check_spelling
-from imvc.datasets.readers.names import is_label_name, loosely, some
-from imvc.datasets.readers.presence import as_masks
+from imvc.datasets.readers.names import (
+    is_label_name,
+    is_summary,
+    loosely,
+    some,
+)
 from imvc.datasets.readers.tables import Table, repeated_id
+from imvc.datasets.readers.variables import as_masks
 from imvc.datasets.sparse import Matrix, SparseView
+
+_LEAST_OVERLAP = 0.05
+Ids = Mapping[str, Sequence[str]]
+"""By table."""
+_MOST_PARTS = 8
+_MOST_LENGTHS = 4
 
 
 def joined(views: list[Table], others: list[Table], masks: list[Table], options: Reading) -> Found:
@@ -130,3 +142,88 @@ def _merge_partial_labels(found: Found) -> None:
             if ((copies == merged) | (copies == "")).all():
                 found.labels = {k: v for k, v in found.labels.items() if k not in names}
                 found.labels[column] = merged
+
+
+def _refuse_lookalikes(listed: Mapping[str, list[str]]) -> None:
+    """Ids of two tables that differ only in their spelling, or by a suffix."""
+    short = {
+        name: dict(zip(listed[name], ids, strict=True)) for name, ids in trimmed(listed).items()
+    }
+    for (name, ids), (other, its) in permutations(short.items(), 2):
+        twins = {loosely(its[each]): each for each in sorted(its.keys() - ids.keys())}
+        for one in sorted(ids.keys() - its.keys()):
+            if twin := twins.get(loosely(ids[one])):
+                option = "--loose-ids" if loosely(one) == loosely(twin) else "--trim-ids"
+                raise InputError(
+                    f"{name} has the id '{one}' where {other} has '{twin}'. Add {option} if both "
+                    f"are the sample '{ids[one]}', or --trust-ids if they are two."
+                )
+
+
+def check_spelling(listed: Mapping[str, list[str]]) -> None:
+    """Of the ids of each table."""
+    for name, each in listed.items():
+        if each and is_summary(each[-1]):
+            raise InputError(
+                f"{name} ends in a row called '{each[-1]}'. Remove it, or add --trust-ids if it "
+                "is a sample."
+            )
+    if len(listed) < 2:
+        return
+    _refuse_lookalikes(listed)
+    for name in listed:
+        ids = set(listed[name])
+        others = set().union(*(listed[other] for other in listed.keys() - {name}))
+        if (shared := len(ids & others)) < max(1, _LEAST_OVERLAP * min(len(ids), len(others))):
+            raise InputError(
+                f"Only {shared} of the {len(ids)} ids of {name} are in another table: it has "
+                f"'{min(ids - others, default='')}', and they have "
+                f"'{min(others - ids, default='')}'. If those are features, add --samples-in "
+                "columns. If it is no view, name the views with --variables. Otherwise spell the "
+                "ids alike, name their column with --id-column, or add --trust-ids if these really "
+                "are different samples."
+            )
+
+
+def _first_parts(each: str, count: int) -> str:
+    return "".join(re.findall(r"[-_.\s]*[^-_.\s]+", each)[:count])
+
+
+def _first_letters(each: str, length: int) -> str:
+    """Never within a number or a word: P1 is no part of P10."""
+    edge = each[length - 1 : length + 1]
+    return each if edge.isdigit() or edge.isalpha() else each[:length].rstrip("-_. ") or each
+
+
+def _cuts(ids: Sequence[str]) -> Iterator[Callable[[str], str]]:
+    for length, _ in Counter(map(len, ids)).most_common(_MOST_LENGTHS):
+        if length < max(map(len, ids)):
+            yield partial(_first_letters, length=length)
+    most = max(len(re.split(r"[-_.\s]+", each)) for each in ids)
+    for count in range(1, min(most, _MOST_PARTS)):
+        yield partial(_first_parts, count=count)
+
+
+def _cut(ids: Sequence[str], cut: Callable[[str], str]) -> list[str]:
+    """Two samples of one table never become one."""
+    short = list(map(cut, ids))
+    counts = Counter(short)
+    return [new if counts[new] == 1 else old for old, new in zip(ids, short, strict=True)]
+
+
+def _merit(tables: Ids) -> tuple[int, int]:
+    """The fewest samples in all, and then the least cut off."""
+    samples = {loosely(each) for ids in tables.values() for each in ids}
+    return -len(samples), sum(len(each) for ids in tables.values() for each in ids)
+
+
+def trimmed(tables: Ids) -> Ids:
+    """Return the ids under the one cut that joins the most of them; as they are, if none does."""
+    every = [each for ids in tables.values() for each in ids]
+    distinct = set(every)
+    if not every or any(len(set(ids)) == len(distinct) for ids in tables.values()):
+        return tables  # one table has them all
+    cut = (
+        {name: _cut(ids, each) for name, ids in tables.items()} for each in _cuts(list(distinct))
+    )
+    return max([tables, *cut], key=_merit)

@@ -9,14 +9,13 @@ import numpy as np
 import scipy
 
 from imvc.datasets.errors import InputError, fold
-from imvc.datasets.limits import check_is_data, check_size
+from imvc.datasets.memory import check_size
 from imvc.datasets.platforms import import_optional
 from imvc.datasets.read_options import Reading
 from imvc.datasets.readers.arrays import check_hdf5
-from imvc.datasets.readers.kinds import tenx_group
+from imvc.datasets.readers.files import check_is_data, tenx_group
 from imvc.datasets.readers.names import some
-from imvc.datasets.readers.numbers import narrowed
-from imvc.datasets.readers.tables import FLATTENED, Table
+from imvc.datasets.readers.tables import FLATTENED, Table, narrowed
 from imvc.datasets.sparse import Matrix, SparseView, present_rows
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import scipy
 
 from imvc.datasets.assembly import assemble
-from imvc.datasets.noisy import noisy_views
 from imvc.datasets.read_options import Reading
+from imvc.datasets.readers.array_layout import find_layout
 from imvc.datasets.readers.arrays import read_variables
-from imvc.datasets.readers.layout import find_layout
+from imvc.datasets.synthetic import noisy_views
 
 
 def read_any(path: Path) -> tuple[list[np.ndarray], np.ndarray]:

@@ -1,32 +1,93 @@
-"""Which of a file's variables are the views, the labels and the masks."""
+"""Which of a file's variables are the views, the labels and the masks, and how they lie."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy
 
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.platforms import shell_quote
 from imvc.datasets.read_options import ReadOptions
 from imvc.datasets.readers.arrays import PICKLED
-from imvc.datasets.readers.content import holds_codes
 from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.leaks import FEWEST_ROWS
-from imvc.datasets.readers.names import is_label_name, is_mask_name, natural_order
-from imvc.datasets.readers.orientation import samples_in_rows
-from imvc.datasets.readers.presence import as_masks, is_binary, marks_zero_rows, seeds_of
+from imvc.datasets.readers.names import PARTS, is_label_name, is_mask_name, natural_order, part_of
 from imvc.datasets.readers.variables import (
     as_labels,
+    as_masks,
     family,
     has_about,
+    holds_codes,
+    is_binary,
     is_index,
     is_matrix,
     is_vector,
+    marks_zero_rows,
+    seeds_of,
     sizes_of,
 )
 
 _LEAST_DISTINCT = 0.8  # a gene's name may stand twice
+
+
+def _split(variables: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    parts: dict[Any, dict[str, Any]] = defaultdict(dict)
+    for name, value in variables.items():
+        part, bare = part_of(name)
+        if not re.search(r"(?i)idx|ind(ex|ices)|mask", bare) or part is None:
+            parts[part][bare] = value
+    unnamed = parts.pop(None, {})
+    if any(is_label_name(name) and as_labels(x) is not None for name, x in unnamed.items()):
+        return {}  # the whole dataset is there too
+    # As in Noisy MNIST, a part may be named by its labels alone: its views go by their length.
+    for own in [own for own in parts.values() if all(map(is_label_name, own))]:
+        length = max(sizes_of([*own.values()]), default=0)
+        own |= {name: x for name, x in unnamed.items() if length in sizes_of(x)}
+    return {part: parts[part] for part in PARTS if part in parts} if len(parts) > 1 else {}
+
+
+def find_joined_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
+    parts = {} if options.variables else _split(variables)
+    if not parts:
+        return find_layout(variables, options)
+    found = {part: find_layout(own, options) for part, own in parts.items()}
+    widths = {part: [view.shape[1] for view in each.views.values()] for part, each in found.items()}
+    if len({tuple(each) for each in widths.values()}) > 1:
+        raise InputError(
+            f"The parts have views of different widths: {widths}. Name the views with "
+            "--variables, or say how they lie with --samples-in."
+        )
+    first, *_ = pieces = list(found.values())
+    joined = Found({}, {}, notes=[f"Joined the parts: {', '.join(found)}."])
+    joined.notes += dict.fromkeys(note for each in pieces for note in each.notes)
+    joined.readings = first.readings
+    joined.listed_features = first.listed_features
+    ids = [sample for each in pieces for sample in each.ids or ()]
+    if all(each.ids for each in pieces) and len(set(ids)) == len(ids):
+        joined.ids = ids
+    elif options.id_column and ids:
+        raise InputError(f"The parts repeat ids in {options.id_column}. Leave out --id-column.")
+    for index, name in enumerate(first.views):
+        keys = [list(each.views)[index] for each in pieces]
+        views = [each.views[key] for each, key in zip(pieces, keys, strict=True)]
+        stack = scipy.sparse.vstack if any(map(scipy.sparse.issparse, views)) else np.vstack
+        joined.views[name] = stack(views)
+        joined.absent[name] = np.concatenate(
+            [
+                each.absent.get(key, np.zeros(view.shape[0], dtype=bool))
+                for each, key, view in zip(pieces, keys, views, strict=True)
+            ]
+        )
+    for index, name in enumerate(first.labels):
+        if all(len(each.labels) > index for each in pieces):
+            joined.labels[name] = np.concatenate([list(e.labels.values())[index] for e in pieces])
+    if all(len(each.masks) == len(first.masks) for each in pieces):
+        joined.masks = [np.vstack(masks) for masks in zip(*(e.masks for e in pieces), strict=True)]
+    return joined
 
 
 def find_layout(variables: dict[str, Any], options: ReadOptions) -> Found:
@@ -255,3 +316,62 @@ def _take_presence(found: Found, others: dict[str, Any], mask_names: Collection[
             found.masks = masks
             return name
     return None
+
+
+def _describe(name: str, value: Any) -> str:
+    return f"{name} ({'×'.join(map(str, value.shape))})"
+
+
+def _sample_counts(way: str | None, view: Any) -> set[int]:
+    """How many samples it could have."""
+    by_way = {"rows": view.shape[0], "columns": view.shape[-1]}
+    return {by_way[way]} if way and not is_vector(view) else set(by_way.values())
+
+
+def samples_in_rows(
+    matrices: dict[str, Any], labels: dict[str, np.ndarray], masks: list[Any], options: ReadOptions
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The views with their samples in rows, and how each lay."""
+    sizes = {len(value) for value in labels.values()}
+    for name, view in matrices.items():
+        if view.ndim > 2 and any(view.shape.count(size) > 1 for size in sizes or {max(view.shape)}):
+            raise InputError(
+                f"{_describe(name, view)} is a stack of kernels, not features, and the methods "
+                "need features. Use the file that the kernels were computed from."
+            )
+    shared = set.intersection(*map(partial(_sample_counts, options.samples_in), matrices.values()))
+    if not shared or (sizes and not shared & sizes):
+        _refuse_unequal(matrices, labels)
+    shared = (shared & sizes) or (shared - {1})
+    shared = {n for n in shared if any(as_masks(x, n, len(matrices)) for x in masks)} or shared
+    if len(shared) > 1:
+        rows, *_, columns = next(iter(matrices.values())).shape
+        raise InputError(
+            f"The samples could be the {rows} rows or the {columns} columns. "
+            "Add --samples-in rows or --samples-in columns."
+        )
+    (n,) = shared
+    square = {name: view for name, view in matrices.items() if view.shape == (n, n)}
+    ways = {v.shape[0] == n for k, v in matrices.items() if k not in square and not is_vector(v)}
+    ways = {options.samples_in == "rows"} if options.samples_in else ways
+    for name, view in square.items():
+        if len(ways) != 1 and (view != view.T).sum():
+            raise InputError(
+                f"{_describe(name, view)} is square, so its samples could be its rows or its "
+                "columns. Add --samples-in rows or --samples-in columns."
+            )
+
+    views, found = {}, {}
+    for name, view in matrices.items():
+        is_right = ways != {False} if name in square else view.shape[0] == n
+        view, found[name] = (view, "rows") if is_right else (view.T, "columns")
+        views[name] = view if view.ndim == 2 else view.reshape(n, -1)
+    return views, found
+
+
+def _refuse_unequal(matrices: dict[str, Any], labels: dict[str, np.ndarray]) -> None:
+    found = ", ".join(_describe(name, value) for name, value in (matrices | labels).items())
+    advice = "Give every view one row per sample, or name the views with --variables."
+    if all(view.ndim == 2 and view.shape[1] == 3 and view.min() >= 0 for view in matrices.values()):
+        advice = "If these are (row, column, value) lists, convert them with MATLAB's spconvert."
+    raise InputError(f"The lengths are unequal, so the samples do not line up: {found}. {advice}")

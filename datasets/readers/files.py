@@ -1,13 +1,31 @@
-"""Which of a user's files hold data, and of what kind."""
+"""Which of a user's files hold data, of what kind, and which formats are refused."""
 
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from imvc.datasets.readers.containers import SUFFIXES as FOREIGN
+from imvc.datasets.errors import InputError
 from imvc.datasets.readers.names import is_document, natural_order
 
+_FROM_R = "an R data file", "In R, load it, and save each matrix with write.csv"
+_BIOM = "a BIOM table", "Export it with: biom convert -i FILE -o FILE.tsv --to-tsv"
+_BY_SUFFIX = {
+    ".biom": _BIOM,
+    ".rda": _FROM_R,
+    ".rdata": _FROM_R,
+    ".rds": _FROM_R,
+    ".loom": ("a Loom file", "Save it as .h5ad, with anndata.io.read_loom(FILE).write(...)"),
+    ".h5seurat": ("an h5Seurat file", "Convert it to .h5ad with SeuratDisk's Convert"),
+    ".mtx": (
+        "a Matrix Market file",
+        "Use 10x's .h5 file, or save it with scipy.sparse.save_npz(..., scipy.io.mmread(FILE))",
+    ),
+    ".xls": ("an old Excel workbook", "Save it as .xlsx"),
+    ".ods": ("an OpenDocument spreadsheet", "Save it as .xlsx"),
+    ".pkl": ("a pickle, which is never opened", "Save each matrix with numpy.save or as CSV"),
+}
+FOREIGN = tuple(_BY_SUFFIX)
 TABLES = (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".parquet")
 ANNOTATED = (".h5ad", ".h5mu")
 MOVED_ASIDE = "moved-aside"
@@ -15,6 +33,25 @@ MOVED_ASIDE = "moved-aside"
 _UNSEEN = (".", "~", MOVED_ASIDE)
 _ARRAYS = (".npy", ".npz", ".mat", ".h5", ".hdf5")
 _KNOWN = ("", *TABLES, *ANNOTATED, *_ARRAYS, *FOREIGN)
+
+
+def _advice(path: Path, kind: str, way_out: str) -> str:
+    return f"{path} is {kind}, and bench does not read those. {way_out}."
+
+
+def advice_on(path: Path, suffix: str) -> str:
+    return _advice(path, *_BY_SUFFIX[suffix])
+
+
+def refuse_foreign_hdf5(path: Path, file: Any, groups: list[Any]) -> None:
+    """The parts of a sparse matrix, which only its own format explains, are never views."""
+    if "biom" in str(file.attrs.get("format-url", "")) or {"observation", "sample"} <= set(file):
+        raise InputError(_advice(path, *_BIOM))
+    for group in (file, *groups):
+        if {"data", "indices", "indptr"} <= set(group) and "encoding-type" not in group.attrs:
+            kind = f"an HDF5 file with a sparse matrix of an unknown layout in {group.name}"
+            way_out = "Export its matrices as .h5ad, .npz or CSV, with the program that wrote it"
+            raise InputError(_advice(path, kind, way_out))
 
 
 def _unzipped(path: Path) -> Path:
@@ -81,3 +118,17 @@ def data_files(folder: Path) -> list[Path]:
     files = [x for x in listed_files(folder) if x.is_file() and not is_document(table_name(x))]
     copies = {x.with_name(f"{x.name}.gz") for x in files}
     return [path for path in files if suffix_of(path) in _KNOWN and path not in copies]
+
+
+def check_is_data(path: Path) -> bytes:
+    """The file's first bytes, unless they show that a download went wrong."""
+    with path.open("rb") as file:
+        start = file.read(1024)
+    text = start.lstrip(b"\xef\xbb\xbf \t\r\n").lower()
+    if not start:
+        raise InputError(f"{path} is empty. Download or save it again.")
+    if text.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path} is a Git LFS pointer and not the data. Run git lfs pull.")
+    if text.startswith((b"<!doctype html", b"<html")):
+        raise InputError(f"{path} is a web page and not the data. Download the raw file.")
+    return start

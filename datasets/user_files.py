@@ -3,22 +3,38 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tomli_w
 
 from imvc.datasets.assembly import assemble
-from imvc.datasets.cards import Card, card_text, is_card
 from imvc.datasets.catalogue import is_catalogue_name
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, Question
-from imvc.datasets.read_options import Reading, ReadOptions
-from imvc.datasets.readers import kinds
+from imvc.datasets.platforms import path_from
+from imvc.datasets.read_options import Card, Reading, ReadOptions, is_card
 from imvc.datasets.readers.arrays import read_variables
+from imvc.datasets.readers.files import holds_arrays, suffix_of, table_names
 from imvc.datasets.readers.folders import find, listed_data, read_tables
-from imvc.datasets.readers.join import in_order_of
-from imvc.datasets.readers.presence import as_masks, seeds_of
+from imvc.datasets.readers.joining import in_order_of
+from imvc.datasets.readers.variables import as_masks, seeds_of
+
+_HELP = """
+# The keys of each [tables.NAME]:
+#   role        "view", "describes" (the samples) or "unused"
+#   samples_in  "rows" or "columns"
+#   id_column   its heading, or "none"
+#   header      "yes" or "no"
+#   delimiter   such as ","; likewise decimal and encoding
+#   prepare     "auto", "none", "lsi" for sparse counts, or "log_cpm" for sequencing counts
+#   fill        "median" or "mean", for single missing values
+#   scaling     "log1p", "standard" or "minmax"
+#   leave_out   a list of columns
+#   keep        a list of columns that are features, though they look like row numbers or labels
+"""
 
 
 def path_name(path: Path) -> str:
@@ -82,11 +98,9 @@ def draft_card(card: Path, paths: Sequence[Path], given: ReadOptions) -> str:
     if any(map(is_card, paths)):
         raise InputError("That is a card already. Give --card the data's own files or folder.")
     listed = listed_data(paths)
-    files = [file for file in listed if not kinds.holds_arrays(file)]
+    files = [file for file in listed if not holds_arrays(file)]
     tables: dict[str, Any] = {
-        name: {}
-        for x, name in kinds.table_names(files).items()
-        if kinds.suffix_of(x) not in (".xlsx", ".h5mu")
+        name: {} for x, name in table_names(files).items() if suffix_of(x) not in (".xlsx", ".h5mu")
     }
     try:
         readings = find(paths, Reading(**given.reading())).readings
@@ -111,7 +125,7 @@ def with_mask_file(dataset: Dataset, options: ReadOptions) -> Dataset:
     assert path is not None
     if not path.is_file():
         raise InputError(f"There is no mask file {path}.")
-    if not kinds.holds_arrays(path):
+    if not holds_arrays(path):
         variables = {path.stem: _mask_table(path, dataset, options)}
     else:
         variables = read_variables(path, options.max_gb)
@@ -138,3 +152,15 @@ def _mask_table(path: Path, dataset: Dataset, options: ReadOptions) -> np.ndarra
             raise InputError(f"{path} has no row for the sample '{absent[0]}'. Add one.")
         matrix = matrix[[rows[each] for each in dataset.ids]]
     return np.asarray(matrix)
+
+
+def card_text(
+    card: Path, paths: Sequence[Path], keys: dict[str, Any], tables: Mapping[str, Mapping[str, Any]]
+) -> str:
+    if not is_card(card):
+        raise InputError(f"Name a file that ends in .toml for --card, and not {card}.")
+
+    from_card = partial(path_from, card.parent)
+    keys = {"path": list(map(from_card, paths))} | keys
+    keys |= {"mask_file": from_card(keys["mask_file"])} if keys.get("mask_file") else {}
+    return tomli_w.dumps(keys | {"tables": dict(tables)}) + _HELP
