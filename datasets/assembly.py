@@ -11,7 +11,7 @@ from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.labels import choose_labels
 from imvc.datasets.memory import check_size
 from imvc.datasets.preparation import MEANINGS, Recipe, choose_kind, log_cpm
-from imvc.datasets.read_options import Reading, TableOptions
+from imvc.datasets.read_options import Reading, TableReadOptions
 from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.leaks import counting_columns, recoding_columns, suspect_columns
 from imvc.datasets.readers.names import some
@@ -179,7 +179,7 @@ def _refuse_infinite(name: str, view: np.ndarray, found: Found) -> None:
     )
 
 
-def _scaled(name: str, view: np.ndarray, found: Found, own: TableOptions) -> np.ndarray:
+def _scaled(name: str, view: np.ndarray, found: Found, own: TableReadOptions) -> np.ndarray:
     found.notes.append(f"{name} is scaled by {own.scaling}, as the card says.")
     if own.scaling in FITTED:  # each run does that, on the rows that its mask shows
         return view
@@ -191,7 +191,7 @@ def _scaled(name: str, view: np.ndarray, found: Found, own: TableOptions) -> np.
     return Scaler.fit(view, str(own.scaling)).transform(view, out=view)
 
 
-def _recipe(name: str, view: Matrix, own: TableOptions, n_classes: int, found: Found) -> Recipe:
+def _recipe(name: str, view: Matrix, own: TableReadOptions, n_classes: int, found: Found) -> Recipe:
     asked = "none" if own.scaling and own.prepare == "auto" else str(own.prepare)
     scaling = own.scaling if own.scaling in FITTED else None
     if asked != "none" and scaling in ("standard", "standard_view"):

@@ -28,7 +28,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogueEntry:
     name: str
     title: str
     reader: str
@@ -46,10 +46,12 @@ class Entry:
     stands_in_for: str | None = None
 
 
-def _read_catalogue() -> dict[str, Entry]:
+def _read_catalogue() -> dict[str, CatalogueEntry]:
     tables = tomllib.loads(files("imvc.datasets").joinpath("catalogue.toml").read_text("utf-8"))
     return {
-        name: Entry(name, **table | {"files": [Source(**file) for file in table.get("files", [])]})
+        name: CatalogueEntry(
+            name, **table | {"files": [Source(**file) for file in table.get("files", [])]}
+        )
         for name, table in tables.items()
     }
 
@@ -66,7 +68,7 @@ def is_catalogue_name(name: str) -> bool:
     return fold(name) in map(fold, CATALOGUE)
 
 
-def find_entry(name: str) -> Entry:
+def find_entry(name: str) -> CatalogueEntry:
     return CATALOGUE[match_name(name.removeprefix(FROM_CATALOGUE), CATALOGUE, "dataset")]
 
 

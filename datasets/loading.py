@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from imvc.datasets.catalogue import FROM_CATALOGUE, Entry, find_entry, is_catalogue_name
+from imvc.datasets.catalogue import FROM_CATALOGUE, CatalogueEntry, find_entry, is_catalogue_name
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 from imvc.datasets.locating import Locator
@@ -95,7 +95,7 @@ def load_dataset(
     return dataset
 
 
-def _recipes(dataset: Dataset, entry: Entry, asked: str, views: Any) -> dict[int, Recipe]:
+def _recipes(dataset: Dataset, entry: CatalogueEntry, asked: str, views: Any) -> dict[int, Recipe]:
     """For a catalogue dataset, `auto` is what the catalogue says."""
     asked = entry.prepare if asked == "auto" else asked
     used = dataset.view_indices if isinstance(views, str) else views or entry.views
@@ -106,7 +106,7 @@ def _recipes(dataset: Dataset, entry: Entry, asked: str, views: Any) -> dict[int
     }
 
 
-def read_entry(entry: Entry, locator: Locator) -> Dataset:
+def read_entry(entry: CatalogueEntry, locator: Locator) -> Dataset:
     """Every view of a catalogue dataset, checked against the catalogue."""
     from imvc.datasets.readers import catalogue as readers
 
@@ -123,7 +123,7 @@ def read_entry(entry: Entry, locator: Locator) -> Dataset:
     return dataset
 
 
-def _check(dataset: Dataset, entry: Entry) -> None:
+def _check(dataset: Dataset, entry: CatalogueEntry) -> None:
     def describe(shapes: Sequence[tuple[int, ...]], n_labels: int, n_classes: int) -> str:
         sizes = ", ".join("×".join(map(str, shape)) for shape in shapes)
         return f"views of {sizes} and {n_labels} labels in {n_classes} classes"

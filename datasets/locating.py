@@ -10,7 +10,7 @@ from pathlib import Path
 
 import platformdirs
 
-from imvc.datasets.catalogue import EMBEDDED, Entry, Source
+from imvc.datasets.catalogue import EMBEDDED, CatalogueEntry, Source
 from imvc.datasets.errors import AbsentError, InputError
 
 
@@ -71,21 +71,21 @@ class Locator:
         folder = self.data_dir
         return _among(folder.glob("*"), source) or _among(folder.glob("*/*"), source)
 
-    def has(self, entry: Entry) -> bool:
+    def has(self, entry: CatalogueEntry) -> bool:
         return all(self.find(source) for source in entry.files)
 
-    def is_in_data_folder(self, entry: Entry) -> bool:
+    def is_in_data_folder(self, entry: CatalogueEntry) -> bool:
         """Whether the user put it there. The cache also holds what other commands downloaded."""
         return all(self._in_data_folder(source) for source in entry.files)
 
-    def obtain(self, entry: Entry) -> list[Path]:
+    def obtain(self, entry: CatalogueEntry) -> list[Path]:
         return [self.find(x) or self._download(entry, x, cache_dir()) for x in entry.files]
 
-    def fetch(self, entry: Entry) -> list[Path]:
+    def fetch(self, entry: CatalogueEntry) -> list[Path]:
         """Its files in the data folder, copied from the cache or downloaded if they are absent."""
         return [self._in_data_folder(x) or self._fetch(entry, x) for x in entry.files]
 
-    def _fetch(self, entry: Entry, source: Source) -> Path:
+    def _fetch(self, entry: CatalogueEntry, source: Source) -> Path:
         cached = self.find(source)
         if cached is None:
             return self._download(entry, source, self.data_dir)
@@ -94,7 +94,7 @@ class Locator:
             whole = Path(shutil.copyfile(cached, Path(scratch, "copy")))
             return whole.rename(self.data_dir / cached.name)
 
-    def _download(self, entry: Entry, source: Source, folder: Path) -> Path:
+    def _download(self, entry: CatalogueEntry, source: Source, folder: Path) -> Path:
 
         if source.url is None:
             cause = "it has no direct link"

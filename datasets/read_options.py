@@ -44,7 +44,7 @@ class ReadOptions(Checked):
         return {name: getattr(self, name) for name in sorted(given)}
 
 
-class TableOptions(Checked):
+class TableReadOptions(Checked):
     """What a card says of one table, or of one matrix in a file of arrays."""
 
     role: Literal["view", "describes", "unused"] | None = None
@@ -65,13 +65,13 @@ class TableOptions(Checked):
 class Reading(ReadOptions):
     """The options, with what only a card can say."""
 
-    tables: dict[str, TableOptions] = {}
+    tables: dict[str, TableReadOptions] = {}
 
-    def of(self, table: str) -> TableOptions:
+    def of(self, table: str) -> TableReadOptions:
         """A table's own options, over the common ones that never need a second look."""
         named = {fold(name): own for name, own in self.tables.items()}
         own = self.tables.get(table) or named.get(fold(table))
-        own = own or named.get(fold(part_of(table)[1])) or TableOptions()
+        own = own or named.get(fold(part_of(table)[1])) or TableReadOptions()
         common = ("header", "decimal", "delimiter", "encoding", "prepare", "fill")
         return own.model_copy(update={x: getattr(own, x) or getattr(self, x) for x in common})
 

@@ -9,7 +9,7 @@ import pandas as pd
 from imvc.bench.analysis.method_facts import facts_of
 from imvc.bench.plan.values import format_settings, format_value
 from imvc.bench.plugins.registry import BUILT_IN, find_method, installed_plugins
-from imvc.datasets.catalogue import BOARD, CATALOGUE, SUITE, Entry
+from imvc.datasets.catalogue import BOARD, CATALOGUE, SUITE, CatalogueEntry
 from imvc.datasets.errors import InputError
 from imvc.datasets.locating import Locator, cache_dir
 from imvc.methods.core.shipped import CLASSICAL
@@ -75,7 +75,7 @@ def parameter_list(reference: str) -> Listing:
 
 
 def dataset_list(locator: Locator) -> Listing:
-    def state(entry: Entry) -> str:
+    def state(entry: CatalogueEntry) -> str:
         if not entry.files:
             return "embedded"
         if locator.has(entry):

@@ -32,7 +32,7 @@ from imvc.datasets.readers.roles import (
     roles_of,
 )
 from imvc.datasets.readers.table_loading import tables_of
-from imvc.datasets.readers.tables import Table
+from imvc.datasets.readers.tables import DataTable
 from imvc.datasets.readers.variables import as_labels, has_about, holds_codes, sizes_of
 
 _MATRIX_KEYS = {"role", "prepare", "fill", "scaling", "leave_out", "keep"}
@@ -112,7 +112,7 @@ def _variables(
     return by_file, failures
 
 
-def _shared_ids(tables: list[Table]) -> list[str] | None:
+def _shared_ids(tables: list[DataTable]) -> list[str] | None:
     """Rows can go by position only if every table lists the same samples in one order."""
     orders = {tuple(table.ids) for table in tables if table.ids}
     return list(orders.pop()) if len(orders) == 1 else None
@@ -170,7 +170,9 @@ def _with_arrays(arrays: list[Path], paths: list[Path], options: Reading) -> Fou
     return found
 
 
-def _may_join(by_file: dict[Path, dict[str, Any]], tables: list[Table], options: Reading) -> bool:
+def _may_join(
+    by_file: dict[Path, dict[str, Any]], tables: list[DataTable], options: Reading
+) -> bool:
     """Whether arrays belong with tables that are views. An array has no ids to prove it."""
     n = max(len(table.blank) for table in tables)
     has_ids = any(table.ids for table in tables)
@@ -196,7 +198,7 @@ def _may_join(by_file: dict[Path, dict[str, Any]], tables: list[Table], options:
     return bool(related)
 
 
-def _as_variables(table: Table, is_view: bool) -> dict[str, Any]:
+def _as_variables(table: DataTable, is_view: bool) -> dict[str, Any]:
     """A view's matrix, and every other column that could be the labels."""
     columns = {heading: text.astype(str) for heading, text in table.texts.items()}
     if is_view:

@@ -18,7 +18,7 @@ from imvc.datasets.readers.names import (
     loosely,
     some,
 )
-from imvc.datasets.readers.tables import Table, repeated_id
+from imvc.datasets.readers.tables import DataTable, repeated_id
 from imvc.datasets.readers.variables import as_masks
 from imvc.datasets.sparse import Matrix, SparseView
 
@@ -29,7 +29,9 @@ _MOST_PARTS = 8
 _MOST_LENGTHS = 4
 
 
-def joined(views: list[Table], others: list[Table], masks: list[Table], options: Reading) -> Found:
+def joined(
+    views: list[DataTable], others: list[DataTable], masks: list[DataTable], options: Reading
+) -> Found:
     found, tables = Found({}, {}), views + others + masks
     if any(table.ids for table in tables):
         tables = _by_id(tables, len(views), found, options)
@@ -64,7 +66,7 @@ def in_order_of(views: list[str], headings: list[str], matrix: np.ndarray) -> np
     return matrix[:, list(map(headings.index, names))] if is_named else matrix
 
 
-def _column_name(table: Table, column: str, headings: Counter[str]) -> str:
+def _column_name(table: DataTable, column: str, headings: Counter[str]) -> str:
     """Return a name for a column that --labels cannot confuse with another table's column."""
     is_alone = len(table.texts) + len(table.features) == 1
     if column == table.name or (re.fullmatch(r"column \d+", column) and is_alone):
@@ -74,7 +76,7 @@ def _column_name(table: Table, column: str, headings: Counter[str]) -> str:
     return f"{table.name}.{column}" if is_qualified else column
 
 
-def _by_position(tables: list[Table], found: Found) -> list[Table]:
+def _by_position(tables: list[DataTable], found: Found) -> list[DataTable]:
     """An empty row is a missing view if the tables line up with it, and else a stray line."""
     if len({len(table.blank) for table in tables}) == 1:
         filled = ~np.all([table.blank for table in tables], axis=0)
@@ -93,7 +95,9 @@ def _by_position(tables: list[Table], found: Found) -> list[Table]:
     return tables
 
 
-def _by_id(tables: list[Table], n_views: int, found: Found, options: Reading) -> list[Table]:
+def _by_id(
+    tables: list[DataTable], n_views: int, found: Found, options: Reading
+) -> list[DataTable]:
     """Each table with a row for every sample that some view has."""
     if bare := [table.name for table in tables if table.ids is None]:
         raise InputError(

@@ -14,7 +14,7 @@ from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.joining import joined, trimmed
 from imvc.datasets.readers.leaks import FEWEST_ROWS
 from imvc.datasets.readers.names import describes_samples
-from imvc.datasets.readers.tables import Table, is_asked_for, repeated_id
+from imvc.datasets.readers.tables import DataTable, is_asked_for, repeated_id
 from imvc.datasets.readers.variables import as_labels, holds_codes, is_binary
 
 _WIDEST_DESCRIPTION = 30
@@ -103,7 +103,7 @@ def role_of(own: Content, every: Collection[Content]) -> Role:
     return Role("view")
 
 
-def join_tables(listed: list[Table], unread: list[str], options: Reading) -> Found:
+def join_tables(listed: list[DataTable], unread: list[str], options: Reading) -> Found:
     if options.trim_ids:
         ids = trimmed({table.name: table.ids or [] for table in listed})
         listed = [replace(table, ids=list(ids[table.name]) or None) for table in listed]
@@ -146,7 +146,7 @@ def join_tables(listed: list[Table], unread: list[str], options: Reading) -> Fou
 
 
 def roles_of(
-    tables: Sequence[Table], options: Reading, beside: Sequence[Content] = ()
+    tables: Sequence[DataTable], options: Reading, beside: Sequence[Content] = ()
 ) -> dict[str, str]:
     """Return each table's role, or ask. `beside` are the matrices of other files."""
     contents = {table.name: _content(table, options) for table in tables}
@@ -179,20 +179,20 @@ def ask_about(roles: Mapping[str, Role]) -> None:
         raise Question(doubts, likeliest, others)
 
 
-def _content(table: Table, options: Reading) -> Content:
+def _content(table: DataTable, options: Reading) -> Content:
     """A view may carry its labels, and its numbers may be written in a way that is refused."""
     texts = [x for x in table.texts if not _holds_labels([x], table, options)]
     content = content_of(table.name, table.values, len(texts) - len(table.misspelt))
     return content._replace(features=content.features + len(table.misspelt))
 
 
-def _is_mask(table: Table, tables: Sequence[Table]) -> bool:
+def _is_mask(table: DataTable, tables: Sequence[DataTable]) -> bool:
     lists_tables = set(map(fold, table.features)) <= {fold(each.name) for each in tables}
     is_named = names.is_mask_name(table.name) or lists_tables
     return is_named and len(tables) > 2 and is_binary(table.values)
 
 
-def _lists_features(table: Table, tables: Sequence[Table]) -> bool:
+def _lists_features(table: DataTable, tables: Sequence[DataTable]) -> bool:
     """Whether its ids are another's features. Those of a table of distances are its ids too."""
     ids = set(table.ids or ())
     listed = [x for x in tables if 2 * len(ids.intersection(x.features)) > len(ids)]
@@ -200,15 +200,15 @@ def _lists_features(table: Table, tables: Sequence[Table]) -> bool:
     return {ids.isdisjoint(x.ids or ()) for x in listed} == {True}
 
 
-def _holds_labels(called: list[str], table: Table, options: Reading) -> bool:
+def _holds_labels(called: list[str], table: DataTable, options: Reading) -> bool:
     return any(map(names.is_label_name, called)) or is_asked_for(called, table.name, options)
 
 
-def _offers_labels(table: Table, options: Reading) -> bool:
+def _offers_labels(table: DataTable, options: Reading) -> bool:
     return _holds_labels([table.name, *table.texts], table, options)
 
 
-def _names_labels(called: list[str], table: Table, options: Reading) -> bool:
+def _names_labels(called: list[str], table: DataTable, options: Reading) -> bool:
     """Return whether one of a table's names is what --labels gives, or else a name for classes."""
     if options.labels:
         return is_asked_for(called, table.name, options)
@@ -216,8 +216,8 @@ def _names_labels(called: list[str], table: Table, options: Reading) -> bool:
 
 
 def _without_left_out(
-    others: list[Table], views: list[Table], roles: Mapping[str, str], options: Reading
-) -> list[Table]:
+    others: list[DataTable], views: list[DataTable], roles: Mapping[str, str], options: Reading
+) -> list[DataTable]:
     """Drop the views that --variables leaves out, unless only they can supply the labels."""
     descriptions = [table for table in others if roles[table.name] == "describes"]
     sources = []
@@ -232,7 +232,7 @@ def _without_left_out(
     return [table for table in others if roles[table.name] == "describes" or table.name in sources]
 
 
-def _fits(table: Table, views: list[Table], options: Reading) -> bool:
+def _fits(table: DataTable, views: list[DataTable], options: Reading) -> bool:
     """Unlike a sheet of notes, it shares the ids or has a row per sample. Labels must do so."""
     is_needed = _offers_labels(table, options) or options.of(table.name).role == "describes"
     fault = repeated_id(table) if len(table.blank) else table.fault
@@ -243,7 +243,7 @@ def _fits(table: Table, views: list[Table], options: Reading) -> bool:
     return _shares_samples(table, views)
 
 
-def _shares_samples(table: Table, views: list[Table]) -> bool:
+def _shares_samples(table: DataTable, views: list[DataTable]) -> bool:
     """Return whether a table has some of the views' ids or, without ids, as many rows."""
     if table.ids:
         ids = {names.loosely(each) for view in views for each in view.ids or []}
@@ -256,7 +256,7 @@ def _as_text(numbers: np.ndarray) -> np.ndarray:
     return np.array(["" if np.isnan(x) else f"{x:.0f}" for x in numbers], dtype=object)
 
 
-def _with_one_hot(table: Table) -> Table:
+def _with_one_hot(table: DataTable) -> DataTable:
     """A table of labels may have a column per class."""
     classes = as_labels(table.values)
     if classes is None or table.texts or not names.is_label_name(table.name):
@@ -265,7 +265,7 @@ def _with_one_hot(table: Table) -> Table:
     return replace(table, texts=texts, features=[], values=table.values[:, :0])
 
 
-def _is_shared(views: list[Table], end: int) -> bool:
+def _is_shared(views: list[DataTable], end: int) -> bool:
     """Whether every view has the same few whole numbers in that column."""
     cells = [
         (sample, value)
@@ -279,7 +279,7 @@ def _is_shared(views: list[Table], end: int) -> bool:
     return is_alike and holds_codes(column, any_count=True) and bool(np.ptp(column))
 
 
-def _without_shared_column(views: list[Table], options: Reading) -> list[Table]:
+def _without_shared_column(views: list[DataTable], options: Reading) -> list[DataTable]:
     """A few whole numbers, with which every view ends or starts alike, are taken for labels."""
     if not all(isinstance(x.values, np.ndarray) and len(x.features) > 1 for x in views):
         return views

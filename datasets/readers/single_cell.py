@@ -15,7 +15,7 @@ from imvc.datasets.read_options import Reading
 from imvc.datasets.readers.arrays import check_hdf5
 from imvc.datasets.readers.files import check_is_data, tenx_group
 from imvc.datasets.readers.names import some
-from imvc.datasets.readers.tables import FLATTENED, Table, narrowed
+from imvc.datasets.readers.tables import FLATTENED, DataTable, narrowed
 from imvc.datasets.sparse import Matrix, SparseView, present_rows
 
 
@@ -43,7 +43,7 @@ def _by_feature_type(name: str, data: Any) -> dict[str, Any]:
     return {f"{name}.{kind}": data[:, (kinds == kind).to_numpy()] for kind in kinds.unique()}
 
 
-def read_annotated(path: Path, options: Reading) -> list[Table]:
+def read_annotated(path: Path, options: Reading) -> list[DataTable]:
     suffix = path.suffix.lower()
     is_single = suffix != ".h5mu"
     package = import_optional("anndata" if is_single else "mudata", "omics", f"Reading {path}")
@@ -85,7 +85,7 @@ def read_annotated(path: Path, options: Reading) -> list[Table]:
     return tables + [_describing(name, obs) for name, obs in frames.items() if obs.shape[1]]
 
 
-def _view(name: str, matrix: Any, data: Any, path: Path, options: Reading) -> Table:
+def _view(name: str, matrix: Any, data: Any, path: Path, options: Reading) -> DataTable:
     values: Matrix
     if scipy.sparse.issparse(matrix) and np.isfinite(matrix.data).all():
         values = SparseView.of(matrix)
@@ -98,10 +98,10 @@ def _view(name: str, matrix: Any, data: Any, path: Path, options: Reading) -> Ta
     blank = ~present_rows(values)
     notes = [f"In {name}, {lost.sum()} features {FLATTENED}."] * bool(lost.any())
     reading = {"role": "view", "samples_in": "rows"}
-    return Table(name, list(data.obs_names), blank, values, features, {}, notes, reading)
+    return DataTable(name, list(data.obs_names), blank, values, features, {}, notes, reading)
 
 
-def _describing(name: str, obs: Any) -> Table:
+def _describing(name: str, obs: Any) -> DataTable:
     numbers = obs.select_dtypes("floating")
     texts = {
         str(column): np.where(values.isna(), "", values.astype(str)).astype(object)
@@ -109,4 +109,4 @@ def _describing(name: str, obs: Any) -> Table:
     }
     values = numbers.to_numpy(np.float32, na_value=np.nan)
     blank, reading = np.zeros(len(obs), bool), {"role": "describes"}
-    return Table(name, list(obs.index), blank, values, list(numbers), texts, [], reading)
+    return DataTable(name, list(obs.index), blank, values, list(numbers), texts, [], reading)

@@ -19,7 +19,7 @@ import webencodings
 
 from imvc.datasets.errors import InputError
 from imvc.datasets.memory import check_size
-from imvc.datasets.read_options import Reading, TableOptions
+from imvc.datasets.read_options import Reading, TableReadOptions
 from imvc.datasets.readers.files import check_is_data
 from imvc.datasets.readers.names import is_id_heading, names_features
 
@@ -274,7 +274,7 @@ def _first_lines(text: str) -> tuple[list[str], list[str]]:
     return (comments, lines[len(comments) :]) if len(comments) < len(lines) else ([], lines)
 
 
-def read_text(path: Path, own: TableOptions, max_gb: float) -> Text:
+def read_text(path: Path, own: TableReadOptions, max_gb: float) -> Text:
     text = _decoded(path, str(own.encoding), max_gb)
     csv.field_size_limit(_TEXT_LOOKED_AT)
 

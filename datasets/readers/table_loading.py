@@ -32,14 +32,14 @@ from imvc.datasets.readers.table_layout import (
     margins_of,
     transposed,
 )
-from imvc.datasets.readers.tables import Table, is_asked_for, to_table
+from imvc.datasets.readers.tables import DataTable, is_asked_for, to_table
 
 _VIEW_WORDS = ("view", "omic", "omics", "modality", "assay")
 
 
 def tables_of(
     paths: list[Path], options: Reading, array_names: Collection[str] = ()
-) -> tuple[list[Table], list[str]]:
+) -> tuple[list[DataTable], list[str]]:
     """Read the files as tables. Return them, and the names of the skipped ones.
 
     `array_names` are the variables of other files, which the options may name too.
@@ -47,7 +47,7 @@ def tables_of(
     called = table_names(paths)
     unread = [name for name in called.values() if options.of(name).role == "unused"]
     sheets: list[Sheet] = []
-    annotated: list[Table] = []
+    annotated: list[DataTable] = []
     failures: dict[str, InputError] = {}
     for path, name in called.items():
         if name in unread:
@@ -98,7 +98,9 @@ def _is_requested(name: str, options: Reading) -> bool:
     return is_asked_for([name], name, options) if options.labels else names.is_label_name(name)
 
 
-def _has_all_requested(tables: list[Table], array_names: Collection[str], options: Reading) -> bool:
+def _has_all_requested(
+    tables: list[DataTable], array_names: Collection[str], options: Reading
+) -> bool:
     """Return whether all that --variables and --labels name is among the tables and arrays."""
     known = set(array_names)
     for table in tables:
@@ -111,7 +113,7 @@ def _has_all_requested(tables: list[Table], array_names: Collection[str], option
 
 def _as_tables(
     sheets: list[Sheet], options: Reading, failures: dict[str, InputError]
-) -> list[Table]:
+) -> list[DataTable]:
     """Convert the sheets to tables. Record in `failures` the faulty ones that may be skipped."""
 
     def skip_or_raise(sheet: Sheet, error: InputError) -> None:
@@ -153,7 +155,7 @@ def _as_tables(
             table = _as_table(sheet, sheets, margins, ways[sheet.name], options)
         except InputError as error:  # which matters only if the table is needed
             empty = np.zeros((0, 0), np.float32)
-            table = Table(sheet.name, None, np.zeros(0, bool), empty, fault=str(error))
+            table = DataTable(sheet.name, None, np.zeros(0, bool), empty, fault=str(error))
         tables.append(table)
     return tables
 
@@ -166,7 +168,7 @@ def _beside(sheet: Sheet, margins: dict[str, Margins]) -> list[Margins]:
 
 def _as_table(
     sheet: Sheet, sheets: list[Sheet], margins: dict[str, Margins], way: str, options: Reading
-) -> Table:
+) -> DataTable:
     reading = {"samples_in": way}
     if is_turned := way == "columns":
         id_at = 0 if sheet.titles[0] == "id" else None
@@ -224,12 +226,12 @@ def pivoted(sheet: Sheet) -> list[Sheet]:
     return sheets
 
 
-def stacked(tables: list[Table], is_needed: Callable[[str], bool]) -> list[Table]:
+def stacked(tables: list[DataTable], is_needed: Callable[[str], bool]) -> list[DataTable]:
     """Join train, validation and test parts into one table each, in that order.
 
     Parts that do not fit together are refused if their table `is_needed`, and else stay apart.
     """
-    wholes: dict[str, list[Table]] = {}
+    wholes: dict[str, list[DataTable]] = {}
     for table in tables:
         wholes.setdefault(whole_of(table.name), []).append(table)
     joined = []
@@ -244,7 +246,7 @@ def stacked(tables: list[Table], is_needed: Callable[[str], bool]) -> list[Table
     return joined
 
 
-def _stack(name: str, parts: list[Table]) -> list[Table]:
+def _stack(name: str, parts: list[DataTable]) -> list[DataTable]:
     if len(parts) == 1:
         return parts
     first, *_ = parts = sorted(parts, key=lambda x: list(PARTS).index(str(part_of(x.name)[0])))

@@ -38,7 +38,7 @@ _BATCH_CELLS, _FEWEST_STEPS = 2**18, 100
 
 
 @dataclass
-class Table:
+class DataTable:
     name: str
     ids: list[str] | None
     blank: np.ndarray
@@ -57,7 +57,7 @@ class Table:
     misspelt: list[str] = field(default_factory=list)
     """Of the texts, those that are meant as numbers."""
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray) -> "DataTable":
         if rows.all():
             return self
         ids = self.ids and [self.ids[row] for row in np.flatnonzero(rows)]
@@ -96,7 +96,9 @@ def _parsed(columns: list[pa.Array], decimal: str) -> Iterator[tuple[np.ndarray,
         yield from zip(numbers, is_text, narrow.T, lost, strict=True)
 
 
-def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool = False) -> Table:
+def to_table(
+    sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool = False
+) -> DataTable:
     headings = sheet.titles
     own, n = options.of(sheet.name), len(sheet.columns[0])
     known = [x for x in own.leave_out if not is_turned or fold(x) in map(fold, headings)]
@@ -106,7 +108,7 @@ def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool 
     columns = [sheet.columns[i] for i in places]
     ids = None if id_at is None else strings(sheet.columns[id_at])
     decimal = own.decimal or decimal_mark(sheet, columns)
-    table = Table(sheet.name, ids, np.ones(n, bool), np.empty((len(places), n), np.float32))
+    table = DataTable(sheet.name, ids, np.ones(n, bool), np.empty((len(places), n), np.float32))
     remarks = defaultdict[str, list[str]](list)
     # A column also goes by the name of a table that it alone fills.
     aliases = [sheet.name] if len(places) == 1 else []
@@ -161,7 +163,7 @@ def to_table(sheet: Sheet, id_at: int | None, options: Reading, is_turned: bool 
 
 
 def _fault(
-    table: Table, called: str, column: pa.Array, is_text: np.ndarray, is_number: np.ndarray
+    table: DataTable, called: str, column: pa.Array, is_text: np.ndarray, is_number: np.ndarray
 ) -> str:
     """Of a column that is meant as numbers, which would otherwise be left out as text."""
     if not is_text.any():
@@ -183,7 +185,7 @@ def _fault(
     return ""
 
 
-def _with_sound_ids(table: Table, ids: list[str]) -> Table:
+def _with_sound_ids(table: DataTable, ids: list[str]) -> DataTable:
     has_id = np.array([bool(each) for each in ids], dtype=bool)
     if (nameless := ~has_id & ~table.blank).any():
         raise InputError(
@@ -192,7 +194,7 @@ def _with_sound_ids(table: Table, ids: list[str]) -> Table:
     return table.take(has_id)
 
 
-def repeated_id(table: Table) -> str:
+def repeated_id(table: DataTable) -> str:
     """The refusal, if there is one."""
     each, count = (Counter(table.ids).most_common(1) or [("", 0)])[0]
     pivot = (
