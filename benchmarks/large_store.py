@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow.parquet as pq
 from grid import seconds_of
 
-from imvc.bench.plan.selection import METRICS
+from imvc.bench.metrics import METRICS
 from imvc.bench.plan.spec import digest
 from imvc.bench.store.schema import RunRecord
 from imvc.bench.store.store import Store

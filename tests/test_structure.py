@@ -38,7 +38,7 @@ def in_a_copy(checkout):
     [
         ("bench/store/files.py", ""),
         ("bench/store/files.py", "imvc.bench.render.table"),
-        ("bench/run/fit.py", "imvc.bench.run.metrics"),
+        ("bench/run/fit.py", "imvc.bench.metrics"),
         ("bench/run/fit.py", "imvc.datasets.dataset"),
         ("datasets/masks.py", "torch"),
     ],
@@ -108,6 +108,25 @@ assert report()["table1"]["method"].tolist() == [Novel.title]
     ended = in_a_copy(script)
     assert ended.returncode == 0, ended.stderr
     assert "new2027" in Path("reports/references.bib").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_a_new_metric_is_one_entry(in_a_copy):
+    file = Path("site/imvc/bench/metrics.py")
+    entry = '    "largest": Metric("Largest", lambda found: found.counts.max() / 1000),\n'
+    start = "    # Both under"
+    file.write_text(file.read_text("utf-8").replace(start, entry + start), "utf-8")
+    script = """
+from imvc.bench import Study, load_contingency, report, run_study
+
+(run,) = run_study(Study(methods="kmeans", rates=0.5, seeds=0)).to_dict("records")
+counts = load_contingency(run["run_id"])
+assert run["chosen_largest"] == (counts["complete"] + counts["incomplete"]).max() / 1000
+shown = report(metrics="largest")["table1"].filter(regex="Largest$")
+assert shown.to_numpy().item() == 100 * run["largest"]
+"""
+    ended = in_a_copy(script)
+    assert ended.returncode == 0, ended.stderr
 
 
 def test_the_tests_mirror_the_source(checkout):

@@ -12,8 +12,9 @@ from imvc.bench.analysis.labelling import Label, RowLabel
 from imvc.bench.analysis.notes import Kind, Note, grouped
 from imvc.bench.analysis.results import Entry
 from imvc.bench.analysis.troubles import follows_gaps, has_decayed, is_in_warm_up
+from imvc.bench.metrics import METRIC_NAMES
 from imvc.bench.plan.search import Search
-from imvc.bench.plan.selection import METRIC_NAMES, PEAK, Rule
+from imvc.bench.plan.selection import PEAK, Rule
 from imvc.bench.plan.slots import Slot
 from imvc.bench.store.run import Run
 

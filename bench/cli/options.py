@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from imvc.bench.plan.selection import DEFAULT_RULE, METRICS, RULES
+from imvc.bench.metrics import METRICS
+from imvc.bench.plan.selection import DEFAULT_RULE, RULES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _GROUPS = {

@@ -11,10 +11,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, StringConstraints
 
+from imvc.bench.metrics import METRICS
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.layout import masks_of
 from imvc.bench.plan.origins import data_origins
-from imvc.bench.plan.selection import METRICS
 from imvc.bench.plan.settings import resolve
 from imvc.bench.plan.slots import Slot
 from imvc.bench.plan.spec import RunSpec, Settings

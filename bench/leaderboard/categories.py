@@ -6,7 +6,7 @@ from typing import NamedTuple
 from imvc.bench.analysis.cells import Cells, Row
 from imvc.bench.analysis.notes import grouped, in_words
 from imvc.bench.analysis.ranking import Ranking, rank
-from imvc.bench.plan.selection import METRIC_NAMES
+from imvc.bench.metrics import METRIC_NAMES
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.errors import InputError
 

@@ -11,13 +11,13 @@ import numpy as np
 from imvc.bench.analysis.notes import counted, listing
 from imvc.bench.analysis.statistics import FEWEST_SEEDS, t_estimate
 from imvc.bench.leaderboard.board import RULE
+from imvc.bench.metrics import measure
 from imvc.bench.plan.planner import Plan
 from imvc.bench.plan.study import Study
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.watching import changed_files
 from imvc.bench.run.devices import CPU
 from imvc.bench.run.making import make_study, plan_for_store
-from imvc.bench.run.metrics import measure, measure_further
 from imvc.bench.store.contingency import samples_of, stored_tables
 from imvc.bench.store.run import Run, read_runs
 from imvc.bench.store.store import Store
@@ -104,7 +104,7 @@ def _check_scores(runs: Sequence[Run]) -> Iterator[Check]:
     wrong = []
     for (run, rule), table in tables.items():
         labels, clusters, is_complete = samples_of(table)
-        scores = measure(labels, clusters) | measure_further(labels, clusters, is_complete)
+        scores = measure(labels, clusters, is_complete)
         stored = run.at(rule).scores
         if any(abs(stored[x] - 100 * (scores[x] or 0)) > _ROUNDING for x in stored):
             wrong.append(_place(run))

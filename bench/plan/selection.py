@@ -1,19 +1,11 @@
-"""The metrics, and the rules that choose the checkpoint at which a run is shown."""
+"""The rules that choose the checkpoint at which a run is shown."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-METRICS = ("acc", "nmi", "ari")
-FURTHER_METRICS = ("purity", "f_score", "acc_complete", "acc_incomplete")
-"""Tables show these on request. Older runs lack them."""
-ALL_METRICS = (*METRICS, *FURTHER_METRICS)
-METRIC_NAMES = {metric: metric.upper() for metric in METRICS} | {
-    "purity": "Purity",
-    "f_score": "F-score",
-    "acc_complete": "ACC complete",
-    "acc_incomplete": "ACC incomplete",
-}
+from imvc.bench.metrics import ALL_METRICS, METRIC_NAMES as METRIC_NAMES, METRICS as METRICS
+
 MEASURES = (*ALL_METRICS, "epoch", "clusters_found", "agreement", "gap_ami")
 """What is known of each checkpoint. Only the metrics read the labels."""
 
@@ -29,7 +21,7 @@ class Rule:
     reads_labels: bool = False
 
     def choose(self, checkpoints: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
-        """One of the checkpoints, which are given in turn, each as its measures."""
+        """Return one of the checkpoints, which are given in turn, each as its measures."""
         return max(reversed(checkpoints), key=lambda measures: measures[self.highest])
 
     def stored(self, checkpoints: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

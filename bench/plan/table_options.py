@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from imvc.bench.plan.selection import ALL_METRICS, METRICS
+from imvc.bench.metrics import ALL_METRICS, METRICS
 from imvc.datasets.checked import Checked, listed, one_of, split_list
 
 Metric = Annotated[str, one_of(ALL_METRICS, "metric")]

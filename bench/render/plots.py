@@ -15,7 +15,8 @@ from imvc.bench.analysis.ranking import Ranking
 from imvc.bench.analysis.statistics import LEVEL
 from imvc.bench.analysis.timing import Times
 from imvc.bench.analysis.variants import Variants
-from imvc.bench.plan.selection import METRIC_NAMES, METRICS, PEAK
+from imvc.bench.metrics import METRIC_NAMES, METRICS
+from imvc.bench.plan.selection import PEAK
 from imvc.bench.plan.values import format_value
 from imvc.bench.render import captions, figures
 from imvc.bench.render.drawing import Drawing

@@ -7,7 +7,7 @@ from imvc.bench.analysis.notes import Kind, Note, counted, grouped, in_words, li
 from imvc.bench.analysis.ranking import Ranking, Standing
 from imvc.bench.analysis.significance import Comparison
 from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL
-from imvc.bench.plan.selection import METRIC_NAMES
+from imvc.bench.metrics import METRIC_NAMES
 
 _LOSSES_NAMED = 3
 _MOST_NAMED = 10

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from imvc.bench.metrics import measure
 from imvc.bench.plan.settings import resolve
 from imvc.bench.plugins.registered import Registered, describe_error
 from imvc.bench.run.devices import CPU
 from imvc.bench.run.fit import DeclinedError, fit
-from imvc.bench.run.metrics import measure
 from imvc.bench.run.recorder import Fitted
 from imvc.bench.run.task import Conditions
 from imvc.datasets.catalogue import EMBEDDED

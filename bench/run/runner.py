@@ -8,7 +8,8 @@ from functools import partial
 from itertools import cycle, islice, starmap
 from typing import NamedTuple
 
-from imvc.bench.plan.selection import LAST, METRICS, RULES
+from imvc.bench.metrics import METRICS
+from imvc.bench.plan.selection import LAST, RULES
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plan.study import Study
 from imvc.bench.run import machine

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from imvc.bench.plan.selection import METRICS
+from imvc.bench.metrics import METRICS
 
 
 class Counted(NamedTuple):

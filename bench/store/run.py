@@ -8,9 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from imvc.bench.metrics import ALL_METRICS
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.search import Outcome, Status
-from imvc.bench.plan.selection import ALL_METRICS, LAST, RULES, Rule
+from imvc.bench.plan.selection import LAST, RULES, Rule
 from imvc.bench.plugins.spellings import spellings
 from imvc.bench.plugins.variables import changed_variables
 from imvc.bench.plugins.watching import changed_files

@@ -9,7 +9,7 @@ from hypothesis import given, settings, strategies as st
 from sklearn.neighbors import NearestNeighbors
 from toys import blobs, half_missing, run_once
 
-from imvc.bench.run.metrics import accuracy
+from imvc.bench.metrics import accuracy
 from imvc.datasets import Dataset, InputError, hide, make_mask
 from imvc.methods import Concur, Graph, nearest_rows
 from imvc.methods.concur.features import unit, usable_views

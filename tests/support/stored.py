@@ -6,7 +6,8 @@ from pathlib import Path
 
 from imvc.bench.analysis.cells import arrange
 from imvc.bench.analysis.results import Results
-from imvc.bench.plan.selection import FURTHER_METRICS, PEAK, RULES
+from imvc.bench.metrics import ALL_METRICS
+from imvc.bench.plan.selection import PEAK, RULES
 from imvc.bench.plan.spec import digest, to_json
 from imvc.bench.store.schema import RunRecord
 from imvc.bench.store.store import Store
@@ -49,7 +50,7 @@ def made_up(method="hsacc", acc=0.5, seed=0, dataset="landuse_21", overrides=Non
         "finished_at": datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=next(_ticks)),
     }
     if columns.get("status", "ok") == "ok":
-        scores = {"acc": acc, "nmi": acc / 2, "ari": acc / 4} | dict.fromkeys(FURTHER_METRICS, acc)
+        scores = dict.fromkeys(ALL_METRICS, acc) | {"nmi": acc / 2, "ari": acc / 4}
         found = columns.pop("clusters_found", 21)
         last = scores | {"epoch": 500, "clusters_found": found, "agreement": 0.5, "gap_ami": 0}
         earlier = last | {"epoch": 50, "acc": acc + 0.1, "agreement": 0.4}

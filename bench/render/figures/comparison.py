@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from imvc.bench.plan.selection import METRIC_NAMES
+from imvc.bench.metrics import METRIC_NAMES
 from imvc.bench.render.figures.style import add_legend, distinct_styles, new_figure, styled
 
 _MOST_IN_A_ROW = 6

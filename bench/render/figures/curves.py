@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from imvc.bench.plan.selection import METRICS
+from imvc.bench.metrics import METRICS
 from imvc.bench.render.figures.style import (
     add_legend,
     method_style,

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from imvc.bench.plan.selection import ALL_METRICS
+from imvc.bench.metrics import ALL_METRICS
 from imvc.bench.render.figures.style import add_legend, metric_style, new_figure, styled
 
 

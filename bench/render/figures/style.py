@@ -13,7 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from imvc.bench.analysis.method_facts import DEEP, facts_of
-from imvc.bench.plan.selection import ALL_METRICS
+from imvc.bench.metrics import ALL_METRICS
 from imvc.bench.render.formats.page_layout import FIGURE, WIDE_FIGURE
 from imvc.bench.render.output import OutputFolder
 from imvc.methods.core.shipped import BUILT_IN, CLASSICAL

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from imvc.bench.plan.selection import METRICS
+from imvc.bench.metrics import METRICS
 from imvc.bench.render.figures.heatmap import draw_heatmap
 from imvc.bench.render.figures.style import add_legend, metric_style, new_figure, styled
 from imvc.bench.render.formats.page_layout import FIGURE

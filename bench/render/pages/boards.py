@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from imvc.bench.analysis.cells import Cell
 from imvc.bench.analysis.ranking import Ranking
-from imvc.bench.plan.selection import DEFAULT_RULE, METRIC_NAMES, METRICS
+from imvc.bench.metrics import METRIC_NAMES, METRICS
+from imvc.bench.plan.selection import DEFAULT_RULE
 from imvc.bench.plan.values import format_settings
 from imvc.bench.render.report import Verdict
 from imvc.bench.render.table import Table

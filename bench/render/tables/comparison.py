@@ -8,7 +8,7 @@ from imvc.bench.analysis.cells import Cells, Row
 from imvc.bench.analysis.notes import Kind, Note, grouped, listing
 from imvc.bench.analysis.significance import Comparison, compare
 from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL
-from imvc.bench.plan.selection import METRIC_NAMES
+from imvc.bench.metrics import METRIC_NAMES
 from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.render import captions
 from imvc.bench.render.marks import Footnotes, flags

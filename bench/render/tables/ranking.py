@@ -13,7 +13,7 @@ from imvc.bench.analysis.method_facts import MethodFacts, facts_of
 from imvc.bench.analysis.notes import Kind, Note, counted, detail, grouped
 from imvc.bench.analysis.ranking import Ranking, Standing
 from imvc.bench.analysis.statistics import LEVEL
-from imvc.bench.plan.selection import METRIC_NAMES
+from imvc.bench.metrics import METRIC_NAMES
 from imvc.bench.render import captions
 from imvc.bench.render.marks import Footnotes, flags
 from imvc.bench.render.table import Caption, Line, Table, Value

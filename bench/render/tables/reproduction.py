@@ -19,8 +19,8 @@ from imvc.bench.analysis.reproduction import (
 )
 from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL
 from imvc.bench.analysis.timing import comparable_times, run_seconds
+from imvc.bench.metrics import METRIC_NAMES, METRICS
 from imvc.bench.plan.config import shipped_study
-from imvc.bench.plan.selection import METRIC_NAMES, METRICS
 from imvc.bench.plan.values import format_settings
 from imvc.bench.published import TABLE2_TERMS, Published
 from imvc.bench.render import captions

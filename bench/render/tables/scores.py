@@ -7,7 +7,7 @@ import pandas as pd
 
 from imvc.bench.analysis.cells import Cell, Cells
 from imvc.bench.analysis.significance import places
-from imvc.bench.plan.selection import METRIC_NAMES, METRICS
+from imvc.bench.metrics import METRIC_NAMES, METRICS
 from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.render import captions
 from imvc.bench.render.marks import Footnotes, flags

@@ -10,7 +10,7 @@ from imvc.bench.analysis.notes import Kind, Note, detail, listing
 from imvc.bench.analysis.statistics import FEWEST_SEEDS
 from imvc.bench.analysis.timing import comparable_times
 from imvc.bench.analysis.variants import Variants
-from imvc.bench.plan.selection import METRIC_NAMES
+from imvc.bench.metrics import METRIC_NAMES
 from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.plan.values import format_settings, format_value
 from imvc.bench.render import captions

@@ -11,7 +11,7 @@ from toys import TINY, bench, blobs, cell
 
 from imvc.bench import load_runs
 from imvc.bench.explore.findings import how_many
-from imvc.bench.run.metrics import accuracy
+from imvc.bench.metrics import accuracy
 from imvc.datasets import InputError, hide, make_mask
 from imvc.methods import HSACC, MethodNote
 

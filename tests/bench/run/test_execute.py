@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from toys import blobs, run_once
 
-from imvc.bench.run.metrics import accuracy, measure
+from imvc.bench.metrics import accuracy, measure
 from imvc.methods import ConcatKMeans
 from imvc.methods.core.checkpoints import Checkpoints
 
@@ -30,7 +30,7 @@ def test_accuracy_equals_brute_force():
 
 def test_scores_of_a_worked_example():
     scores = measure(np.array([0, 0, 1, 1]), np.array([0, 0, 1, 2]))
-    assert scores == pytest.approx({"acc": 0.75, "nmi": 0.8, "ari": 4 / 7})
+    assert [scores[name] for name in ("acc", "nmi", "ari")] == pytest.approx([0.75, 0.8, 4 / 7])
 
 
 def test_guessing_from_the_row_number_scores_at_chance():

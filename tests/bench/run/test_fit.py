@@ -9,10 +9,10 @@ from toys import TINY, bench, blobs, run_once
 
 from imvc.bench import load_runs
 from imvc.bench.explore import clustering
+from imvc.bench.metrics import measure
 from imvc.bench.plan.selection import RULES, Rule
 from imvc.bench.run import conformance, execute, fit
 from imvc.bench.run.judge import shared_judge
-from imvc.bench.run.metrics import measure
 from imvc.bench.store.store import Store
 from imvc.datasets import Dataset, load_dataset
 from imvc.methods import HSACC

@@ -6,8 +6,8 @@ from sklearn.metrics import pair_confusion_matrix
 from toys import bench, blobs
 
 from imvc.bench import load_contingency, load_runs
+from imvc.bench.metrics import measure
 from imvc.bench.plugins.registry import find_method
-from imvc.bench.run.metrics import measure_further
 from imvc.datasets import InputError
 from imvc.datasets.scaling import Scaler
 from imvc.methods import fit_kmeans
@@ -16,13 +16,13 @@ from imvc.methods import fit_kmeans
 def test_each_kind_of_sample_is_scored_under_the_matching_of_the_whole():
     labels = np.array([0, 0, 0, 1, 1, 1, 0, 1, -1])
     clusters = np.array([0, 0, 0, 1, 1, 2, 1, 0, 0])
-    found = measure_further(labels, clusters, np.arange(9) < 6)
+    found = measure(labels, clusters, np.arange(9) < 6)
     # Alone, the two incomplete samples would match perfectly, the other way round.
     assert (found["acc_complete"], found["acc_incomplete"], found["purity"]) == (5 / 6, 0, 6 / 8)
     (_, wrong), (missed, right) = pair_confusion_matrix(labels[:8], clusters[:8])
     precision, recall = right / (right + wrong), right / (right + missed)
     assert found["f_score"] == pytest.approx(2 * precision * recall / (precision + recall))
-    assert measure_further(labels, clusters, np.ones(9, bool))["acc_incomplete"] is None
+    assert measure(labels, clusters, np.ones(9, bool))["acc_incomplete"] is None
 
 
 @pytest.mark.slow
