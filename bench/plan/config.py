@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from imvc.bench.plan.study import Row, Study
-from imvc.bench.plugins.spellings import without_class
+from imvc.bench.plugins.references import without_class
 from imvc.datasets.catalogue import GROUPS, is_catalogue_name
 from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.loading import refuse_namesake

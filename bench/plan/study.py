@@ -17,7 +17,8 @@ from imvc.bench.plan.values import (
     parse_values,
     parse_views,
 )
-from imvc.bench.plugins.classes import IN_MEMORY, reference_of
+from imvc.bench.plugins.classes import reference_of
+from imvc.bench.plugins.references import Form, parse_reference
 from imvc.datasets.checked import Checked, listed, one_of, split_list
 from imvc.datasets.errors import InputError
 from imvc.datasets.masks import MEANINGS, check_rate
@@ -207,7 +208,8 @@ class Study(Choosing, TableOptions):
                 "Leave out --snapshots or --holdout."
             )
         needs_workers = self.jobs != 1 or self.timeout or self.scheduler
-        if needs_workers and any(row.method.startswith(IN_MEMORY) for row in self.methods):
+        forms = [parse_reference(row.method).form for row in self.methods]
+        if needs_workers and Form.MEMORY in forms:
             raise InputError(
                 "Workers cannot load a class that only this program or notebook has. Save it in a "
                 "file, or leave out jobs, timeout and scheduler."

@@ -8,13 +8,13 @@ from pathlib import Path
 from pickle import PicklingError
 from types import CodeType, FunctionType, ModuleType
 
+from imvc.bench.plugins.references import IN_MEMORY, Reference
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.sources import local_sources, source_hash
 from imvc.bench.plugins.watching import is_local
 from imvc.datasets.errors import InputError
 from imvc.methods.core.shipped import BUILT_IN, revision_of
 
-IN_MEMORY = "__main__:"
 _handed_over: dict[str, type] = {}
 
 
@@ -34,11 +34,11 @@ def reference_of(factory: type) -> str:
     return IN_MEMORY + name
 
 
-def from_memory(reference: str) -> Registered:
-    """`__main__:MyMethod`. Its revision is a hash of its code, and of all that this code names."""
+def from_memory(reference: Reference) -> Registered:
+    """Return a class of this program. Its revision hashes its code, and all that this names."""
     from imvc.methods.core.contract import Contract
 
-    name = reference.removeprefix(IN_MEMORY)
+    name = reference.class_name
     factory = _handed_over.get(name) or getattr(sys.modules["__main__"], name, None)
     if not isinstance(factory, type):
         raise InputError(
@@ -48,7 +48,7 @@ def from_memory(reference: str) -> Registered:
     contract.resolve_annotations()
     parts = "\n".join(_parts(factory, factory.__module__, set()))
     revision = contract.revision or hashlib.sha256(parts.encode()).hexdigest()[:12]
-    return Registered(name, contract, revision, reference)
+    return Registered(name, contract, revision, reference.text)
 
 
 def _parts(value: object, home: str, seen: set[int]) -> Iterator[str]:

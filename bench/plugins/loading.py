@@ -15,6 +15,7 @@ from typing import Any
 
 from imvc.bench.plugins.mentions import mentioned_files
 from imvc.bench.plugins.printing import stdout_to_stderr
+from imvc.bench.plugins.references import Reference
 from imvc.bench.plugins.registered import Registered, describe_error
 from imvc.bench.plugins.sources import Neighbourhood, local_sources, source_hash
 from imvc.bench.plugins.torch_settings import own_settings, torch_settings
@@ -25,13 +26,13 @@ from imvc.methods.core.contract import Contract
 from imvc.methods.core.shipped import revision_of
 
 
-def from_file(reference: str) -> Registered:
-    """`path/to/my.py:MyMethod`."""
-    text, _, attribute = reference.rpartition(".py:")
-    path = Path(f"{text}.py" if text else reference).expanduser().resolve()
+def from_file(reference: Reference) -> Registered:
+    """Load `path/to/my.py:MyMethod`."""
+    attribute = reference.class_name
+    path = Path(reference.place).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"There is no file {path}. Name a plugin as path/to/my.py:MyMethod.")
-    if not text or not attribute:
+    if not attribute:
         raise InputError(f"Add the name of the class, as in {path.name}:MyMethod.")
     place = Neighbourhood(path.parent)
 
@@ -44,13 +45,15 @@ def from_file(reference: str) -> Registered:
         return module
 
     sources = local_sources(path, path.parent)
-    method = _register(f"{path.stem}:{attribute}", reference, load, attribute, sources, place, path)
+    name = f"{path.stem}:{attribute}"
+    method = _register(name, reference.text, load, attribute, sources, place, path)
     return replace(method, entry=(path.parent, f"{path.name}:{attribute}"))
 
 
-def from_module(reference: str, name: str | None = None) -> Registered:
-    """`package.module:Class`, installed or in the current folder. An entry point has a `name`."""
-    module, _, attribute = (part.strip() for part in reference.partition(":"))
+def from_module(reference: Reference, name: str | None = None) -> Registered:
+    """Load `module:Class`, installed or in the current folder. An entry point has a `name`."""
+    module = reference.place
+    attribute = reference.class_name
     top, *rest = module.split(".")
     spec, place = find_spec(top) if top.isidentifier() else None, Neighbourhood()
     if spec is None:
@@ -68,10 +71,10 @@ def from_module(reference: str, name: str | None = None) -> Registered:
                 # Among installed packages only its own are its sources, and not torch's.
                 sources |= local_sources(file, home.parent, home if installed else None)
     load = partial(import_module, module)
-    typed = "" if name else reference
+    typed = "" if name else reference.text
     name = name or f"{module}:{attribute}"
     method = _register(name, typed, load, attribute, sources, place, file)
-    return replace(method, entry=(place.folder, reference) if place.folder else None)
+    return replace(method, entry=(place.folder, reference.text) if place.folder else None)
 
 
 def _register(

@@ -4,6 +4,7 @@ from importlib import import_module
 from importlib.metadata import entry_points
 
 from imvc.bench.plugins import classes, loading, programs
+from imvc.bench.plugins.references import Form, parse_module, parse_reference
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.spellings import ALIASES
 from imvc.datasets.errors import fold, match_name
@@ -23,19 +24,22 @@ def expand_all(reference: str) -> list[str]:
     return list(BUILT_IN) if reference.lower() == "all" else [reference]
 
 
-def find_method(reference: str) -> Registered:
-    if reference.startswith(classes.IN_MEMORY):
-        return classes.from_memory(reference)
-    if reference.lower().endswith(".toml"):
-        return programs.from_toml(reference)
-    if ".py:" in reference or reference.endswith(".py"):
-        return loading.from_file(reference)
-    if ":" in reference:
-        return loading.from_module(reference)
-    installed = {} if reference in BUILT_IN else installed_plugins()
-    name = match_name(reference, [*BUILT_IN, *CLASSICAL, *ALIASES, *installed], "method")
+def find_method(text: str) -> Registered:
+    """Return the method that a name, a path or a `module:Class` means, loaded."""
+    reference = parse_reference(text)
+    match reference.form:
+        case Form.MEMORY:
+            return classes.from_memory(reference)
+        case Form.PROGRAM:
+            return programs.from_toml(reference.place)
+        case Form.FILE:
+            return loading.from_file(reference)
+        case Form.MODULE:
+            return loading.from_module(reference)
+    installed = {} if text in BUILT_IN else installed_plugins()
+    name = match_name(text, [*BUILT_IN, *CLASSICAL, *ALIASES, *installed], "method")
     if name in installed:
-        return loading.from_module(installed[name], name)
+        return loading.from_module(parse_module(installed[name]), name)
     name = ALIASES.get(name, name)
     if name in CLASSICAL:
         contract = Contract(classical_method(name))

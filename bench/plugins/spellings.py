@@ -17,12 +17,6 @@ def spellings(name: str, title: str, reference: str) -> list[str]:
     return list(dict.fromkeys([name, *filter(None, others)]))
 
 
-def without_class(reference: str) -> str:
-    """`my.py:MyMethod` → `my.py`. Any other reference stays as it is."""
-    file, separator, _ = reference.partition(".py:")
-    return f"{file}.py" if separator else reference
-
-
 def answering(typed: str, known: Mapping[Key, Sequence[str]], what: str) -> list[Key]:
     """Return the keys whose spellings fit `typed` best. `what` names them in the error."""
     file = PurePath(typed).name or typed

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from imvc.bench.plugins.references import without_class
 from imvc.bench.plugins.registered import Registered
-from imvc.bench.plugins.spellings import without_class
 from imvc.bench.store.provenance import located
 from imvc.bench.store.run import read_runs
 from imvc.bench.store.store import Store

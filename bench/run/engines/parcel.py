@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plugins.mentions import project_files
+from imvc.bench.plugins.references import parse_reference
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.registry import find_method
 from imvc.methods.adapters.outside import Outside
@@ -86,6 +87,7 @@ class Bundle(NamedTuple):
 
     @classmethod
     def of(cls, method: Registered, asked_for: Iterable[Path] = ()) -> "Bundle":
+        """Pack a method's files, with those that a worker has asked for."""
         if method.entry is None:  # it is installed
             return cls(Address.of(method).reference, Path.cwd(), {})
         home, reference = method.entry
@@ -95,8 +97,9 @@ class Bundle(NamedTuple):
         files: dict[PurePath, tuple[bytes, int]] = dict.fromkeys(others, (b"", 0o644))
         for path in filter(Path.is_file, used):
             files[Path(os.path.normpath(path))] = path.read_bytes(), path.stat().st_mode
-        is_module = ".py:" not in reference and not reference.endswith(".toml")
-        return cls(reference if is_module else str(home / reference), Path.cwd(), files)
+        if parse_reference(reference).is_path:
+            reference = str(home / reference)
+        return cls(reference, Path.cwd(), files)
 
     def unpack(self, mirror: Path) -> Address:
         """Lay the files out under `mirror` as they lie on the user's machine."""
