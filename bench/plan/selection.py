@@ -22,7 +22,9 @@ class Rule:
 
     def choose(self, checkpoints: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
         """Return one of the checkpoints, which are given in turn, each as its measures."""
-        return max(reversed(checkpoints), key=lambda measures: measures[self.highest])
+        from imvc.methods.core.checkpoints import latest_highest  # --help does without it
+
+        return latest_highest(checkpoints, lambda measures: measures[self.highest])
 
     def stored(self, checkpoints: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         chosen = self.choose(checkpoints)

@@ -60,10 +60,10 @@ class Recorder:
     ) -> None:
         """Start an empty record. `on_checkpoint` gets each but the last, as the method gave it."""
         self._on_checkpoint = on_checkpoint
-        self._read, self._judge, self._total = read, judge, total_epochs
+        self._read = read
+        self._judge = judge
         self._asked, self._on_epoch = snapshot_epochs, on_epoch
         self._checkpoints: Checkpoints[Snapshot] = Checkpoints(total_epochs)
-        self._last_epoch: int | None = None
         self._fitted, self.seconds = Fitted(), np.zeros(2)
 
     def callback(self) -> Callback:
@@ -83,12 +83,12 @@ class Recorder:
         self, epoch: int, losses: Mapping[str, Any], snapshot: Callable[[], Any] | None
     ) -> None:
         """Keep an epoch's losses, and its snapshot if that is due or was asked for."""
-        if self._last_epoch is not None and epoch <= self._last_epoch:
+        last_epoch = self._checkpoints.last_epoch
+        if last_epoch is not None and epoch <= last_epoch:
             raise ContractError(
-                f"it reported epoch {epoch} after epoch {self._last_epoch}; "
-                "count epochs on across phases"
+                f"it reported epoch {epoch} after epoch {last_epoch}; count epochs on across phases"
             )
-        self._last_epoch = epoch
+        is_due = self._checkpoints.advance(epoch)
         self._fitted.losses[epoch] = {
             str(name): float(loss.item() if hasattr(loss, "item") else loss)
             for name, loss in losses.items()
@@ -96,9 +96,9 @@ class Recorder:
         for name, loss in self._fitted.losses[epoch].items():
             if not math.isfinite(loss):
                 raise FloatingPointError(f"the {name} loss is {loss} at epoch {epoch}")
-        is_due = self._checkpoints.advance(epoch)
-        wanted = is_due or epoch in self._asked
-        if snapshot is not None and wanted and epoch != self._total:  # the last is the answer
+        # The final answer stands for the last epoch.
+        is_asked = epoch in self._asked and epoch != self._checkpoints.declared_epochs
+        if snapshot is not None and (is_due or is_asked):
             with generators_restored():
                 raw = snapshot()
                 self._keep(epoch, self._read(raw), is_due)
@@ -107,6 +107,7 @@ class Recorder:
         self._on_epoch(epoch)
 
     def _keep(self, epoch: int | None, answer: Snapshot, is_checkpoint: bool) -> None:
+        """Keep an epoch's answer as a checkpoint, as a snapshot that was asked for, or as both."""
         fitted = self._fitted
         if epoch is not None and epoch in self._asked:
             fitted.snapshots[epoch] = answer
@@ -115,16 +116,18 @@ class Recorder:
             fitted.checkpoints[epoch] = answer.labels
             fitted.measures[epoch] = self._judge.measure(answer.labels) | {"epoch": epoch}
             if epoch is not None:
-                self._checkpoints.add(epoch, fitted.measures[epoch]["agreement"], answer)
+                self._checkpoints.add(epoch, fitted.measures[epoch]["agreement"], lambda: answer)
 
     def finish(self, answer: Snapshot) -> Fitted:
+        """Add the final answer as the last checkpoint, and return all that was recorded."""
         fitted = self._fitted
         fitted.answer = answer
-        self._keep(self._last_epoch, answer, is_checkpoint=True)
-        if self._last_epoch is not None:
+        last_epoch = self._checkpoints.last_epoch
+        self._keep(last_epoch, answer, is_checkpoint=True)
+        if last_epoch is not None:
             for dropped in fitted.measures.keys() - self._checkpoints.agreements.keys():
                 del fitted.measures[dropped], fitted.checkpoints[dropped]
             peak = self._checkpoints.peak
             fitted.whole[peak] = self._checkpoints.states[peak]
-        fitted.whole[self._last_epoch] = answer
+        fitted.whole[last_epoch] = answer
         return fitted

@@ -1,7 +1,7 @@
 """When a training is looked at, and which of those states an estimator keeps."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Generic, Literal, TypeVar
@@ -12,6 +12,7 @@ from imvc.methods.core.criterion import Neighbours
 
 Select = Literal["agreement", "last"]
 State = TypeVar("State")
+Item = TypeVar("Item")
 CHECKPOINTS = 10
 default_select: ContextVar[Select] = ContextVar("select", default="agreement")
 
@@ -19,6 +20,18 @@ default_select: ContextVar[Select] = ContextVar("select", default="agreement")
 def is_checkpoint(epoch: int, span: int) -> bool:
     """Return whether the epoch ends a tenth of a training of `span` epochs."""
     return epoch * CHECKPOINTS // span > (epoch - 1) * CHECKPOINTS // span
+
+
+def latest_highest(checkpoints: Sequence[Item], value: Callable[[Item], float]) -> Item:
+    """Return the checkpoint with the highest value, and of equal ones the latest.
+
+    An estimator and a run both choose by this, and so always agree.
+
+    Args:
+        checkpoints: In the order of training.
+        value: Gives a checkpoint's value, such as its agreement.
+    """
+    return max(reversed(checkpoints), key=value)
 
 
 class Checkpoints(Generic[State]):
@@ -29,34 +42,44 @@ class Checkpoints(Generic[State]):
     """
 
     def __init__(self, declared_epochs: int | None) -> None:
+        self.declared_epochs = declared_epochs
         self._span = declared_epochs or CHECKPOINTS
+        self.last_epoch: int | None = None
         self.agreements: dict[int, float] = {}
         self.states: dict[int, State] = {}
         """Only of those that can still become the peak, since a state may be large."""
 
     def advance(self, epoch: int) -> bool:
-        """Note that the training has reached this epoch. Return whether it is a checkpoint."""
+        """Note that the training has reached this epoch. Return whether to take a snapshot.
+
+        The last declared epoch needs none, since the final answer stands for it.
+        """
+        self.last_epoch = epoch
         while epoch > self._span:
             self._span *= 2
             self.agreements = {x: self.agreements[x] for x in self._among(self._span)}
-        return is_checkpoint(epoch, self._span)
+        return is_checkpoint(epoch, self._span) and epoch != self.declared_epochs
 
-    def add(self, epoch: int, agreement: float, state: State) -> None:
+    def add(self, epoch: int, agreement: float, copy_state: Callable[[], State]) -> None:
+        """Add a checkpoint. Its state is copied only if it can still become the peak."""
         self.agreements[epoch] = agreement
-        self.states[epoch] = state
         contenders = set(self._contenders())
         self.states = {x: kept for x, kept in self.states.items() if x in contenders}
+        if epoch in contenders:
+            self.states[epoch] = copy_state()
 
     @property
     def peak(self) -> int:
-        """The epoch of highest agreement; of equal ones, the latest."""
+        """Return the epoch of highest agreement."""
         return self._best(self.agreements)
 
     def _among(self, span: int) -> list[int]:
+        """Return the epochs that are still checkpoints in a training of `span` epochs."""
         return [epoch for epoch in self.agreements if is_checkpoint(epoch, span)]
 
     def _best(self, epochs: Iterable[int]) -> int:
-        return max(epochs, key=lambda epoch: (self.agreements[epoch], epoch))
+        """Return the one of these epochs with the highest agreement."""
+        return latest_highest(sorted(epochs), self.agreements.__getitem__)
 
     def _contenders(self) -> Iterator[int]:
         """Yield the peak, and what the peak would be after each further doubling."""
@@ -123,28 +146,32 @@ class Peak:
         self._method = method
         self._neighbours = neighbours
         self._callback = callback
-        self._checkpoints: Checkpoints[Any] = Checkpoints(method.epochs)
-        self._last_epoch: int | None = None
+        self._checkpoints: Checkpoints[Callable[[], None]] = Checkpoints(method.epochs)
 
     def after_epoch(
         self, epoch: int, losses: Mapping[str, float], snapshot: Callable[[], Any] | None = None
     ) -> None:
-        self._last_epoch = epoch
-        is_due = self._checkpoints.advance(epoch)
-        is_last = epoch == self._method.epochs  # which the final answer stands for
-        if is_due and snapshot is not None and not is_last:
+        """Judge the method's snapshot if one is due, and then call the user's callback."""
+        if self._checkpoints.advance(epoch) and snapshot is not None:
             answer = snapshot()
-            state = answer, _remembered(vars(self._method))
-            self._checkpoints.add(epoch, self._neighbours.agreement(answer[0]), state)
+            agreement = self._neighbours.agreement(answer[0])
+            self._checkpoints.add(epoch, agreement, lambda: remember(self._method, answer))
         if self._callback is not None:
             self._callback(epoch, losses, snapshot)
 
     def choose(self, last: Any) -> Any:
         """Put the method into its best state, and return that state's answer."""
-        if self._last_epoch is None:
-            self._method.epoch_ = None
+        method = self._method
+        checkpoints = self._checkpoints
+        if checkpoints.last_epoch is None:
+            method.epoch_ = None
             return last
-        self._checkpoints.add(self._last_epoch, self._neighbours.agreement(last[0]), (last, dict))
-        answer, attributes = self._checkpoints.states[self._checkpoints.peak]
-        vars(self._method).update(attributes(), epoch_=self._checkpoints.peak)
-        return answer
+
+        def stay() -> None:
+            method.labels_, method.embedding_ = last
+
+        checkpoints.add(checkpoints.last_epoch, self._neighbours.agreement(last[0]), lambda: stay)
+        restore = checkpoints.states[checkpoints.peak]
+        restore()
+        method.epoch_ = checkpoints.peak
+        return method.labels_, method.embedding_

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -133,11 +134,21 @@ def test_the_peaks_state_is_kept_through_every_thinning_and_few_others(declared)
         checkpoints = Checkpoints(declared)
         for epoch in range(1, trained + 1):
             if checkpoints.advance(epoch):
-                checkpoints.add(epoch, rng.randint(5), state=epoch)
-        checkpoints.add(trained, rng.randint(5), state=trained)
+                checkpoints.add(epoch, rng.randint(5), partial(int, epoch))
+        checkpoints.add(trained, rng.randint(5), partial(int, trained))
         assert len(checkpoints.agreements) <= 10 and len(checkpoints.states) <= 5
         peak = max(checkpoints.agreements.items(), key=lambda pair: pair[::-1])[0]
         assert checkpoints.states[checkpoints.peak] == peak
+
+
+def test_a_state_that_cannot_become_the_peak_is_not_copied():
+    checkpoints = Checkpoints(100)
+    copied = []
+    for epoch in range(1, 101):
+        if checkpoints.advance(epoch):
+            checkpoints.add(epoch, 1 / epoch, partial(copied.append, epoch))
+    # Each is the first that would be left if the training went on for longer than it declared.
+    assert copied == [10, 20, 40, 80]
 
 
 def test_fragments_never_win_a_checkpoint():
