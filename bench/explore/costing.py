@@ -1,6 +1,5 @@
 """`bench cost`: short runs on generated data, each in a worker that may time out or die."""
 
-import re
 from contextlib import closing
 from itertools import product
 from pathlib import Path
@@ -22,10 +21,12 @@ from imvc.bench.render.tables.cost import add_cost
 from imvc.bench.run.devices import device_of, place_here, say_devices
 from imvc.bench.run.engines.parcel import Parcel
 from imvc.bench.run.engines.worker import Scratch, Worker
+from imvc.bench.run.failures import Failure
 from imvc.bench.run.machine import hardware
 from imvc.bench.run.progress import RunProgress
-from imvc.bench.run.records import failure
+from imvc.bench.run.records import failed
 from imvc.bench.run.task import Conditions, Task
+from imvc.bench.store.schema import Cause, RunRecord
 from imvc.datasets.catalogue import find_entry
 from imvc.datasets.checked import Checked, listed, split_list
 from imvc.datasets.dataset import Dataset, hash_arrays
@@ -36,10 +37,7 @@ from imvc.datasets.synthetic import shaped_like
 _RATE = 0.5
 _WARM_UP_SAMPLES = 1000
 _SECONDS_BETWEEN_LOOKS = 0.5
-_OUTCOMES = {
-    "timed out": "passed the time limit|passed its time limit",
-    "out of memory": "MemoryError|memory runs out|out of memory|allocate memory",
-}
+_OUTCOMES: dict[Cause | None, str] = {Cause.TIME: "timed out", Cause.MEMORY: "out of memory"}
 
 
 class CostRequest(Checked):
@@ -116,6 +114,7 @@ class _Measurement(NamedTuple):
 
 
 def _measured(measurements: list[_Measurement], timeout: float) -> list[dict[str, Any]]:
+    """Make each measurement in one worker, and return the rows of the cost table."""
     costs = []
     warm: set[Registered] = set()
     with (
@@ -124,14 +123,14 @@ def _measured(measurements: list[_Measurement], timeout: float) -> list[dict[str
         closing(Worker(scratch, timeout)) as worker,
     ):
 
-        def make(task: Task, shown_as: RunSpec) -> dict[str, Any]:
+        def make(task: Task, shown_as: RunSpec) -> RunRecord:
             worker.start(Parcel.of(task.spec), task.dataset, task.conditions)
             while (outcome := worker.outcome(_SECONDS_BETWEEN_LOOKS)) is None:
                 progress.epoch(shown_as, worker.epoch)
-            row = (failure(task, outcome) if isinstance(outcome, str) else outcome).row
-            if row["status"] == "failed":  # the next run may be in a new process
+            record = failed(task, outcome) if isinstance(outcome, Failure) else outcome
+            if record.cause:  # the next run may be in a new process
                 warm.clear()
-            return row
+            return record
 
         for warm_up, short, whole in measurements:
             progress.start(short.spec)
@@ -139,26 +138,27 @@ def _measured(measurements: list[_Measurement], timeout: float) -> list[dict[str
                 make(warm_up, short.spec)
                 warm.add(method)
             task = short
-            row = make(short, short.spec)
+            record = make(short, short.spec)
             is_shortened = short.spec.run_id != whole.spec.run_id
             # Where no epoch is reported, nothing tells the set-up from the training.
-            if is_shortened and row["status"] == "ok" and "epoch_seconds" not in row:
+            if is_shortened and record.row["status"] == "ok" and "epoch_seconds" not in record.row:
                 task = whole
-                row = make(whole, short.spec)
-            progress.finish(short.spec, row)
-            costs.append(_cost(task, row, whole.spec.settings.epochs))
+                record = make(whole, short.spec)
+            progress.finish(short.spec, record.row)
+            costs.append(_cost(task, record, whole.spec.settings.epochs))
     return costs
 
 
-def _cost(task: Task, row: dict[str, Any], whole_epochs: int | None) -> dict[str, Any]:
+def _cost(task: Task, record: RunRecord, whole_epochs: int | None) -> dict[str, Any]:
+    """Return a row of the cost table, with the time extrapolated to `whole_epochs`."""
+    row = record.row
     method, trained = task.spec.settings.method, task.spec.settings.epochs
     measured = ("fit_seconds", "cpu_seconds", "epoch_seconds", "run_memory_mb", "card_memory_mb")
     cost: dict[str, Any] = {name: row.get(name, np.nan) for name in (*measured, "n_parameters")}
     cost["seconds"] = cost["fit_seconds"]
     if whole_epochs and trained and trained < whole_epochs:
         cost["seconds"] += cost["epoch_seconds"] * (whole_epochs - trained)
-    outcome, error = {"ok": "", "unsupported": "n/a"}.get(row["status"], "failed"), row.get("error")
-    outcome = next((name for name, x in _OUTCOMES.items() if re.search(x, error or "")), outcome)
+    outcome = {"ok": "", "unsupported": "n/a"}.get(row["status"], "failed")
     return {
         "method": method.name,
         "title": method.contract.title,
@@ -167,8 +167,8 @@ def _cost(task: Task, row: dict[str, Any], whole_epochs: int | None) -> dict[str
         "epochs": whole_epochs,
         "epochs_trained": trained,
         **cost,
-        "outcome": outcome,
-        "error": error,
+        "outcome": _OUTCOMES.get(record.cause, outcome),
+        "error": row.get("error"),
     }
 
 

@@ -1,6 +1,5 @@
 """One run: mask, prepare, fit, score. It touches no disk."""
 
-import re
 import traceback
 from collections.abc import Callable
 from functools import lru_cache
@@ -8,14 +7,13 @@ from functools import lru_cache
 import numpy as np
 
 from imvc.bench.plugins.registered import describe_error
+from imvc.bench.run.failures import Failure, cause_of
 from imvc.bench.run.fit import DeclinedError, Samples, fit
-from imvc.bench.run.records import failure, finished
+from imvc.bench.run.records import failed, finished
 from imvc.bench.run.scoring import score, score_held_out
 from imvc.bench.run.task import Task
 from imvc.bench.store.schema import RunRecord
 from imvc.datasets.dataset import Dataset
-
-_OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory|ALLOC_FAILED")
 
 
 @lru_cache(maxsize=1)  # the runs on one mask follow each other
@@ -33,18 +31,12 @@ def _prepared(data: Dataset, mask_bytes: bytes, holdout: float) -> tuple[Samples
     return part(~held_out), part(held_out)
 
 
-def _lacked_memory_or_time(error: BaseException) -> bool:
-    # torch raises RuntimeError, whether the host or a card is full.
-    is_torch = isinstance(error, RuntimeError) and _OUT_OF_MEMORY.search(str(error))
-    return bool(is_torch) or isinstance(error, MemoryError | TimeoutError)
-
-
 def execute(task: Task, on_epoch: Callable[[int], None] = lambda epoch: None) -> RunRecord:
     """Return the record of the run, whether it succeeds, fails or is not applicable."""
     spec, data, conditions = task
     method, mask = spec.settings.method, spec.mask(data)
     if method.fault:
-        return failure(task, method.fault)
+        return failed(task, Failure(method.fault))
     try:
         if spec.holdout and (why := method.contract.why_it_cannot_predict):
             raise DeclinedError(why)
@@ -58,7 +50,7 @@ def execute(task: Task, on_epoch: Callable[[int], None] = lambda epoch: None) ->
         if conditions.debug:
             raise
         described = describe_error(error, method.sources)
-        return failure(task, described, traceback.format_exc(), _lacked_memory_or_time(error))
+        return failed(task, Failure(described, cause_of(error), traceback.format_exc()))
     if spec.holdout:
         held_out = data.held_out(spec.holdout)
         return finished(task, score_held_out(fitted, data.classes, mask, held_out))

@@ -9,16 +9,18 @@ from imvc.bench.plan.spec import RunSpec, to_json
 from imvc.bench.plugins.variables import variable_hash
 from imvc.bench.run import machine
 from imvc.bench.run.devices import device_of
+from imvc.bench.run.failures import Failure
 from imvc.bench.run.task import Task
 from imvc.bench.store.schema import FIRST_VERSION, HOLDOUT_VERSION, RunRecord
 from imvc.datasets.dataset import Dataset
 
 
-def failure(task: Task, error: str, traceback: str = "", is_transient: bool = False) -> RunRecord:
-    """Return a failed run's record. A transient failure is one for want of memory or time."""
-    details = {"traceback": traceback, "transient": is_transient}
+def failed(task: Task, failure: Failure) -> RunRecord:
+    """Return a failed run's record."""
+    details = {"traceback": failure.traceback, "transient": failure.cause.is_transient}
     extra = _extra(task.spec, task.dataset) | {key: x for key, x in details.items() if x}
-    return finished(task, RunRecord({"status": "failed", "error": error, "extra": to_json(extra)}))
+    row = {"status": "failed", "error": failure.error, "extra": to_json(extra)}
+    return finished(task, RunRecord(row, cause=failure.cause))
 
 
 def finished(task: Task, outcome: RunRecord) -> RunRecord:

@@ -1,6 +1,7 @@
 """The stored format. Columns may be added; none is renamed, retyped or removed."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -111,6 +112,22 @@ CONTINGENCY = pa.schema(
 )
 
 
+class Cause(Enum):
+    """What ended a run."""
+
+    ERROR = auto()
+    """In the method, which would fail in the same way again."""
+    TIME = auto()
+    MEMORY = auto()
+    WORKER = auto()
+    """Its worker died, or could not start it."""
+
+    @property
+    def is_transient(self) -> bool:
+        """Return whether the same run may succeed another time."""
+        return self is not Cause.ERROR
+
+
 @dataclass
 class RunRecord:
     """All that one run leaves behind."""
@@ -119,3 +136,5 @@ class RunRecord:
     history: list[dict[str, Any]] = field(default_factory=list)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     contingency: list[dict[str, Any]] = field(default_factory=list)
+    cause: Cause | None = None
+    """Of a failure. The store keeps only whether it is transient."""

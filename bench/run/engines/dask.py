@@ -18,10 +18,11 @@ from typing import Any
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.watching import changed_files
 from imvc.bench.run.engines.parcel import Bundle, Parcel
+from imvc.bench.run.failures import Failure
 from imvc.bench.run.progress import RunProgress
-from imvc.bench.run.records import failure
+from imvc.bench.run.records import failed
 from imvc.bench.run.task import Outcomes, Task
-from imvc.bench.store.schema import RunRecord
+from imvc.bench.store.schema import Cause, RunRecord
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
 from imvc.datasets.platforms import import_optional
@@ -172,6 +173,7 @@ async def _clear(token: str) -> None:
 
 
 def _record(future: Any, task: Task) -> RunRecord:
+    """Return the record of a task that has ended, however it did."""
     from distributed import KilledWorker
 
     try:
@@ -192,5 +194,5 @@ def _record(future: Any, task: Task) -> RunRecord:
         outcome = f"{type(error).__name__}: {error}"
     if isinstance(outcome, str):  # its device is on another machine
         on_cpu = task._replace(conditions=replace(task.conditions, device="cpu"))
-        return failure(on_cpu, outcome, is_transient=True)
+        return failed(on_cpu, Failure(outcome, Cause.WORKER))
     return outcome

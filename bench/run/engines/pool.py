@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from imvc.bench.run.engines.parcel import Parcel
 from imvc.bench.run.engines.worker import Scratch, Worker
+from imvc.bench.run.failures import Failure
 from imvc.bench.run.progress import RunProgress
-from imvc.bench.run.records import failure
+from imvc.bench.run.records import failed
 from imvc.bench.run.task import Outcomes, Task, TaskQueue
 from imvc.bench.store.schema import RunRecord
 
@@ -49,7 +50,7 @@ def run_in_workers(
                     progress.epoch(task.spec, worker.epoch)
                     continue
                 del running[worker]
-                if isinstance(outcome, str):  # its worker was killed, or passed the time limit
-                    outcome = failure(task, outcome, is_transient=True)
+                if isinstance(outcome, Failure):
+                    outcome = failed(task, outcome)
                 yield task, outcome
                 hand_out(worker)

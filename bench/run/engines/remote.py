@@ -86,7 +86,7 @@ def clear(token: str) -> None:
 def run(
     order: Order, method: int, parcel: Parcel, dataset: Dataset, conditions: Conditions
 ) -> RunRecord | str:
-    """The record, or why there is none. Epochs are published under the order's token."""
+    """Return the record, or why there is none. Epochs are published under the order's token."""
     host, reported = get_worker(), None
     state = host.state.tasks[host.get_current_task()]
     with _borrowed(order) as (site, child):
@@ -97,4 +97,4 @@ def run(
                 raise Reschedule  # Dask drops it, or gives it to a worker that is staying
             if child.epoch != reported:
                 host.log_event(order.token, [parcel.run_id, reported := child.epoch])
-    return outcome
+    return outcome if isinstance(outcome, RunRecord) else outcome.error

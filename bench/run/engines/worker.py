@@ -17,13 +17,15 @@ from pebble import ProcessExpired, ProcessPool
 from imvc.bench.plan.spec import digest
 from imvc.bench.run.engines import child
 from imvc.bench.run.engines.parcel import Address, Parcel
+from imvc.bench.run.failures import Failure, cause_of
 from imvc.bench.run.task import Conditions
-from imvc.bench.store.schema import RunRecord
+from imvc.bench.store.schema import Cause, RunRecord
 from imvc.datasets.dataset import Dataset
 
 _SPAWN = multiprocessing.get_context("spawn")  # a fork would inherit threads' locks, and CUDA
 _SECONDS_TO_REPORT_A_DEATH = 2
-_NEVER_BEGAN = "its worker ended before the run began"
+_NEVER_BEGAN = Failure("its worker ended before the run began", Cause.WORKER)
+_KILLED = -9
 
 
 def _prepare_environment(threads: int) -> None:
@@ -82,20 +84,21 @@ class Worker:
         self._run: Future[RunRecord] = self._pool.schedule(child.work, work, timeout=self._timeout)
         return self._run
 
-    def outcome(self, patience: float = 0) -> RunRecord | str | None:
-        """The run's record, or why there is none. None while it is under way."""
+    def outcome(self, patience: float = 0) -> RunRecord | Failure | None:
+        """Return the run's record, or why there is none. None while it is under way."""
         if not wait([self._run], patience).done:
             # The pool takes exit code 0 for a job well done, and would wait for ever.
             if not self._is_alive() and not wait([self._run], _SECONDS_TO_REPORT_A_DEATH).done:
                 self.close()
-                return "its worker ended without an answer, as os._exit(0) makes it"
+                text = "its worker ended without an answer, as os._exit(0) makes it"
+                return Failure(text, Cause.WORKER)
             if self._pool is not None and self._pool.active:
                 return None
             if not self._run.done():
                 return _NEVER_BEGAN
         outcome = self._result()
         # A new process has to import again, and a CUDA error can spoil all that follows it.
-        if isinstance(outcome, str) or (
+        if isinstance(outcome, Failure) or (
             outcome.row["status"] == "failed" and outcome.row["device"] != "cpu"
         ):
             self.close()
@@ -115,18 +118,21 @@ class Worker:
             return False
         return child.is_alive(process)
 
-    def _result(self) -> RunRecord | str:
+    def _result(self) -> RunRecord | Failure:
+        """Return the record of the run that has ended, or why there is none."""
         try:
             return self._run.result()
         except TimeoutError:
-            return f"it passed the time limit of {self._timeout:g} s"
+            return Failure(f"it passed the time limit of {self._timeout:g} s", Cause.TIME)
         except ProcessExpired as error:
-            hint = ", which the system does when memory runs out" * (error.exitcode == -9)
-            return f"its worker ended with exit code {error.exitcode}{hint}"
+            text = f"its worker ended with exit code {error.exitcode}"
+            if error.exitcode == _KILLED:
+                return Failure(f"{text}, which the system does when memory runs out", Cause.MEMORY)
+            return Failure(text, Cause.WORKER)
         except BrokenProcessPool:
             return _NEVER_BEGAN
         except Exception as error:
-            return f"{type(error).__name__}: {error}"
+            return Failure(f"{type(error).__name__}: {error}", cause_of(error, Cause.WORKER))
 
     def stop(self) -> None:
         """Begin to close, without waiting."""

@@ -6,7 +6,9 @@ import pytest
 from toys import blobs, run_once
 
 from imvc.bench.metrics import accuracy, measure
+from imvc.bench.store.schema import Cause
 from imvc.methods import ConcatKMeans
+from imvc.methods.adapters.outside import ProgramError
 from imvc.methods.core.checkpoints import Checkpoints
 
 
@@ -158,3 +160,23 @@ def test_fragments_never_win_a_checkpoint():
         return np.arange(120)
 
     assert run_once(method(fit_predict), blobs()).row["chosen_epoch"] == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (ValueError("it passed the time limit, out of memory"), Cause.ERROR),
+        (RuntimeError("shapes differ"), Cause.ERROR),
+        (RuntimeError("CUDA out of memory"), Cause.MEMORY),
+        (MemoryError(), Cause.MEMORY),
+        (ProgramError("Its last output: MemoryError"), Cause.MEMORY),
+        (TimeoutError(), Cause.TIME),
+    ],
+)
+def test_a_failure_carries_its_cause(error, cause):
+    def fit_predict(self, views):
+        raise error
+
+    record = run_once(method(fit_predict), blobs())
+    assert record.cause is cause
+    assert ('"transient":true' in record.row["extra"]) == (cause is not Cause.ERROR)
