@@ -27,6 +27,13 @@ _LEAST_SKEW = 1.5  # the mean over the median, of the values above zero
 _LEAST_SPREAD_OF_TOTALS = 1.25  # the ninth decile over the first
 _LEAST_RAW_INTENSITY = 1000  # the 99th percentile, of values that are not whole numbers
 _ROWS_TO_JUDGE_BY = 500
+# For counts that are known by how they scale with their depth.
+_FEWEST_COUNTED_FEATURES = 8
+_HIGHEST_RATING = 10
+_LARGEST_SHARE_OF_READS = 0.99
+_LEAST_DEPTH_CORRELATION = 0.6
+_LEAST_PROPORTION = 0.6  # of the spreads of two log totals
+_POISSON_LIKE = (0.75, 3)
 
 
 class Recipe(NamedTuple):
@@ -73,12 +80,13 @@ def _is_sparse(view: Matrix) -> bool:
 
 
 def _is_sequenced(view: Matrix) -> bool:
-    """Whether it looks like counts or raw intensities, whose totals say nothing of the sample.
+    """Return whether a view looks like counts or raw intensities, whose totals are their depth.
 
     Pixels are not skewed, histograms have even totals, and in a table of measurements in mixed
-    units one column makes up the total.
+    units one column makes up the total. Counts that are few, low or mostly of one feature lack
+    these signs too, and are known by how they scale with their depth.
     """
-    if view.shape[1] < _FEWEST_SEQUENCED_FEATURES:
+    if view.shape[1] < _FEWEST_COUNTED_FEATURES:
         return False
     rows = np.flatnonzero(present_rows(view))
     sample = np.nan_to_num(np.asarray(view[rows[:: -(-len(rows) // _ROWS_TO_JUDGE_BY)]], float))
@@ -86,13 +94,43 @@ def _is_sequenced(view: Matrix) -> bool:
     if not values.size:
         return False
     low_total, high_total = np.percentile(sample.sum(axis=1), [10, 90])
-    is_raw = (values % 1 == 0).all() or np.percentile(values, 99) >= _LEAST_RAW_INTENSITY
-    return bool(
-        is_raw
-        and values.mean() >= _LEAST_SKEW * np.median(values)
-        and high_total >= _LEAST_SPREAD_OF_TOTALS * low_total
-        and sample.sum(axis=0).max() < values.sum() / 2
-    )
+    if high_total < _LEAST_SPREAD_OF_TOTALS * low_total:
+        return False
+    is_whole = (values % 1 == 0).all()
+    is_raw = is_whole or np.percentile(values, 99) >= _LEAST_RAW_INTENSITY
+    is_skewed = values.mean() >= _LEAST_SKEW * np.median(values)
+    is_wide = view.shape[1] >= _FEWEST_SEQUENCED_FEATURES
+    largest_share = sample.sum(axis=0).max() / values.sum()
+    if is_raw and is_skewed and is_wide and largest_share < 0.5:
+        return True
+    if not is_whole or values.max() <= _HIGHEST_RATING or largest_share > _LARGEST_SHARE_OF_READS:
+        return False
+    counts = sample[np.ix_(sample.any(axis=1), sample.any(axis=0))]
+    if min(counts.shape) < _FEWEST_COUNTED_FEATURES or not _scales_with_depth(counts):
+        return False
+    # Ratings and sizes vary less than counts can. Pixels vary far more, and are not skewed.
+    dispersion = _dispersion(counts)
+    return bool(dispersion >= _POISSON_LIKE[0] and (is_skewed or dispersion <= _POISSON_LIKE[1]))
+
+
+def _scales_with_depth(counts: np.ndarray) -> bool:
+    """Return whether two halves of the features rise and fall together, and in proportion.
+
+    The largest feature is in the first half, so a column in other units breaks the proportion.
+    """
+    by_size = np.argsort(-counts.sum(axis=0), kind="stable")
+    first = np.log1p(counts[:, by_size[::2]].sum(axis=1))
+    second = np.log1p(counts[:, by_size[1::2]].sum(axis=1))
+    smaller, larger = sorted([first.std(), second.std()])
+    if smaller <= _LEAST_PROPORTION * larger:
+        return False
+    return bool(np.corrcoef(first, second)[0, 1] >= _LEAST_DEPTH_CORRELATION)
+
+
+def _dispersion(counts: np.ndarray) -> float:
+    """Return the median feature's variance over its mean, at equal depth. Poisson's is 1."""
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    return float(np.median(np.mean((counts - expected) ** 2 / expected, axis=0)))
 
 
 def _fitting_rows(rows: Any, held_out: np.ndarray | None) -> Any:

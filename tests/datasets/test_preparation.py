@@ -32,6 +32,16 @@ def sequenced(seed=0, width=60):
     return rng.poisson(rng.lognormal(0, 0.6, (N, 1)) * levels[LABELS]).astype(np.float32)
 
 
+def depth_alone(levels):
+    rng = np.random.RandomState(0)
+    return rng.poisson(rng.lognormal(0, 0.6, (N, 1)) * levels)
+
+
+def ratings(highest):
+    rng = np.random.RandomState(0)
+    return np.round(highest * (0.3 + 0.2 * rng.randn(N, 1) + 0.05 * rng.randn(N, 12)).clip(0, 1))
+
+
 def with_recipe(view, recipe):
     return replace(Dataset.from_arrays("d", [view, view], LABELS), recipes={0: recipe})
 
@@ -81,6 +91,12 @@ def test_lsi_of_views_with_little_in_them_is_finite(rows, observed):
         (np.round(1e5 * sequenced() / sequenced().sum(axis=1, keepdims=True)), "none"),
         (np.random.RandomState(0).randint(256, size=(N, 64)) * (1 + LABELS[:, None]) // 3, "none"),
         (np.c_[sequenced(), 1e4 * sequenced().sum(axis=1)], "none"),
+        (sequenced(width=12), "log_cpm"),
+        (depth_alone(np.r_[30_000, np.geomspace(1, 1000, 59)]), "log_cpm"),
+        (depth_alone(np.linspace(2, 4, 60)), "log_cpm"),
+        (ratings(4), "none"),
+        (ratings(40), "none"),
+        (np.round(np.random.RandomState(0).lognormal(np.arange(12) / 2, 0.5, (N, 12))), "none"),
     ],
 )
 def test_auto_goes_by_the_content(view, kind):
@@ -114,7 +130,7 @@ def test_no_hidden_value_reaches_a_prepared_or_a_filled_one(kind, fill):
 def test_a_single_value_gets_the_median_of_the_observed_rows():
     view, rows = sequenced()[:, :5], np.flatnonzero(MASK[:, 0])
     view[rows[0], 0] = np.nan
-    data = load_dataset(save(view, view[:, 1:]))
+    data = load_dataset(save(view, sequenced(1)[:, :4]))
     assert data.present.all() and data.preparation == ["median", ""]
     assert data.prepared(MASK, 3)[0][rows[0], 0] == np.median(view[rows[1:], 0])
 
@@ -189,4 +205,6 @@ def test_clusters_that_follow_the_depth_draw_a_warning():
     rng = np.random.RandomState(0)
     depths = rng.lognormal(0, 0.7, (N, 1))
     save(*(rng.poisson(depths * rng.lognormal(1, 1.2, width)) for width in (60, 200)))
-    assert "follow the samples' total of view" in bench("cluster d -k 2").stderr
+    said = bench("cluster d -k 2 --method kmeans").stderr
+    assert "follow the samples' total of view" in said.partition("How many")[0]
+    assert "has groups" not in said
