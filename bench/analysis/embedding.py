@@ -13,17 +13,35 @@ from imvc.datasets.errors import InputError
 MOST_POINTS = 3000
 
 
-def tsne_points(embeddings: dict[str, np.ndarray], labels: np.ndarray) -> pd.DataFrame:
-    """Each panel's t-SNE, of the same samples."""
+def tsne_points(
+    embeddings: dict[str, np.ndarray],
+    labels: np.ndarray,
+    most_points: int = MOST_POINTS,
+    iterations: int = 1000,
+) -> pd.DataFrame:
+    """Return each panel's t-SNE, of the same samples.
+
+    Parameters
+    ----------
+    embeddings
+        N×D, by panel.
+    labels
+        The samples' classes or clusters.
+    most_points
+        Of more samples, so many are drawn.
+    iterations
+        The most steps of the descent.
+    """
     from sklearn.manifold import TSNE
 
-    rows = np.random.RandomState(0).permutation(len(labels))[:MOST_POINTS]
+    rows = np.random.RandomState(0).permutation(len(labels))[:most_points]
     panels = []
     for panel, embedding in embeddings.items():
         spreads = np.count_nonzero(np.ptp(embedding[rows], axis=0)) > 1
         tsne = TSNE(
             perplexity=min(30, max(1, (len(rows) - 1) / 3)),
             init="pca" if spreads else "random",
+            max_iter=iterations,
             random_state=0,
         )
         x, y = tsne.fit_transform(embedding[rows]).T

@@ -11,11 +11,12 @@ from threadpoolctl import threadpool_limits
 
 from imvc.bench.explore.cluster_page import add_comparison, add_profile
 from imvc.bench.explore.clustering import SUBSAMPLES, Clusterer, suggested_count
-from imvc.bench.explore.findings import how_many, how_sure
-from imvc.bench.explore.structure import Sample
+from imvc.bench.explore.findings import how_many, how_stable, how_sure
+from imvc.bench.explore.structure import Answer, Sample
 from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.selection import RULES
 from imvc.bench.plan.settings import distribute, preset_remark
+from imvc.bench.plan.spec import digest
 from imvc.bench.plan.study import Changes, Choosing, Count, Folder, Index, Views, integers
 from imvc.bench.plan.trials import list_candidates, shortfall
 from imvc.bench.plugins.registry import find_method
@@ -34,7 +35,6 @@ from imvc.datasets.loading import load_dataset
 
 log = logging.getLogger("imvc")
 _QUICK_METHODS = ("concur", "graph", "kmeans")
-_MOST_SAMPLES_TO_REFIT = 5000
 _TABLES = ("clusters", "embedding", "counts", "tuning", "views", "markers", "descriptions")
 
 
@@ -58,6 +58,7 @@ def cluster(request: ClusterRequest) -> list[Table]:
 
 
 def _cluster(request: ClusterRequest) -> list[Table]:
+    """Check the request, cluster, judge the clusters and write the folder."""
     if RULES[request.select].reads_labels:
         raise InputError(
             f"--select {request.select} reads the labels, and bench cluster uses none. Use "
@@ -81,8 +82,10 @@ def _cluster(request: ClusterRequest) -> list[Table]:
     device = place_one(request.device, method)
     out = request.out or Path("reports", "clusters", file_name(dataset.name))
     names = ["clusters.xlsx", *(f"{table}.csv" for table in _TABLES)]
-    # No store holds these results, so those of other data must not be replaced.
-    subject = hash_arrays([*dataset.hashed_views(), np.array(dataset.ids or ())])
+    # No store holds these results, so those of other data or settings must not be replaced.
+    data = hash_arrays([*dataset.hashed_views(), *dataset.masks, np.array(dataset.ids or ())])
+    settings = [(trial.settings.id, trial.tried.id) for trial in trials]
+    subject = digest([data, settings, counts, request.select, request.seed])
     output = OutputFolder(out, "--out", names, dataset.files, subject)
     output.refuse_data_folders(dataset.files)
     remarks = preset_remark(trials[0].settings, dataset)
@@ -92,24 +95,23 @@ def _cluster(request: ClusterRequest) -> list[Table]:
         log.info(line)
 
     several = len(counts) > 1
-    # Stability takes ten more fits, which one count of clusters is worth only if they are quick.
-    is_quick = method.name in _QUICK_METHODS and dataset.n_samples <= _MOST_SAMPLES_TO_REFIT
-    refits = SUBSAMPLES if several or is_quick else 0
-    with counting_fits(len(counts) * (len(trials) + refits)) as count_fit:
-        clusterer = Clusterer(dataset, trials, request.select, request.seed, device, count_fit)
-        answers = {count: clusterer.clusters(count) for count in counts}
-        stability = clusterer.stability(answers) if refits else None
-    sample = Sample(clusterer.views(counts[-1]), clusterer.mask, counts[-1])
-    structure = sample.against_shuffles(counts)
+    # Stability takes more fits, which one count of clusters is worth only if they are quick.
+    refits = SUBSAMPLES if several or method.name in _QUICK_METHODS else 0
+    clusterer = Clusterer(dataset, trials, counts, refits, request.select, request.seed, device)
+    with counting_fits(clusterer.n_fits) as count_fit:
+        answers, stability = clusterer.run(count_fit)
+    sample = Sample(dataset, clusterer.views(counts[-1]), clusterer.mask, counts[-1])
+    structure = sample.against_copies(counts)
     chosen = counts[0]
     comparison = None
     if several and stability is not None:
-        silhouettes = sample.silhouettes([answer.labels for answer in answers.values()])
+        clusterings = [answer.labels for answer in answers.values()]
+        silhouettes = sample.silhouettes(clusterings, clusterer.view_weights[counts[0]])
         comparison = stability.assign(Silhouette=silhouettes).join(structure, "Clusters")
         chosen = suggested_count(comparison)
     labels, embedding = answers[chosen]
     ids = pd.DataFrame({"id": dataset.ids or np.arange(1, dataset.n_samples + 1)})
-    others = {f"cluster_of_{count}": answers[count].labels for count in counts if several}
+    by_count = {f"cluster_of_{count}": answers[count].labels for count in counts if several}
     sizes = pd.DataFrame({"Cluster": range(labels.max() + 1), "Samples": np.bincount(labels)})
     caption = f"{len(sizes)} clusters of {dataset.name}, by {method.name}"
     if clusterer.has_checkpoints:
@@ -117,10 +119,13 @@ def _cluster(request: ClusterRequest) -> list[Table]:
     tables = [plain_table(Caption(caption), sizes, 1)]
     options = request.model_dump(exclude_unset=True, exclude={"paths", "out"})
     command = command_line("cluster", options, *request.paths)
+    has_groups = structure["Structure"][chosen] == Answer.GROUPS
+    has_counts = any(recipe.kind != "none" for recipe in dataset.view_recipes)
     stable = None if stability is None else stability["Stability"][counts.index(chosen)]
     findings = [
-        how_many(sizes["Samples"].tolist(), counts, structure["Structure"].ne(False)[chosen]),
-        how_sure(structure, chosen, stable),
+        how_many(sizes["Samples"].tolist(), counts, has_groups),
+        how_sure(structure, chosen, has_counts),
+        how_stable(stable, clusterer.subsample_size, has_groups),
         *(Finding("Warning", text, is_warning=True) for text in clusterer.troubles[chosen]),
         *(Finding("Note", text) for text in clusterer.notes),
     ]
@@ -131,15 +136,18 @@ def _cluster(request: ClusterRequest) -> list[Table]:
         report.retire_table("tuning")
         report.retire_table("counts")
         report.retire_figures("counts")
-        _write_samples(ids.assign(cluster=labels, **others), output, "clusters", with_workbook=True)
+        _write_samples(
+            ids.assign(cluster=labels, **by_count), output, "clusters", with_workbook=True
+        )
         if embedding is not None:
             _write_samples(ids.join(pd.DataFrame(embedding).add_prefix("z")), output, "embedding")
         if clusterer.tried:
             tables.insert(0, trials_table(pd.DataFrame(clusterer.tried), {RULES[request.select]}))
             report.add_table("tuning", tables[0], command)
-        findings += add_profile(report, clusterer, chosen, sample, answers[chosen], command)
+        first, others = add_profile(report, clusterer, chosen, sample, answers[chosen], command)
+        findings = [*first, *findings, *others]
         if comparison is not None:
-            tables.insert(-1, add_comparison(report, comparison, chosen, command))
+            tables.insert(-1, add_comparison(report, clusterer, comparison, chosen, command))
         write_cluster_page(report, tables[-1], findings, account, command)
     for finding in findings:
         log.warning("%s: %s", finding.topic, finding.text)

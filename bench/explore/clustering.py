@@ -1,8 +1,11 @@
 """Clusters without labels, and evidence on how many there are."""
 
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from imvc.bench.analysis.troubles import troubles
+from imvc.bench.explore.structure import Answer
 from imvc.bench.plan.search import Outcome, best_outcome
 from imvc.bench.plan.selection import PEAK, RULES
 from imvc.bench.plan.spec import Settings
@@ -17,72 +21,192 @@ from imvc.bench.plan.trials import Candidate
 from imvc.bench.plugins.registered import describe_error
 from imvc.bench.render.tables.trials import trial_records
 from imvc.bench.run.fit import DeclinedError, fit
+from imvc.bench.run.isolation import isolated
 from imvc.bench.run.machine import all_threads
 from imvc.bench.run.recorder import Fitted
 from imvc.bench.run.task import Conditions
 from imvc.bench.store.run import Checkpoint
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
-from imvc.datasets.masks import GIVEN
+from imvc.datasets.masks import GIVEN, hide
 from imvc.datasets.preparation import component_count
 from imvc.datasets.streams import Stream, random_stream
-from imvc.methods.core.base import Snapshot
+from imvc.methods.core.base import Method, Snapshot
 
 log = logging.getLogger("imvc")
-SUBSAMPLES, SUBSAMPLE_SHARE = 10, 0.8
+SUBSAMPLES = 10
+_SUBSAMPLE_SHARE = 0.8
+_LARGEST_SUBSAMPLE = 800
+_SUBSAMPLE_PER_CLUSTER = 40
+_SECONDS_TO_FORECAST_FROM = 2
 
 
 class MethodFailedError(Exception):
     pass
 
 
+class _Forecast:
+    """Says once how long the fits will take, as soon as their pace is known.
+
+    Work is counted in samples: a fit is as much work as it has.
+    """
+
+    def __init__(self, n_fits: int, work: int) -> None:
+        """Start the clock for so many fits, which are so much work together."""
+        self._n_fits = n_fits
+        self._work = work
+        self._is_said = False
+        self.restart(0)
+
+    def restart(self, done: float) -> None:
+        """Measure the pace from here, with so much work done."""
+        self._since = time.monotonic()
+        self._done_before = done
+
+    def say(self, done: float, after_seconds: float = 0) -> None:
+        """Say what time is left with so much work done, if the clock has run long enough."""
+        seconds = time.monotonic() - self._since
+        if self._is_said or seconds < after_seconds or not self._done_before < done < self._work:
+            return
+        self._is_said = True
+        left = seconds * (self._work - done) / (done - self._done_before)
+        duration = f"{max(1, round(left))} s" if left < 120 else f"{left / 60:.0f} minutes"
+        fits = "The fit" if self._n_fits == 1 else f"The {self._n_fits} fits"
+        log.info("%s will take about %s.", fits, duration)
+
+
 @dataclass
 class Clusterer:
+    """Fits one method to a dataset and to its subsamples, for each number of clusters.
+
+    Parameters
+    ----------
+    dataset
+        Its own gaps are the mask.
+    trials
+        The settings to choose among. With one, nothing is tuned.
+    counts
+        The numbers of clusters, rising.
+    n_subsamples
+        On how many subsamples each count is fitted again. With 0, stability is not judged.
+    select, seed, device
+        As the command's options.
+    """
+
     dataset: Dataset
     trials: list[Candidate]
+    counts: list[int]
+    n_subsamples: int
     select: str
     seed: int
     device: str
-    on_fit: Callable[[], Any] = lambda: None
 
     def __post_init__(self) -> None:
+        """Draw the subsamples, and start the records that the fits fill."""
         self.mask = self.dataset.masked(GIVEN, 0, self.seed)
         self.notes: dict[str, None] = {}
         self.tried: list[dict[str, Any]] = []
         self.troubles: dict[int, list[str]] = {}
         self.view_weights: dict[int, np.ndarray | None] = {}
         self.has_checkpoints = False
+        self.subsample_size = self._subsample_size()
+        self.n_fits = len(self.counts) * (len(self.trials) + self.n_subsamples)
+        self._method = self.trials[0].settings.method
         self._prepared: dict[int, list[np.ndarray]] = {}
-        self._settings: dict[int, Settings] = {}
+        self._settings = dict.fromkeys(self.counts, self.trials[0].settings)
+        rng = random_stream(self.seed, Stream.DATA)
+        orders = (rng.permutation(len(self.mask)) for _ in range(self.n_subsamples))
+        self._subsamples = [np.sort(order[: self.subsample_size]) for order in orders]
+
+    def _subsample_size(self) -> int:
+        """Return how many samples each refit gets: 80% of them, or fewer of large data."""
+        size = round(_SUBSAMPLE_SHARE * self.dataset.n_samples)
+        if not self.trials[0].settings.epochs:  # fewer samples would shorten a network's training
+            size = min(size, max(_LARGEST_SUBSAMPLE, _SUBSAMPLE_PER_CLUSTER * self.counts[-1]))
+        return max(size, self.counts[-1])
+
+    def run(self, on_fit: Callable[[], Any]) -> tuple[dict[int, Snapshot], pd.DataFrame | None]:
+        """Make every fit.
+
+        Parameters
+        ----------
+        on_fit
+            Called after each.
+
+        Returns
+        -------
+        answers : dict
+            By count: the clusters of all samples, numbered from 0 with the largest first.
+        stability : DataFrame or None
+            By count: the mean and the spread of the ARI between those and the subsamples' clusters.
+        """
+        self._on_fit = on_fit
+        work = len(self.trials) * len(self.mask) + self.n_subsamples * self.subsample_size
+        self._forecast = _Forecast(self.n_fits, len(self.counts) * work)
+        # A subsample tells the pace soonest, but under tuning it must wait for the settings.
+        n_early = int(len(self.trials) == 1)
+        refits = [self._refit(rows) for rows in self._subsamples[:n_early]]
+        answers = {count: self._answer(count) for count in self.counts}
+        refits += [self._refit(rows) for rows in self._subsamples[n_early:]]
+        if not refits:
+            return answers, None
+        records = []
+        for count, (labels, _) in answers.items():
+            pairs = zip(self._subsamples, refits, strict=True)
+            scores = [adjusted_rand_score(labels[rows], again[count]) for rows, again in pairs]
+            records.append((count, np.mean(scores), np.std(scores, ddof=1)))
+        return answers, pd.DataFrame(records, columns=["Clusters", "Stability", "Stability sd"])
+
+    def _components(self, count: int) -> int:
+        """Return what the preparation takes from the count: LSI's components, or else 0."""
+        has_lsi = any(recipe.kind == "lsi" for recipe in self.dataset.view_recipes)
+        return component_count(count) if has_lsi else 0
 
     def views(self, count: int) -> list[np.ndarray]:
-        """As prepared for so many clusters."""
-        has_lsi = any(recipe.kind == "lsi" for recipe in self.dataset.view_recipes)
-        components = component_count(count) if has_lsi else 0
+        """Return the views as prepared for `count` clusters."""
+        components = self._components(count)
         if components not in self._prepared:
             self._prepared[components] = self.dataset.prepared(self.mask, count)
         return self._prepared[components]
 
+    @contextmanager
+    def _fitting(self, n_fits: int, n_samples: int) -> Iterator[None]:
+        """Count the fits that the block makes, and put the method's errors into words."""
+        self._forecast.restart(0)
+        try:
+            yield
+        except DeclinedError as reason:
+            raise InputError(f"{self._method.name} cannot run on this data: {reason}.") from None
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise MethodFailedError(describe_error(error, self._method.sources)) from error
+        finally:
+            for _ in range(n_fits):
+                self._on_fit()
+        self._forecast.say(n_fits * n_samples)
+
     def _fit(self, settings: Settings, count: int, rows: np.ndarray | None = None) -> Fitted:
-        method = settings.method
+        """Fit the method to these rows, or to all."""
         # Only networks gain from threads. On small matrices, BLAS's threads wait for each other.
-        threads = all_threads() if method.contract.takes("device") else 1
+        threads = all_threads() if self._method.contract.takes("device") else 1
         conditions = Conditions(self.device, threads)
         # The same arrays share their links.
         views = self.views(count)
         mask = self.mask
         if rows is not None:
-            views, mask = [view[rows] for view in views], mask[rows]
-        try:
-            return fit(settings, views, mask, count, self.seed, conditions, random_state=self.seed)
-        except DeclinedError as reason:
-            raise InputError(f"{method.name} cannot run on this data: {reason}.") from None
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise MethodFailedError(describe_error(error, method.sources)) from error
-        finally:
-            self.on_fit()
+            views = [view[rows] for view in views]
+            mask = mask[rows]
+
+        def on_epoch(epoch: int) -> None:
+            """Forecast from the first epochs, so that a long fit need not end first."""
+            done = len(mask) * epoch / (settings.epochs or np.inf)
+            if epoch == 1:  # it holds the set-up
+                self._forecast.restart(done)
+            self._forecast.say(done, _SECONDS_TO_FORECAST_FROM)
+
+        with self._fitting(1, len(mask)):
+            return fit(settings, views, mask, count, self.seed, conditions, on_epoch, self.seed)
 
     def _tuned(self, count: int) -> Fitted:
         """The winning trial's fit. Each count has its own search, as agreement depends on it."""
@@ -106,43 +230,66 @@ class Clusterer:
         self._settings[count] = self.trials[best].settings
         return kept or self._fit(self._settings[count], count)
 
-    def clusters(self, count: int) -> Snapshot:
-        """Numbered from 0, the largest first."""
+    def _answer(self, count: int) -> Snapshot:
+        """Return the clusters of all samples, and record what the fit says of itself."""
         fitted = self._tuned(count)
         self.notes |= dict.fromkeys(fitted.notes)
         self.has_checkpoints = len(fitted.checkpoints) > 1
         self.view_weights[count] = fitted.view_weights
         shown = fitted.chosen(RULES[self.select])
         peak = fitted.chosen(PEAK)
-        method = self._settings[count].method
-        could_tune = len(self.trials) == 1 and method.contract.declares_search_space
+        could_tune = len(self.trials) == 1 and self._method.contract.declares_search_space
         self.troubles[count] = troubles(Checkpoint({}, **shown), Checkpoint({}, **peak), could_tune)
         labels, embedding = fitted.whole[shown["epoch"]]
         by_size = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
         return Snapshot(by_size[labels], embedding)
 
-    def _again(self, count: int, rows: np.ndarray) -> np.ndarray:
-        fitted = self._fit(self._settings[count], count, rows)
-        self.notes |= dict.fromkeys(fitted.notes)
-        return fitted.checkpoints[fitted.chosen(RULES[self.select])["epoch"]]
+    def _refit(self, rows: np.ndarray) -> dict[int, np.ndarray]:
+        """Return the clusters of a subsample, by count."""
+        found = {}
+        if self._shares_work():
+            for _, counts in groupby(self.counts, self._components):
+                found |= self._fit_each(list(counts), rows)
+            return found
+        for count in self.counts:
+            fitted = self._fit(self._settings[count], count, rows)
+            self.notes |= dict.fromkeys(fitted.notes)
+            found[count] = fitted.checkpoints[fitted.chosen(RULES[self.select])["epoch"]]
+        return found
 
-    def stability(self, answers: dict[int, Snapshot]) -> pd.DataFrame:
-        """Per count: how well subsamples give the same clusters again."""
-        n, rng = self.dataset.n_samples, random_stream(self.seed, Stream.DATA)
-        size = max(round(SUBSAMPLE_SHARE * n), max(answers))
-        subsamples = [np.sort(rng.permutation(n)[:size]) for _ in range(SUBSAMPLES)]
-        records = []
-        for count, (labels, _) in answers.items():
-            again = [
-                adjusted_rand_score(labels[rows], self._again(count, rows)) for rows in subsamples
-            ]
-            records.append((count, np.mean(again), np.std(again, ddof=1)))
-        return pd.DataFrame(records, columns=["Clusters", "Stability", "Stability sd"])
+    def _shares_work(self) -> bool:
+        """Return whether the method has a `fit_each` of its own, and it can stand for `fit`.
+
+        It cannot where the counts' settings differ, or a checkpoint is to be chosen. Nor for a
+        plugin, which needs the rest of the harness.
+        """
+        fit_each = getattr(self._method.contract.factory, "fit_each", Method.fit_each)
+        is_plain = len(self.trials) == 1 and not self.trials[0].settings.epochs
+        return fit_each is not Method.fit_each and is_plain and self._method.file is None
+
+    def _fit_each(self, counts: list[int], rows: np.ndarray) -> dict[int, np.ndarray]:
+        """Return a subsample's clusters by count, as `fit` gives them, but from one call."""
+        order = random_stream(self.seed, Stream.SHUFFLE).permutation(len(rows))
+        views = hide((view[rows[order]] for view in self.views(counts[0])), self.mask[rows[order]])
+        params = self._settings[counts[0]].params
+        with self._fitting(len(counts), len(rows)), isolated(self.seed, 1, {}) as notes:
+            model = self._method.contract.create(params, counts[0], self.seed, self.device)
+            fitted = model.fit_each(views, counts)
+        self.notes |= dict.fromkeys(notes)
+        return {count: fitted[count].labels_[np.argsort(order)] for count in counts}
 
 
 def suggested_count(comparison: pd.DataFrame) -> int:
-    """Of the counts within 0.05 of the best stability, the one with the best silhouette."""
-    if (has_structure := comparison["Structure"].eq(True)).any():
-        comparison = comparison[has_structure]
+    """Return the count with the best silhouette, of those within 0.05 of the best stability.
+
+    Parameters
+    ----------
+    comparison
+        A row for each count. Only those with the strongest answer under `Structure` compete.
+    """
+    for answer in Answer:
+        if (is_given := comparison["Structure"].eq(answer)).any():
+            comparison = comparison[is_given]
+            break
     stable = comparison[comparison["Stability"] >= comparison["Stability"].max() - 0.05]
     return int(stable.sort_values("Silhouette", ascending=False, kind="stable")["Clusters"].iloc[0])

@@ -1,130 +1,364 @@
-"""Is there anything to find? Concur's clusters of the data, of its shuffles, and of each view."""
+"""Are there groups at all? The data's clusters, against those of copies that have none.
 
-from dataclasses import replace
+A shuffled copy keeps each feature's values, and no correlation. A rotated copy keeps every
+correlation, and no clump. The data has groups only if it clusters better than both. Each count
+takes 21 clusterings, so all are made by k-means on principal components, whatever the method.
+"""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_mutual_info_score, pairwise_distances, silhouette_score
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
-from imvc.datasets.errors import InputError
+from imvc.bench.explore.traits import row_totals
+from imvc.datasets.dataset import Dataset
+from imvc.datasets.preparation import component_count, lsi
+from imvc.datasets.sparse import as_csr
 from imvc.datasets.streams import Stream, random_stream
-from imvc.methods.concur import Concur
-from imvc.methods.concur.cutting import cut
-from imvc.methods.concur.features import View, unit, usable_views
-from imvc.methods.concur.linking import link
-from imvc.methods.concur.weighing import SOUND, view_weights
-from imvc.methods.core.heartbeat import Heartbeat
 
-SHUFFLES, LEVEL, MOST_SAMPLES = 10, 0.01, 1000
+COPIES = 10
+LEVEL = 0.01
+MOST_SAMPLES = 1000
+OVER_SHUFFLED = "Over shuffled"
+OVER_ROTATED = "Over rotated"
 _FEWEST_OF_WIDE_VIEW = 20
-_CUTS = 3  # fewer than Concur's own, since there are so many clusterings to make
+_FEWEST_TO_ROTATE = 10
+_LEAST_SHARE_ROTATED = 0.8
+_SIGNAL_COMPONENTS = 10
+_KMEANS_STARTS = 4
+_OUTLYING = 3  # median distances from the centre
+
+
+class Answer(StrEnum):
+    """What the test finds at one number of clusters, from the most to the least."""
+
+    GROUPS = "groups"
+    CLOUD = "one cloud"
+    NOTHING = "nothing"
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    """One view, on the rows of the sample that have it."""
+
+    index: int
+    rows: np.ndarray
+    features: np.ndarray
+    """Scaled and centred."""
+    depths: np.ndarray | None = None
+    """If it holds counts: columns that say how deeply each row was measured."""
+    counts: Any = None
+    """The sparse counts, if the features are their LSI."""
 
 
 class Sample:
-    """Some of the samples, in the views that Concur finds sound. It judges them for any method."""
+    """About a thousand of the samples, on which clusters are judged in one way for any method.
 
-    def __init__(self, views: list[np.ndarray], mask: np.ndarray, most_clusters: int) -> None:
-        self._rng = random_stream(0, Stream.DATA)
-        self._say = Heartbeat("The test for structure")
+    Parameters
+    ----------
+    dataset
+        The data as it was read.
+    prepared
+        Its views, prepared for `most_clusters`.
+    mask
+        N×V: the views that each sample has.
+    most_clusters
+        The highest number of clusters that will be judged.
+    """
+
+    def __init__(
+        self, dataset: Dataset, prepared: Sequence[np.ndarray], mask: np.ndarray, most_clusters: int
+    ) -> None:
+        """Draw the samples, and scale each view in which they differ."""
+        stream = random_stream(0, Stream.DATA)
         size = max(MOST_SAMPLES, 5 * most_clusters)
-        self.rows = np.sort(self._rng.permutation(len(mask))[:size])
-        self._most_clusters = most_clusters
-        self._n_views = len(views)
-        try:
-            self.views = usable_views([view[self.rows] for view in views], mask[self.rows])
-        except InputError:
-            self.views = []
-        weights = view_weights(self.views, len(self.rows), 0) if self.views else np.zeros(0)
-        self._sound = [x for x, weight in zip(self.views, weights, strict=True) if weight >= SOUND]
-        self._weights = weights[weights >= SOUND]
+        self.rows = np.sort(stream.permutation(len(mask))[:size])
+        self._rng = np.random.default_rng(stream.randint(2**31 - 1))
+        self._components = component_count(most_clusters)
+        self._n_views = len(prepared)
+        self._views: list[_View] = []
+        for index, recipe in enumerate(dataset.view_recipes):
+            rows = np.flatnonzero(mask[self.rows, index])
+            if len(rows) < 2:
+                continue
+            values = prepared[index][self.rows[rows]]
+            depths = None
+            counts = None
+            if recipe.kind != "none":
+                read = dataset.matrices[index][self.rows[rows]]
+                totals = np.log1p(row_totals(read).clip(0))
+                depths = np.vander(totals - totals.mean(), 3)
+                if recipe.kind == "lsi":  # again, since its shuffles have only these rows
+                    counts = as_csr(read)
+                    counts.data = np.nan_to_num(counts.data).clip(0)
+                    values = lsi(counts, self._components)
+                else:  # one large feature can make up the total, and shift all other logs alike
+                    values = values - np.median(values - values.mean(axis=0), axis=1, keepdims=True)
+            if (features := _scaled(values, depths)).any():
+                self._views.append(_View(index, rows, features, depths, counts))
 
     def joined_features(self) -> np.ndarray:
-        """The scaled views side by side, with zeros where one is missing."""
-        joined = [np.zeros((len(self.rows), 1))]
-        for view in self.views:
-            joined.append(np.zeros((len(self.rows), view.features.shape[1])))
-            joined[-1][view.rows] = view.features
-        return np.hstack(joined)
+        """Return the scaled views side by side, with zeros where one is missing."""
+        return _joined(self._views, len(self.rows))
 
-    def _clusterings(
-        self, views: list[View], weights: np.ndarray, counts: list[int]
-    ) -> list[np.ndarray]:
-        """The counts share one graph. A sample with none of the views joins any cluster."""
-        model = Concur(self._most_clusters)
-        links = link(
-            views,
-            weights,
-            len(self.rows),
-            n_neighbors=model.neighbour_count(len(self.rows)),
-            n_landmarks=model.n_landmarks // 4,
-            rank=model.rank,
-            correct_metric=model.correct_metric,
-            rng=self._rng,
-            say=self._say,
-        )
-        return [cut(links, count, _CUTS, self._rng, self._say)[0] for count in counts]
+    def against_copies(self, counts: Sequence[int]) -> pd.DataFrame:
+        """Test for groups at each number of clusters.
 
-    def _silhouettes(self, views: list[View], clusterings: list[np.ndarray]) -> np.ndarray:
-        scores = []
-        for view in views:
-            distances = pairwise_distances(_judged(view))
-            scores.append([_silhouette(distances, each[view.rows]) for each in clusterings])
-        return np.asarray(np.average(scores, axis=0, weights=self._weights))
+        Parameters
+        ----------
+        counts
+            The numbers of clusters.
 
-    def silhouettes(self, clusterings: list[np.ndarray]) -> np.ndarray:
-        """Of clusterings of all samples, in the views: an embedding flatters its own."""
-        if not self._sound:
-            return np.full(len(clusterings), np.nan)
-        return self._silhouettes(self._sound, [clusters[self.rows] for clusters in clusterings])
-
-    def against_shuffles(self, counts: list[int]) -> pd.DataFrame:
-        """By count. A shuffle keeps each feature's values and the missing views, and no more."""
-        tested = [count for count in counts if 2 * count <= len(self.rows)]
-        columns = ["Concur", "Shuffled", "Structure"]
-        if not tested or not self._sound:
+        Returns
+        -------
+        DataFrame
+            By count: the data's lead over each kind of copy, in the copies' standard deviations,
+            the lead that is `Needed`, and the `Answer` under `Structure`. A count for which the
+            samples are too few has NaN.
+        """
+        views = _rotatable(self._views, len(self.rows))
+        n_rows = len(_rows_of(views))
+        tested = [count for count in counts if 2 * count <= n_rows]
+        if not tested:
+            columns = [OVER_SHUFFLED, OVER_ROTATED, "Needed", "Structure"]
             return pd.DataFrame(columns=columns, index=counts, dtype=float)
+        real = self._scores(views, tested)
+        shuffled = []
+        for _ in range(COPIES):
+            shuffled.append(self._scores([self._shuffled(view) for view in views], tested))
+        rotated = [self._scores(copy, tested) for copy in self._rotated_copies(views)]
+        table = pd.DataFrame(index=tested)
+        table[OVER_SHUFFLED] = _lead(real, shuffled)[:, 0]
+        table[OVER_ROTATED] = _lead(real, rotated)[:, 1]
+        # The upper bound of one more copy, at a level that the counts share.
+        needed = scipy.stats.t.isf(LEVEL / len(tested), COPIES - 1) * np.sqrt(1 + 1 / COPIES)
+        table["Needed"] = needed
+        table["Structure"] = Answer.GROUPS
+        table.loc[table[OVER_ROTATED] <= needed, "Structure"] = Answer.CLOUD
+        table.loc[table[OVER_SHUFFLED] <= needed, "Structure"] = Answer.NOTHING
+        return table.reindex(counts)
 
-        def silhouettes(views: list[View]) -> np.ndarray:
-            return self._silhouettes(views, self._clusterings(views, self._weights, tested))
+    def _scores(self, views: list[_View], counts: list[int]) -> np.ndarray:
+        """Return two logs for each count: the variance between the clusters, and their tightness.
 
-        generator = np.random.default_rng(self._rng.randint(2**31 - 1))
+        Correlation raises the first, which the shuffles test. Only clumps raise the second, the
+        total variance over that within the clusters, which the rotations test.
+        """
+        components = _components(views, max(counts), self._rng)
+        scores = []
+        for count in counts:
+            points = _points(components, count)
+            total = np.square(points).sum() + 1e-12
+            within = np.clip(self._kmeans(points, count).inertia_, 1e-6 * total, 0.999 * total)
+            scores.append([total - within, total / within])
+        return np.asarray(np.log(scores))
 
-        real = silhouettes(self._sound)
-        null = [
-            silhouettes([_shuffled(x, generator) for x in self._sound]) for _ in range(SHUFFLES)
-        ]
-        # The upper bound of one more shuffle, at a level that the counts share.
-        quantile = scipy.stats.t.isf(LEVEL / len(tested), SHUFFLES - 1) * np.sqrt(1 + 1 / SHUFFLES)
-        mean = np.mean(null, axis=0)
-        values = real, mean, real > mean + quantile * np.std(null, axis=0, ddof=1) + 1e-9
-        return pd.DataFrame(dict(zip(columns, values, strict=True)), tested).reindex(counts)
+    def _kmeans(self, points: np.ndarray, count: int) -> KMeans:
+        """Return k-means fitted to the points, of which fewer than `count` may differ."""
+        seed = self._rng.integers(2**31 - 1)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return KMeans(count, n_init=_KMEANS_STARTS, random_state=seed).fit(points)
+
+    def _shuffled(self, view: _View) -> _View:
+        """Return a copy of the view in which each feature's values go to other samples."""
+        if view.counts is None:
+            return replace(view, features=self._rng.permuted(view.features, axis=0))
+        # LSI makes clumps of the samples that share one rare feature, so it follows the shuffle.
+        entries = view.counts.tocoo()
+        places = self._rng.permutation(entries.row), entries.col
+        counts = scipy.sparse.csr_array((entries.data, places), entries.shape)
+        return replace(view, features=_scaled(lsi(counts, self._components), view.depths))
+
+    def _rotated_copies(self, views: list[_View]) -> Iterator[list[_View]]:
+        """Yield copies in which the samples with the same views are mixed by a random rotation."""
+        joined = _joined(views, len(self.rows))
+        edges = np.cumsum([view.features.shape[1] for view in views])
+        patterns = _patterns(views, len(self.rows))
+        blocks = []
+        for pattern in np.unique(patterns):
+            rows = np.flatnonzero(patterns == pattern)
+            mean = joined[rows].mean(axis=0)
+            # Rotating QR only draws a new Q, which has no more columns than there are features.
+            blocks.append((rows, mean, np.linalg.qr(joined[rows] - mean, mode="r")))
+        for _ in range(COPIES):
+            for rows, mean, factor in blocks:
+                normal = self._rng.standard_normal((len(rows), len(factor)), np.float32)
+                frame, triangle = np.linalg.qr(normal)
+                mixed = (frame * np.sign(triangle.diagonal())) @ factor
+                joined[rows] = mixed - mixed.mean(axis=0) + mean
+            parts = zip(views, np.split(joined, edges[:-1], axis=1), strict=True)
+            yield [replace(view, features=part[view.rows]) for view, part in parts]
+
+    def silhouettes(self, clusterings: list[np.ndarray], weights: np.ndarray | None) -> np.ndarray:
+        """Return each clustering's silhouette in the views, since an embedding flatters its own.
+
+        Parameters
+        ----------
+        clusterings
+            Each holds the clusters of all samples.
+        weights
+            Of the views, in the mean over them. Without any, they weigh the same.
+        """
+        scores = []
+        shares = []
+        for view in self._views:
+            is_wide = view.features.shape[1] >= _FEWEST_OF_WIDE_VIEW
+            distances = pairwise_distances(normalize(view.features) if is_wide else view.features)
+            rows = self.rows[view.rows]
+            scores.append([_silhouette(distances, clusters[rows]) for clusters in clusterings])
+            shares.append(1 if weights is None else weights[view.index])
+        if not sum(shares):
+            return np.full(len(clusterings), np.nan)
+        return np.asarray(np.average(scores, axis=0, weights=shares))
 
     def agreement_of_views(self, clusters: np.ndarray) -> np.ndarray:
-        """The adjusted mutual information of each view's own clusters with these."""
+        """Return the adjusted mutual information of each view's own clusters with the given ones.
+
+        Parameters
+        ----------
+        clusters
+            Those of all samples.
+        """
         found = np.full(self._n_views, np.nan)
         count = len(set(clusters))
-        for view in self.views:
+        for view in self._views:
             if count >= 2 and len(view.rows) >= 2 * count:
-                (own,) = self._clusterings([view], np.ones(1), [count])
-                ours = clusters[self.rows][view.rows]
-                found[view.index] = adjusted_mutual_info_score(own[view.rows], ours)
+                points = _points(_components([view], count, self._rng), count)
+                own = self._kmeans(points, count).labels_
+                found[view.index] = adjusted_mutual_info_score(own, clusters[self.rows[view.rows]])
         return found
 
 
-def _judged(view: View) -> np.ndarray:
-    """In a wide view only a row's direction counts.
+def _scaled(values: np.ndarray, depths: np.ndarray | None) -> np.ndarray:
+    """Return centred features without the skew, depth and uneven noise that pass for clusters."""
+    values = values[:, np.ptp(values, axis=0) > 0].astype(float)
+    if not values.size:
+        return values
+    values = _least_skewed(values)
+    spreads = values.std(axis=0)
+    # The floor keeps nearly constant features from being blown up.
+    values = (values - values.mean(axis=0)) / np.maximum(spreads, np.median(spreads))
+    if depths is not None and len(depths) >= _FEWEST_TO_ROTATE:
+        values -= depths @ np.linalg.lstsq(depths, values, rcond=1e-6)[0]
+    values = values.astype(np.float32)
+    if values.shape[1] >= _FEWEST_OF_WIDE_VIEW:
+        values /= _noise_levels(values)[:, None]
+    # A rotation would spread an outlier's variance over all samples, and loosen the copies.
+    return _drawn_in(values, _OUTLYING * np.median(np.linalg.norm(values, axis=1)))
 
-    Its length says how noisy the sample is, and the noisier samples would pass for a cluster.
+
+def _drawn_in(points: np.ndarray, radius: float) -> np.ndarray:
+    """Return the centred points, after moving those beyond the radius onto it."""
+    radii = np.linalg.norm(points, axis=1, keepdims=True).clip(1e-12)
+    points = points * np.minimum(1, max(radius, 1e-12) / radii)
+    return np.asarray(points - points.mean(axis=0))
+
+
+def _least_skewed(values: np.ndarray) -> np.ndarray:
+    """Return the values, their roots or their logs: whichever leaves the features most even."""
+    if values.min() < 0:
+        return values
+    small = np.percentile(values[values > 0], 1)
+    forms = [values, np.sqrt(values), np.log(values + small)]
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # nearly constant ones
+        return min(forms, key=lambda form: abs(np.nanmedian(scipy.stats.skew(form))))
+
+
+def _noise_levels(features: np.ndarray) -> np.ndarray:
+    """Return each row's length outside the leading components.
+
+    Dividing by the whole length would instead split one long cloud into its two ends.
     """
-    is_wide = view.features.shape[1] >= _FEWEST_OF_WIDE_VIEW
-    return unit(view.features) if is_wide else view.features
+    size = max(1, min(_SIGNAL_COMPONENTS, min(features.shape) // 4))
+    axes = randomized_svd(normalize(features), size, n_iter=3, random_state=0)[2]
+    levels = np.linalg.norm(features - features @ axes.T @ axes, axis=1)
+    # Where those components hold nearly all of a view, the rest is no measure of noise.
+    floor = max(np.median(levels) / 4, 0.05 * np.linalg.norm(features, axis=1).mean(), 1e-12)
+    return np.asarray(np.maximum(levels, floor))
 
 
-def _shuffled(view: View, generator: np.random.Generator) -> View:
-    return replace(view, features=generator.permuted(_judged(view), axis=0))
+def _joined(views: list[_View], n_rows: int) -> np.ndarray:
+    """Return the views' features side by side, with zeros where one is missing."""
+    blocks = [np.zeros((n_rows, 0 if views else 1), np.float32)]
+    for view in views:
+        blocks.append(np.zeros((n_rows, view.features.shape[1]), np.float32))
+        blocks[-1][view.rows] = view.features
+    return np.hstack(blocks)
+
+
+def _rows_of(views: list[_View]) -> np.ndarray:
+    """Return the rows that have any of the views."""
+    return np.unique(np.concatenate([np.zeros(0, int), *(view.rows for view in views)]))
+
+
+def _patterns(views: list[_View], n_rows: int) -> np.ndarray:
+    """Return a number for each row, which the rows that have the same views share."""
+    present = np.column_stack([np.isin(np.arange(n_rows), view.rows) for view in views])
+    return np.asarray(np.unique(present, axis=0, return_inverse=True)[1].ravel())
+
+
+def _rotatable(views: list[_View], n_rows: int) -> list[_View]:
+    """Return as many of the fullest views as leave most samples a pattern that others share.
+
+    A sample that alone has its views is mixed with no other, so a copy would keep its group.
+    """
+    kept = sorted(views, key=lambda view: -len(view.rows))
+    while len(kept) > 2:
+        patterns = _patterns(kept, n_rows)[_rows_of(kept)]
+        if np.mean(np.bincount(patterns)[patterns] >= _FEWEST_TO_ROTATE) >= _LEAST_SHARE_ROTATED:
+            break
+        kept.pop()
+    return kept
+
+
+def _components(views: list[_View], size: int, rng: np.random.Generator) -> np.ndarray:
+    """Return the leading principal components of the rows that have any of the views."""
+    rows = _rows_of(views)
+    products = np.zeros((len(rows), len(rows)), np.float32)
+    n_present = np.zeros(len(rows), np.float32)
+    for view in views:
+        own = np.searchsorted(rows, view.rows)
+        # With this weight, noise moves the products equally in a wide and in a narrow view.
+        weight = len(own) * view.features.shape[1] ** 0.5 / (np.square(view.features).sum() + 1e-12)
+        padded = np.zeros((len(rows), view.features.shape[1]), np.float32)
+        padded[own] = view.features * np.sqrt(weight)
+        products += padded @ padded.T
+        n_present[own] += 1
+    products /= np.outer(n_present, n_present)
+    # A row's product with itself is mostly noise, and tells which views it has.
+    np.fill_diagonal(products, 1e-6)
+    start = rng.random(len(rows), np.float32)
+    values, vectors = scipy.sparse.linalg.eigsh(products, size, which="LA", v0=start, tol=1e-3)
+    return np.asarray(vectors * np.sqrt(values.clip(0)), float)[:, ::-1]
+
+
+def _points(components: np.ndarray, count: int) -> np.ndarray:
+    """Return the components that so many clusters span, with the farthest tenth drawn in.
+
+    A few outliers would otherwise pass for a tight cluster.
+    """
+    points = components[:, : max(2, count - 1)]
+    points = points - points.mean(axis=0)
+    return _drawn_in(points, np.quantile(np.linalg.norm(points, axis=1), 0.9))
+
+
+def _lead(real: np.ndarray, copies: list[np.ndarray]) -> np.ndarray:
+    """Return how many of the copies' standard deviations the data's scores lie above their mean."""
+    spread = np.maximum(np.std(copies, axis=0, ddof=1), 1e-3)  # equal copies differ by rounding
+    return np.asarray((real - np.mean(copies, axis=0)) / spread)
 
 
 def _silhouette(distances: np.ndarray, clusters: np.ndarray) -> float:
+    """Return the mean silhouette, or 0 where it is not defined."""
     is_defined = 1 < len(set(clusters)) < len(clusters)
     return float(silhouette_score(distances, clusters, metric="precomputed")) if is_defined else 0

@@ -1,6 +1,6 @@
 """What sets the clusters apart: features, views, and the columns that describe the samples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,9 @@ from imvc.datasets.info import view_names
 from imvc.datasets.labels import as_classes
 from imvc.datasets.sparse import Matrix, SparseView, as_csr, present_rows
 
-_MARKERS_PER_VIEW = 3
+_MOST_TIES_TO_NAME = 3
 _MOST_CATEGORIES = 12
-_FEWEST_FOR_TOTAL = 100
+_LEAST_COMMON_SHIFT = 0.25  # of the variance between the clusters
 # Shares of a column's variance that lie between the clusters.
 DECIDES = 0.8
 _ALSO_COUNTS = 0.4
@@ -54,8 +54,11 @@ class Features:
     def __init__(
         self, dataset: Dataset, prepared: list[np.ndarray], mask: np.ndarray, clusters: np.ndarray
     ) -> None:
+        """Measure the prepared views, of which `mask` shows some rows, against the clusters."""
         parts = []
         lifts = []
+        self.shifted_means: dict[str, np.ndarray] = {}
+        """The samples' means, of each view in which the clusters move all features one way."""
         views = _named_features(dataset, prepared, mask)
         for name, view, rows in zip(view_names(dataset), views, mask.T, strict=True):
             n_rows, width = view.shape
@@ -65,18 +68,23 @@ class Features:
             names = dataset.features.get(name) or [f"column {i + 1}" for i in range(width)]
             explained = (sizes * means**2).sum(axis=0) / max(n_rows, 1)
             parts.append(pd.DataFrame({"View": name, "Feature": names, "explained": explained}))
+            shift = (sizes * means.mean(axis=1, keepdims=True) ** 2).sum() / max(n_rows, 1)
+            # By chance a common shift holds 1 / width of the differences between the clusters.
+            if shift > max(_LEAST_COMMON_SHIFT, 5 / width) * explained.mean():
+                self.shifted_means[f"mean of {name}"] = np.full(len(mask), np.nan)
+                self.shifted_means[f"mean of {name}"][rows] = view.mean(axis=1, dtype=float)
             lift = means * n_rows / (n_rows - sizes).clip(1)  # against the other samples
             lifts.append(np.where(sizes > 2, lift, 0))
         self.table = pd.concat(parts, ignore_index=True)
         self._lifts = np.hstack(lifts)
 
-    def markers(self) -> pd.DataFrame:
-        """Each cluster's strongest in every view, the strongest first."""
+    def markers(self, per_view: int) -> pd.DataFrame:
+        """Return each cluster's `per_view` strongest markers in every view, the strongest first."""
         rows = []
         for cluster, lifts in enumerate(self._lifts):
             own = self.table.assign(Cluster=cluster, Difference=lifts)[lifts != 0]
             own = own.sort_values("Difference", key=abs, ascending=False, kind="stable")
-            rows.append(own.groupby("View", sort=False).head(_MARKERS_PER_VIEW))
+            rows.append(own.groupby("View", sort=False).head(per_view))
         return pd.concat(rows, ignore_index=True)[["Cluster", "Feature", "View", "Difference"]]
 
     def explained(self) -> pd.Series:
@@ -107,8 +115,18 @@ def deciding_view(agreement: pd.Series) -> list[str]:
     ]
 
 
+def _commonest(counts: pd.Series, names: list[str]) -> str:
+    """Return the commonest value with its share, or all that tie for it. `counts` are by code."""
+    leaders = [names[code] for code in counts.index[counts == counts.max()]]
+    share = f"{counts.max() / counts.sum():.0%}"
+    if len(leaders) == 1:
+        return f"{leaders[0]} ({share})"
+    tied = ", ".join(leaders) if len(leaders) <= _MOST_TIES_TO_NAME else f"{len(leaders)} values"
+    return f"tie: {tied} ({share} each)"
+
+
 def _association(column: np.ndarray, clusters: np.ndarray) -> dict[str, Any] | None:
-    """None for a column that is constant, or names each sample."""
+    """Return how far a column follows the clusters; None if it is constant or names each sample."""
     classes, names = as_classes(column)
     known = classes >= 0
     numbers = pd.to_numeric(pd.Series(column[known]), errors="coerce")
@@ -129,9 +147,10 @@ def _association(column: np.ndarray, clusters: np.ndarray) -> dict[str, Any] | N
         test = scipy.stats.chi2_contingency(counts, correction=False)
         strength = scipy.stats.contingency.association(counts.to_numpy())
         names = [name.removesuffix(".0") for name in names]
-        typical = counts.apply(lambda x: f"{names[x.idxmax()]} ({x.max() / x.sum():.0%})", axis=1)
+        typical = counts.apply(_commonest, axis=1, names=names)
     by_cluster = {f"Cluster {k}": typical.get(k) for k in range(clusters.max() + 1)}
-    return {"Strength": strength, "p (Holm)": test.pvalue} | by_cluster
+    p = max(test.pvalue, np.finfo(float).tiny)  # it can underflow, but is never 0
+    return {"Strength": strength, "p (Holm)": p} | by_cluster
 
 
 def _row_means(view: Matrix) -> np.ndarray:
@@ -140,27 +159,34 @@ def _row_means(view: Matrix) -> np.ndarray:
     return np.asarray(np.nansum(view, axis=1, dtype=float) / (~np.isnan(view)).sum(axis=1).clip(1))
 
 
+def row_totals(view: Matrix) -> np.ndarray:
+    """Return the total of each row of `view`, in which a missing value counts as the row's mean."""
+    return np.asarray(_row_means(view) * view.shape[1])
+
+
 def totals_of_counts(dataset: Dataset) -> dict[str, np.ndarray]:
-    """Of each view of counts, by the name under which it is described."""
+    """Return the samples' totals in each view of counts of `dataset`, as named columns."""
     views = zip(view_names(dataset), dataset.matrices, dataset.view_recipes, strict=True)
     return {
-        f"total of {name}": np.where(present_rows(view), _row_means(view) * view.shape[1], np.nan)
+        f"total of {name}": np.where(present_rows(view), row_totals(view), np.nan)
         for name, view, recipe in views
         if recipe.kind != "none"
     }
 
 
-def descriptions(dataset: Dataset, mask: np.ndarray, clusters: np.ndarray) -> pd.DataFrame:
-    """The strongest first. A wide view's mean or total shows a batch or a library's size."""
-    totals = totals_of_counts(dataset)
-    means = {
-        f"mean of {name}": np.where(rows, _row_means(view), np.nan)
-        for name, view, rows in zip(view_names(dataset), dataset.matrices, mask.T, strict=True)
-        if view.shape[1] >= _FEWEST_FOR_TOTAL and f"total of {name}" not in totals
-    }
+def descriptions(columns: Mapping[str, np.ndarray], clusters: np.ndarray) -> pd.DataFrame:
+    """Return how far each column follows the clusters, the strongest first.
+
+    Parameters
+    ----------
+    columns
+        By name: text, or numbers with NaN.
+    clusters
+        Of the same samples.
+    """
     found = pd.DataFrame(
         {"Column": name} | own
-        for name, column in {**dataset.describing, **totals, **means}.items()
+        for name, column in columns.items()
         if (own := _association(column, clusters))
     )
     if found.empty:

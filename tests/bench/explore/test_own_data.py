@@ -179,7 +179,7 @@ def test_cluster_warns_when_one_view_decides():
 
 
 def test_clusters_of_equal_size_are_each_told():
-    finding = how_many([40, 40, 10], counts=[3], is_suggested=False)
+    finding = how_many([40, 40, 10], counts=[3], has_groups=True)
     assert "90 samples fall into 3 clusters, of 40, 40 and 10 samples." in finding.text
 
 
