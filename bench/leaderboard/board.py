@@ -1,7 +1,7 @@
 """The leaderboard's report, alone or with one more method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from imvc.bench.analysis.baselines import board_entries
@@ -63,10 +63,23 @@ class Scope:
         return f"This is not the leaderboard: it {in_words(differences)}."
 
 
+def board_cells(entries: Sequence[Entry]) -> Cells:
+    """Return the cells of runs that followed the protocol.
+
+    That tunes every method that has a search space. So a row without a search has nothing to tune,
+    and is not called untuned, as it would be in a user's table.
+    """
+    cells = arrange(entries, RULE)
+    searched = {cell.row for cell in cells if cell.search}
+    rows = {row: row if row in searched else row._replace(name=row.label) for row in cells.rows}
+    renamed = [replace(cell, row=rows[cell.row]) for cell in cells]
+    return replace(cells, cells=renamed, rows=list(rows.values()))
+
+
 def show_board(scope: Scope, reports: Path, command: str) -> Written:
     """Write the report of the shipped methods alone. `command` is quoted in it."""
     output = board_folder(scope, reports, inputs=[])
-    return Written(draw_board(arrange(scope.shipped_entries(), RULE), None, scope, output, command))
+    return Written(draw_board(board_cells(scope.shipped_entries()), None, scope, output, command))
 
 
 def board_folder(scope: Scope, reports: Path, inputs: Sequence[Path]) -> OutputFolder:
@@ -84,9 +97,9 @@ def own_method_sentences(ranking: Ranking) -> list[str]:
 
 
 def nothing_to_tune(cells: Cells) -> list[str]:
-    """Name the methods without a search. The protocol tunes every one that declares a space."""
+    """Name the methods that the protocol ran without a search."""
     tuned = {cell.row for cell in cells if cell.search}
-    names = [row.label for row in cells.rows if row not in tuned]
+    names = [row.name for row in cells.rows if row not in tuned]
     return [f"Run as they are, having nothing to tune: {in_words(names)}."] if names else []
 
 

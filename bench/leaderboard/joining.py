@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from imvc.bench.analysis.baselines import beside
-from imvc.bench.analysis.cells import arrange
 from imvc.bench.analysis.results import Entry, Results
-from imvc.bench.leaderboard.board import RULE, Scope, board_folder, draw_board
+from imvc.bench.leaderboard.board import Scope, board_cells, board_folder, draw_board
 from imvc.bench.plan.protocol import PROTOCOL
 from imvc.bench.plan.study import Study
 from imvc.bench.render.report import Written
@@ -36,7 +35,7 @@ def join_board(study: Study, scope: Scope, command: str) -> Written:
     _refuse_other_data(planned.datasets, shipped)
     record, failures = make_study(study, planned, command)
     own = Results.read(Store(study.results)).listed_by(record)
-    cells = arrange(own + beside(own, shipped), RULE)
+    cells = board_cells(own + beside(own, shipped))
     row = next(cell.row for cell in cells if own[0] in cell.entries)
     return Written(draw_board(cells, row, scope, output, command), failures)
 

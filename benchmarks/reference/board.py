@@ -13,7 +13,7 @@ from imvc.bench.analysis.results import Results
 from imvc.bench.analysis.significance import compare
 from imvc.bench.analysis.timing import run_seconds
 from imvc.bench.analysis.troubles import is_in_warm_up
-from imvc.bench.leaderboard.board import RULE
+from imvc.bench.leaderboard.board import RULE, board_cells
 from imvc.bench.leaderboard.categories import ALL_DATA, LARGER_HALF, SMALLER_HALF, categories
 from imvc.bench.plan.protocol import RATE, SEEDS
 from imvc.bench.plan.selection import BEST, LAST
@@ -54,7 +54,7 @@ class Board:
     def __init__(self) -> None:
         """Read the shipped store, and rank each category of the board."""
         self.results = Results.shipped()
-        self.cells = arrange(board_entries(), RULE)
+        self.cells = board_cells(board_entries())
         self.scored = self.cells.where(lambda cell: cell.successes)
         self.categories = categories(self.cells)
         self.ranking = self.categories[ALL_DATA].ranking

@@ -62,7 +62,8 @@ def test_a_plugin_trains_alone_is_ranked_and_can_be_verified(real_data, first_vi
     board = pd.read_csv("reports/leaderboard/leaderboard.csv", index_col="method")["rank"]
     assert len(board) == len(protocol.METHODS) + 1 and board.is_monotonic_increasing
     place = 1 + (board < board["FirstView"]).sum()  # equal ranks share a place
-    assert printed.startswith(f"FirstView (untuned) is in place {place} of {len(board)}")
+    assert printed.startswith(f"FirstView is in place {place} of {len(board)}")
+    assert "untuned" not in printed and re.search("nothing to tune: .*FirstView", printed)
     assert set(load_runs()["method_title"]) == {"FirstView"} and len(load_runs()) == 6
     assert bench(f"{line} --verify 2").stdout.count("holds") == 2
     for path in Path("results/runs").iterdir():
