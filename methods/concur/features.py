@@ -83,7 +83,7 @@ class View:
     features: np.ndarray
     """n×d, scaled and centred."""
     metric: np.ndarray | None = None
-    """d×d', through which the features pass once the metric is corrected."""
+    """d×d', through which the features pass in a learnt metric."""
 
     def _corrected(self, features: np.ndarray) -> np.ndarray:
         return features if self.metric is None else features @ self.metric

@@ -5,96 +5,98 @@ nuisance. No sample needs every view.
 """
 
 import numpy as np
-from sklearn.decomposition import KernelPCA
+import scipy
 
-from .features import View, unit
-from .weighing import SOUND
+from imvc.methods import Heartbeat
+
+from .components import N_COMPONENTS, eigenpairs
+from .features import unit
+from .graphs import Sparse, among_all, neighbour_graph, no_links, view_counts
 
 _FEWEST_PAIRS = 3
-_ROWS_AT_ONCE = 8192
+_WIDEST_DECOMPOSED_WHOLE = 1000
 
 
-def kernel_features(
-    points: np.ndarray, n_landmarks: int, rank: int, rng: np.random.RandomState
-) -> np.ndarray:
-    """Nyström features of the kernel exp(cosine − 1), from the landmarks' leading eigenpairs."""
-    landmarks = points[rng.permutation(len(points))[:n_landmarks]]
+def whitening(features: np.ndarray, paired: np.ndarray) -> np.ndarray:
+    """Return the map that whitens a view's centred `paired` rows. Fewer pairs get more ridge."""
+    place = min(int(2.5 * np.sqrt(len(paired))), features.shape[1] - 1)
+    ridge = features[:, place].var() * len(paired)
+    scatters, axes = eigenpairs(paired.T @ paired)
+    return np.asarray(axes / np.sqrt(scatters + ridge + 1e-12))
 
-    def kernel(rows: np.ndarray) -> np.ndarray:
-        # Less 1, which centring removes anyway, so that float32 keeps the small differences.
-        return np.asarray(np.expm1(rows @ landmarks.T - 1))
 
-    model = KernelPCA(
-        min(rank, len(landmarks)),
-        kernel="precomputed",
-        eigen_solver="randomized",
-        iterated_power=1,  # two would take the small eigenvalues below float32's digits
-        random_state=rng,
-        copy_X=False,
+def canonical_directions(whitened: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+    """Return the directions in which the views correlate, each times its eigenvalue squared.
+
+    `whitened` holds the views side by side. A view's own columns are orthogonal, so the products
+    between different views are all the products less their diagonal.
+    """
+    width = whitened.shape[1]
+    if width <= _WIDEST_DECOMPOSED_WHOLE:
+        between_views = whitened.T @ whitened
+        np.fill_diagonal(between_views, 0)
+        values, directions = eigenpairs(between_views)
+        return np.asarray(directions[:, :N_COMPONENTS] * values[:N_COMPONENTS] ** 2)
+
+    # Decomposing the whole matrix would take a time cubic in the number of views.
+    diagonal = np.einsum("ij,ij->j", whitened, whitened)
+
+    def multiply(vector: np.ndarray) -> np.ndarray:
+        """Multiply by the products between views, shifted by 1 so that none is near 0."""
+        return np.asarray(whitened @ vector @ whitened + (1 - diagonal) * vector)
+
+    operator = scipy.sparse.linalg.LinearOperator((width, width), multiply, dtype=np.float32)
+    shifted, directions = scipy.sparse.linalg.eigsh(
+        operator, N_COMPONENTS, which="LA", tol=1e-3, v0=rng.rand(width)
     )
-    try:
-        model.fit(kernel(landmarks))
-    except ValueError:  # the landmarks are all but equal, and rounding rules their eigenvalues
-        return np.zeros((len(points), 0))
-    # Smaller eigenvalues are rounding, which dividing by their roots would blow up.
-    is_kept = model.eigenvalues_ > 1e-6 * max(model.eigenvalues_[0], 1)
-    starts = range(0, len(points), _ROWS_AT_ONCE)
-    parts = (model.transform(kernel(points[start : start + _ROWS_AT_ONCE])) for start in starts)
-    return np.vstack([part[:, is_kept] for part in parts])
-
-
-def _covariance(x: np.ndarray) -> np.ndarray:
-    return np.atleast_2d(np.cov(x, rowvar=False))
-
-
-def whitened(features: np.ndarray, is_paired: np.ndarray) -> np.ndarray:
-    """Whiten over the paired rows, with a ridge that gives fewer pairs a simpler map."""
-    n_pairs = is_paired.sum()
-    spectrum = np.linalg.eigvalsh(_covariance(features))[::-1]
-    place = min(int(2.5 * np.sqrt(n_pairs)), len(spectrum) - 1)
-    ridge = max(spectrum[place], 1e-6 * spectrum[0])
-    paired = features[is_paired]
-    variances, axes = np.linalg.eigh(_covariance(paired))
-    whitening = axes / np.sqrt((variances + ridge) * n_pairs)
-    return np.asarray((features - paired.mean(axis=0)) @ whitening.astype(features.dtype))
+    return np.asarray(directions * np.maximum(shifted - 1, 0) ** 2)
 
 
 def shared_codes(
-    views: list[View],
-    weights: np.ndarray,
-    n_samples: int,
-    n_landmarks: int,
-    rank: int,
-    rng: np.random.RandomState,
+    features: list[np.ndarray], rows: list[np.ndarray], n_samples: int, rng: np.random.RandomState
 ) -> np.ndarray:
-    """N×R: each sample in the shared space. A row is zeros where no view can place the sample.
-
-    Only sound views take part: CCA rescales every view, so a small weight would silence none.
-    """
-    sound = [(view, w) for view, w in zip(views, weights, strict=True) if w >= SOUND]
-    view_counts = np.bincount(np.concatenate([view.rows for view, _ in sound]), minlength=n_samples)
-    is_paired = view_counts > 1
-    parts = []
-    for view, weight in sound:
-        if is_paired[view.rows].sum() >= _FEWEST_PAIRS:
-            features = kernel_features(view.points, n_landmarks, rank, rng)
-            if features.size:
-                parts.append((view.rows, weight, whitened(features, is_paired[view.rows])))
-    if len(parts) < 2:
+    """Return each sample's place in the shared space, or zeros where no view can place it."""
+    is_paired = view_counts(rows, n_samples) > 1
+    usable = [v for v, own in enumerate(rows) if is_paired[own].sum() >= _FEWEST_PAIRS]
+    if len(usable) < 2:
         return np.zeros((n_samples, 1), np.float32)
 
-    owner = np.repeat(range(len(parts)), [features.shape[1] for _, _, features in parts])
-    place = np.cumsum(is_paired) - 1
-    side_by_side = np.zeros((is_paired.sum(), len(owner)), np.float32)
-    for index, (rows, _, features) in enumerate(parts):
-        own = is_paired[rows]
-        side_by_side[np.ix_(place[rows[own]], owner == index)] = features[own]
-    between_views = (side_by_side.T @ side_by_side) * (owner[:, None] != owner)
-    correlations, directions = np.linalg.eigh(between_views.astype(float))
-    directions = (directions * np.maximum(correlations, 0) ** 2)[:, -rank:].astype(np.float32)
+    place_among_paired = np.cumsum(is_paired) - 1
+    width = sum(features[v].shape[1] for v in usable)
+    whitened = np.zeros((is_paired.sum(), width), np.float32)
+    maps = []
+    end = 0
+    for v in usable:
+        columns = slice(end, end + features[v].shape[1])
+        end = columns.stop
+        own_pairs = is_paired[rows[v]]
+        paired = features[v][own_pairs]
+        centre = paired.mean(axis=0)
+        paired -= centre
+        whiten = whitening(features[v], paired)
+        whitened[place_among_paired[rows[v][own_pairs]], columns] = paired @ whiten
+        maps.append((centre, whiten, columns))
+    directions = canonical_directions(whitened, rng)
 
     codes = np.zeros((n_samples, directions.shape[1]), np.float32)
-    for index, (rows, weight, features) in enumerate(parts):
+    for v, (centre, whiten, columns) in zip(usable, maps, strict=True):
         # Unit lengths remove the shrinkage that would sort the samples by their missing views.
-        codes[rows] += np.float32(weight) * unit(features @ directions[owner == index])
+        codes[rows[v]] += unit((features[v] - centre) @ (whiten @ directions[columns]))
     return unit(codes)
+
+
+def shared_graph(
+    features: list[np.ndarray],
+    rows: list[np.ndarray],
+    n_samples: int,
+    k: int,
+    rng: np.random.RandomState,
+    say: Heartbeat,
+) -> Sparse:
+    """Link the samples to their `k` nearest in the space that the views' kernel features share."""
+    say("learning what the views share")
+    codes = shared_codes(features, rows, n_samples, rng)
+    placed = np.flatnonzero(codes.any(axis=1))
+    if len(placed) < _FEWEST_PAIRS:
+        return no_links(n_samples)
+    return among_all(neighbour_graph(codes[placed], k, rng, say), placed, n_samples)

@@ -11,7 +11,7 @@ import numpy as np
 from .features import View, on_sphere, unit
 
 SOUND = 0.5
-"""The least weight with which a view takes part in the shared space."""
+"""The least weight with which a view can demote those that disagree with it."""
 _ROWS_TO_JUDGE_BY = 500
 _ENOUGH_NATS = 2.0
 

@@ -14,6 +14,7 @@ from imvc.datasets.errors import InputError, match_name
 from imvc.datasets.scaling import Scaler, Scaling
 from imvc.methods.core.checkpoints import Peak, Select, default_select
 from imvc.methods.core.criterion import Neighbours
+from imvc.methods.core.migration import upgrade_concur
 from imvc.methods.core.parameters import (
     Count,
     annotation_of,
@@ -206,6 +207,11 @@ class Method(_Declared, ClusterMixin, BaseEstimator):
         for name, value in params.items():
             setattr(self, match_name(name, self.get_params(), "parameter"), value)
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore a pickled method, which an earlier release may have made."""
+        super().__setstate__(state)
+        upgrade_concur(self)
 
     def _scale(
         self, arrays: list[np.ndarray], mask: np.ndarray, overwrite: bool = False

@@ -37,3 +37,15 @@ def upgrade_network(method: Any) -> None:
         with torch.device("meta"):  # draws no random numbers
             method.network_ = method.build(method.view_dims_).train(old.training)
         method.network_.load_state_dict(old.state_dict(), assign=True)
+
+
+def upgrade_concur(method: Any) -> None:
+    """Let a Concur of revision 1 predict as it did, with each view voting by its weight."""
+    state = vars(method)
+    is_concur = any(base.__module__ == "imvc.methods.concur" for base in type(method).__mro__)
+    if not is_concur or "n_cuts" not in state:
+        return
+    for removed in {"n_cuts", "correct_metric"} - method.get_params().keys():
+        state.pop(removed, None)
+    if "view_weights_" in state:
+        state.setdefault("_vote_weights", state["view_weights_"])

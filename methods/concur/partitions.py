@@ -1,0 +1,42 @@
+"""What the steps need to know of a partition: its indicators, sizes, means and scatter."""
+
+import numpy as np
+
+
+def indicators(labels: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Return the N×K matrix with a 1 at each row's cluster."""
+    members = np.zeros((len(labels), n_clusters), np.float32)
+    members[np.arange(len(labels)), labels] = 1
+    return members
+
+
+def renumbered(labels: np.ndarray) -> np.ndarray:
+    """Number the clusters by their first rows, so that equal partitions have equal labels."""
+    first_rows = np.full(labels.max() + 1, len(labels))
+    np.minimum.at(first_rows, labels, np.arange(len(labels)))
+    return np.asarray(first_rows.argsort().argsort()[labels], np.int32)
+
+
+def with_every_cluster(new: np.ndarray, old: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Give each cluster that `new` has emptied its old members back, in place."""
+    while (is_lost := np.bincount(new, minlength=n_clusters)[old] == 0).any():
+        new[is_lost] = old[is_lost]
+    return new
+
+
+class Components:
+    """A view's principal components, with their total scatter, which every partition shares."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = values
+        exact = values.astype(float)
+        self.total_scatter = exact.T @ exact
+
+    def summarise(
+        self, labels: np.ndarray, n_clusters: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the clusters' sizes and means, and the scatter within them."""
+        sizes = np.bincount(labels, minlength=n_clusters)
+        sums = (indicators(labels, n_clusters).T @ self.values).astype(float)
+        means = sums / np.maximum(sizes, 1)[:, None]
+        return sizes, means, self.total_scatter - sums.T @ means
