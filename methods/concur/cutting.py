@@ -14,6 +14,7 @@ from imvc.methods import Heartbeat
 
 from .features import unit
 from .graphs import Sparse
+from .partitions import members_by_cluster
 
 _FINENESS = (1, 2, 3, 5)
 _MOST_CLUSTERS_ADDED_PER_STEP = 30
@@ -77,10 +78,8 @@ def kmeans(points: np.ndarray, count: int, starts: int, rng: np.random.RandomSta
 
 def links_between(labels: np.ndarray, graph: Sparse) -> np.ndarray:
     """Return the summed weight of the links between each pair of clusters."""
-    n = len(labels)
-    entries = np.ones(n, np.float32), labels, np.arange(n + 1, dtype=labels.dtype)
-    members = scipy.sparse.csr_array(entries)
-    return np.asarray((members.T.tocsr() @ graph @ members).toarray(), float)
+    members = members_by_cluster(labels, labels.max() + 1)
+    return np.asarray((members.tocsr() @ graph @ members.T).toarray(), float)
 
 
 def merged(links: np.ndarray, n_clusters: int, power: float) -> np.ndarray:

@@ -1,6 +1,9 @@
 """What the steps need to know of a partition: its indicators, sizes, means and scatter."""
 
+from typing import Any
+
 import numpy as np
+import scipy
 
 
 def indicators(labels: np.ndarray, n_clusters: int) -> np.ndarray:
@@ -8,6 +11,13 @@ def indicators(labels: np.ndarray, n_clusters: int) -> np.ndarray:
     members = np.zeros((len(labels), n_clusters), np.float32)
     members[np.arange(len(labels)), labels] = 1
     return members
+
+
+def members_by_cluster(labels: np.ndarray, n_clusters: int) -> Any:
+    """Return the indicators as a sparse K×N matrix, which sums rows by cluster."""
+    n = len(labels)
+    entries = np.ones(n, np.float32), labels, np.arange(n + 1, dtype=labels.dtype)
+    return scipy.sparse.csc_array(entries, (n_clusters, n))
 
 
 def renumbered(labels: np.ndarray) -> np.ndarray:
@@ -29,14 +39,15 @@ class Components:
 
     def __init__(self, values: np.ndarray) -> None:
         self.values = values
-        exact = values.astype(float)
-        self.total_scatter = exact.T @ exact
+        # The scatter within tight clusters is a small difference, which float32 would lose.
+        self._exact = values.astype(float)
+        self.total_scatter = self._exact.T @ self._exact
 
     def summarise(
         self, labels: np.ndarray, n_clusters: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the clusters' sizes and means, and the scatter within them."""
         sizes = np.bincount(labels, minlength=n_clusters)
-        sums = (indicators(labels, n_clusters).T @ self.values).astype(float)
+        sums = members_by_cluster(labels, n_clusters) @ self._exact
         means = sums / np.maximum(sizes, 1)[:, None]
         return sizes, means, self.total_scatter - sums.T @ means

@@ -19,7 +19,7 @@ def _squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 def _whitening(within: np.ndarray, total: np.ndarray) -> np.ndarray:
     """Return the map that whitens the scatter `within` the clusters, after a ridge."""
     # The second term outweighs the rounding, where the clusters are single points.
-    ridge = 0.1 * within.diagonal().mean() + 1e-5 * total.trace()
+    ridge = 0.1 * within.diagonal().mean() + 1e-7 * total.trace()
     root = scipy.linalg.cholesky(within + ridge * np.eye(len(within)), check_finite=False)
     inverse, _ = scipy.linalg.lapack.dtrtri(root)
     return np.asarray(inverse, np.float32)

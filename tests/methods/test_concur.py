@@ -222,6 +222,13 @@ def test_the_likelihoods_are_those_of_a_fit_without_the_row():
     np.testing.assert_allclose(log_likelihoods(components, labels, 3)[0], expected, rtol=1e-3)
 
 
+def test_clusters_of_many_equal_rows_have_no_scatter_and_keep_their_rows():
+    labels = np.arange(20_000) % 2
+    components = Components(np.float32([[-0.7], [0.7]])[labels])
+    assert abs(components.summarise(labels, 2)[2].item()) < 1e-6
+    np.testing.assert_array_equal(log_likelihoods(components, labels, 2).argmax(axis=1), labels)
+
+
 def test_the_judges_guess_is_that_of_a_ridge_regression_without_the_row():
     rng = np.random.RandomState(0)
     x = PCA().fit_transform(rng.randn(20, 3))

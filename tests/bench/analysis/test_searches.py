@@ -154,8 +154,9 @@ def test_an_ablation_varies_the_tuned_model_and_adds_no_row():
 
 def test_rows_that_were_not_tuned_alike_say_so_everywhere():
     shutil.copy("d.npz", "e.npz")
+    Path("n.py").write_text(Path("m.py").read_text().replace("class M", "class N"))
     where = "--datasets d.npz,e.npz --rates 0.3 --seeds 0"
-    bench(f"run --methods graph,concur --tune 2 {where}")
+    bench(f"run --methods graph,n.py:N --tune 2 {where}")
     bench(f"run --methods m.py:M --tune 3 {where}")
     bench("report --no-marks")
     for name in ("table1.tex", "summary.md", "captions/summary.tex", "index.html"):

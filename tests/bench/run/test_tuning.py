@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from toys import METHODS, TINY, bench, blobs, run_once
+from toys import TINY, bench, blobs, run_once
 
 from imvc.bench import Study, list_runs, load_runs, plot, report, run_study
 from imvc.bench.plan.protocol import METHODS as BOARD_METHODS, PROTOCOL
@@ -18,7 +18,7 @@ from imvc.bench.store.store import Store
 from imvc.datasets import Dataset, hide, load_dataset
 from imvc.datasets.catalogue import BOARD
 from imvc.methods import COMP, HSACC, agreement
-from imvc.methods.core.shipped import CLASSICAL
+from imvc.methods.core.shipped import BUILT_IN, CLASSICAL
 
 PLUGIN = """
 import numpy as np
@@ -310,7 +310,10 @@ def test_a_bad_search_space_stops_tuning_alone(space):
     assert "search_space" in bench(f"{RUN} --seeds 0 --tune 2", code=2).stderr
 
 
-@pytest.mark.parametrize("name", [*(m.__module__.split(".")[-1] for m in METHODS[2:]), *CLASSICAL])
+WITHOUT_A_SEARCH = ("random", "kmeans", "concur")
+
+
+@pytest.mark.parametrize("name", [x for x in (*BUILT_IN, *CLASSICAL) if x not in WITHOUT_A_SEARCH])
 @pytest.mark.slow
 def test_every_method_has_eight_trials_that_start_with_its_preset(name):
     if name in CLASSICAL:
@@ -318,8 +321,7 @@ def test_every_method_has_eight_trials_that_start_with_its_preset(name):
     method, data = find_method(name), load_dataset("noisy_digits")
     trials = list_candidates(method, data, {}, 8)
     ids = [trial.settings.id for trial in trials]
-    whole_space = 6 if name == "concur" else 8
-    assert len(set(ids)) == whole_space and trials[0].settings.overrides == {}
+    assert len(set(ids)) == 8 and trials[0].settings.overrides == {}
     assert [trial.settings.id for trial in list_candidates(method, data, {}, 3)] == ids[:3]
 
 
@@ -333,13 +335,13 @@ def test_the_draws_are_pinned_and_follow_the_scalings():
     ]
 
 
-@pytest.mark.parametrize("name", [x for x in BOARD_METHODS if x not in ("random", "kmeans")])
+@pytest.mark.parametrize("name", [x for x in BOARD_METHODS if x not in WITHOUT_A_SEARCH])
 def test_on_the_board_every_method_meets_each_of_its_scalings(name):
     if name in CLASSICAL:
         pytest.importorskip("imml.cluster")
     method = find_method(name)
     scalings = set(method.contract.search_space.get("scaling", ()))
-    assert scalings or name == "concur"
+    assert scalings
     for dataset in BOARD:
         data = replace(blobs(), name=dataset)
         preset, *others = list_candidates(method, data, {}, PROTOCOL["tune"])
