@@ -21,8 +21,9 @@ def whitening(features: np.ndarray, paired: np.ndarray) -> np.ndarray:
     """Return the map that whitens a view's centred `paired` rows. Fewer pairs get more ridge."""
     place = min(int(2.5 * np.sqrt(len(paired))), features.shape[1] - 1)
     ridge = features[:, place].var() * len(paired)
-    scatters, axes = eigenpairs(paired.T @ paired)
-    return np.asarray(axes / np.sqrt(scatters + ridge + 1e-12))
+    # In float32 the axes of small scatter, which whitening blows up, would not be orthogonal.
+    scatters, axes = eigenpairs((paired.T @ paired).astype(float))
+    return np.asarray(axes / np.sqrt(scatters + ridge + 1e-12), np.float32)
 
 
 def canonical_directions(whitened: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
