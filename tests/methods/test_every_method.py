@@ -17,7 +17,7 @@ from imvc.bench.plan.settings import resolve
 from imvc.bench.plugins.registry import BUILT_IN, find_method
 from imvc.datasets import InputError, hide, make_mask
 from imvc.datasets.catalogue import CATALOGUE
-from imvc.methods import HSACC, DeepMethod, Graph, RandomLabels
+from imvc.methods import HSACC, Concur, DeepMethod, Graph, RandomLabels
 
 
 def answer(method, dataset, **options):
@@ -130,6 +130,9 @@ def test_hard_masks_on_150_samples_at_the_released_batch_size(method, options):
 @pytest.mark.slow
 def test_every_view_counts_or_the_run_is_not_applicable(method, n_views):
     data, other = blobs(dims=[4] * n_views), blobs(dims=[4] * n_views, seed=1)
+    if method is Concur:  # its embedding is of partitions, which are all one on easy classes
+        noise = 4 * np.random.RandomState(0).randn(n_views, 120, 4).astype(np.float32)
+        data = replace(data, matrices=tuple(data.views + noise))
     row = run_once(method, data, **tiny(method)).row
     if row["status"] == "unsupported":
         assert row["error"] == "it takes exactly two views"
