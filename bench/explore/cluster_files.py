@@ -27,7 +27,6 @@ from imvc.bench.render.report import Report
 from imvc.bench.render.table import Caption, Table, plain_table
 from imvc.bench.render.tables.trials import trials_table
 from imvc.bench.run.devices import place_one
-from imvc.bench.run.progress import counting_fits
 from imvc.datasets.dataset import hash_arrays
 from imvc.datasets.errors import InputError
 from imvc.datasets.info import log_account
@@ -98,8 +97,7 @@ def _cluster(request: ClusterRequest) -> list[Table]:
     # Stability takes more fits, which one count of clusters is worth only if they are quick.
     refits = SUBSAMPLES if several or method.name in _QUICK_METHODS else 0
     clusterer = Clusterer(dataset, trials, counts, refits, request.select, request.seed, device)
-    with counting_fits(clusterer.n_fits) as count_fit:
-        answers, stability = clusterer.run(count_fit)
+    answers, stability = clusterer.run()
     sample = Sample(dataset, clusterer.views(counts[-1]), clusterer.mask, counts[-1])
     structure = sample.against_copies(counts)
     chosen = counts[0]

@@ -64,7 +64,8 @@ def add_comparison(
     is_found = comparison["Structure"].eq(Answer.GROUPS).any()
     text = (
         "Stability is the mean ARI between the clusters of all samples and those of "
-        f"{clusterer.n_subsamples} subsamples of {clusterer.subsample_size}. The silhouette is "
+        f"{clusterer.n_subsamples} subsamples of {clusterer.subsample_size}, or of twice as many "
+        "where those differ. The silhouette is "
         "averaged over the views, by their weights if the method gives any."
     )
     finding = f"The data cannot be tested for groups. {chosen} has the best silhouette among the "

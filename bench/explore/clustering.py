@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
@@ -22,7 +22,9 @@ from imvc.bench.plugins.registered import describe_error
 from imvc.bench.render.tables.trials import trial_records
 from imvc.bench.run.fit import DeclinedError, fit
 from imvc.bench.run.isolation import isolated
+from imvc.bench.run.judge import shared_judge
 from imvc.bench.run.machine import all_threads
+from imvc.bench.run.progress import counting_fits
 from imvc.bench.run.recorder import Fitted
 from imvc.bench.run.task import Conditions
 from imvc.bench.store.run import Checkpoint
@@ -32,9 +34,12 @@ from imvc.datasets.masks import GIVEN, hide
 from imvc.datasets.preparation import component_count
 from imvc.datasets.streams import Stream, random_stream
 from imvc.methods.core.base import Method, Snapshot
+from imvc.methods.core.contract import checked_answer
 
 log = logging.getLogger("imvc")
-SUBSAMPLES = 10
+SUBSAMPLES = 5
+"""For every count. One whose stability is then still uncertain gets as many again."""
+_LARGEST_ERROR = 0.025  # the standard error of a stability: half the margin between counts
 _SUBSAMPLE_SHARE = 0.8
 _LARGEST_SUBSAMPLE = 800
 _SUBSAMPLE_PER_CLUSTER = 40
@@ -42,7 +47,7 @@ _SECONDS_TO_FORECAST_FROM = 2
 
 
 class MethodFailedError(Exception):
-    pass
+    """The method raised an error of its own."""
 
 
 class _Forecast:
@@ -88,7 +93,7 @@ class Clusterer:
     counts
         The numbers of clusters, rising.
     n_subsamples
-        On how many subsamples each count is fitted again. With 0, stability is not judged.
+        On how many subsamples each count is fitted at first. With 0, stability is not judged.
     select, seed, device
         As the command's options.
     """
@@ -110,12 +115,11 @@ class Clusterer:
         self.view_weights: dict[int, np.ndarray | None] = {}
         self.has_checkpoints = False
         self.subsample_size = self._subsample_size()
-        self.n_fits = len(self.counts) * (len(self.trials) + self.n_subsamples)
         self._method = self.trials[0].settings.method
         self._prepared: dict[int, list[np.ndarray]] = {}
         self._settings = dict.fromkeys(self.counts, self.trials[0].settings)
         rng = random_stream(self.seed, Stream.DATA)
-        orders = (rng.permutation(len(self.mask)) for _ in range(self.n_subsamples))
+        orders = (rng.permutation(len(self.mask)) for _ in range(2 * self.n_subsamples))
         self._subsamples = [np.sort(order[: self.subsample_size]) for order in orders]
 
     def _subsample_size(self) -> int:
@@ -125,13 +129,8 @@ class Clusterer:
             size = min(size, max(_LARGEST_SUBSAMPLE, _SUBSAMPLE_PER_CLUSTER * self.counts[-1]))
         return max(size, self.counts[-1])
 
-    def run(self, on_fit: Callable[[], Any]) -> tuple[dict[int, Snapshot], pd.DataFrame | None]:
+    def run(self) -> tuple[dict[int, Snapshot], pd.DataFrame | None]:
         """Make every fit.
-
-        Parameters
-        ----------
-        on_fit
-            Called after each.
 
         Returns
         -------
@@ -140,22 +139,40 @@ class Clusterer:
         stability : DataFrame or None
             By count: the mean and the spread of the ARI between those and the subsamples' clusters.
         """
-        self._on_fit = on_fit
-        work = len(self.trials) * len(self.mask) + self.n_subsamples * self.subsample_size
-        self._forecast = _Forecast(self.n_fits, len(self.counts) * work)
+        first = self._subsamples[: self.n_subsamples]
+        n_fits = len(self.counts) * (len(self.trials) + len(first))
+        work = len(self.trials) * len(self.mask) + len(first) * self.subsample_size
+        self._forecast = _Forecast(n_fits, len(self.counts) * work)
         # A subsample tells the pace soonest, but under tuning it must wait for the settings.
         n_early = int(len(self.trials) == 1)
-        refits = [self._refit(rows) for rows in self._subsamples[:n_early]]
-        answers = {count: self._answer(count) for count in self.counts}
-        refits += [self._refit(rows) for rows in self._subsamples[n_early:]]
-        if not refits:
-            return answers, None
-        records = []
-        for count, (labels, _) in answers.items():
-            pairs = zip(self._subsamples, refits, strict=True)
-            scores = [adjusted_rand_score(labels[rows], again[count]) for rows, again in pairs]
-            records.append((count, np.mean(scores), np.std(scores, ddof=1)))
-        return answers, pd.DataFrame(records, columns=["Clusters", "Stability", "Stability sd"])
+        with counting_fits(n_fits) as self._on_fit:
+            refits = [self._refit(self.counts, rows) for rows in first[:n_early]]
+            answers = self._answers()
+            refits += [self._refit(self.counts, rows) for rows in first[n_early:]]
+        return answers, self._stability(answers, refits) if refits else None
+
+    def _stability(
+        self, answers: dict[int, Snapshot], refits: list[dict[int, np.ndarray]]
+    ) -> pd.DataFrame:
+        """Return each count's stability, after more refits of those for which it is uncertain."""
+
+        def scores() -> pd.DataFrame:
+            """Return the ARI of each subsample so far, with a column for each count."""
+            return pd.DataFrame(
+                {k: adjusted_rand_score(answers[k].labels[rows], again[k]) for k in again}
+                for rows, again in zip(self._subsamples, refits, strict=False)
+            )
+
+        errors = scores().sem()
+        if uncertain := errors.index[errors > _LARGEST_ERROR].tolist():
+            more = self._subsamples[len(refits) :]
+            n_fits = len(uncertain) * len(more)
+            log.info("The subsamples differ, so stability takes %d more fits.", n_fits)
+            with counting_fits(n_fits) as self._on_fit:
+                refits = refits + [self._refit(uncertain, rows) for rows in more]
+        found = scores()
+        stability = pd.DataFrame({"Stability": found.mean(), "Stability sd": found.std()})
+        return stability.reset_index(names="Clusters")
 
     def _components(self, count: int) -> int:
         """Return what the preparation takes from the count: LSI's components, or else 0."""
@@ -209,7 +226,7 @@ class Clusterer:
             return fit(settings, views, mask, count, self.seed, conditions, on_epoch, self.seed)
 
     def _tuned(self, count: int) -> Fitted:
-        """The winning trial's fit. Each count has its own search, as agreement depends on it."""
+        """Return the winning trial's fit. Each count has its own search, as agreement needs."""
         outcomes: list[Outcome] = []
         best, kept = 0, None
         for place, trial in enumerate(self.trials if len(self.trials) > 1 else []):
@@ -230,9 +247,20 @@ class Clusterer:
         self._settings[count] = self.trials[best].settings
         return kept or self._fit(self._settings[count], count)
 
-    def _answer(self, count: int) -> Snapshot:
-        """Return the clusters of all samples, and record what the fit says of itself."""
-        fitted = self._tuned(count)
+    def _answers(self) -> dict[int, Snapshot]:
+        """Return the clusters of all samples by count, and record what each fit says of itself."""
+        if not self._shares_work():
+            return {count: self._answer(count, self._tuned(count)) for count in self.counts}
+        answers = {}
+        for count, fitted in self._fit_each(self.counts, np.arange(len(self.mask))):
+            judge = shared_judge(self.views(count), self.mask, count)
+            fitted.measures[None] = judge.measure(fitted.answer.labels) | {"epoch": None}
+            fitted.whole[None] = fitted.answer
+            answers[count] = self._answer(count, fitted)
+        return answers
+
+    def _answer(self, count: int, fitted: Fitted) -> Snapshot:
+        """Return a fit's chosen clusters, the largest first, and record its notes and troubles."""
         self.notes |= dict.fromkeys(fitted.notes)
         self.has_checkpoints = len(fitted.checkpoints) > 1
         self.view_weights[count] = fitted.view_weights
@@ -244,14 +272,12 @@ class Clusterer:
         by_size = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
         return Snapshot(by_size[labels], embedding)
 
-    def _refit(self, rows: np.ndarray) -> dict[int, np.ndarray]:
+    def _refit(self, counts: list[int], rows: np.ndarray) -> dict[int, np.ndarray]:
         """Return the clusters of a subsample, by count."""
-        found = {}
         if self._shares_work():
-            for _, counts in groupby(self.counts, self._components):
-                found |= self._fit_each(list(counts), rows)
-            return found
-        for count in self.counts:
+            return {count: fitted.answer.labels for count, fitted in self._fit_each(counts, rows)}
+        found = {}
+        for count in counts:
             fitted = self._fit(self._settings[count], count, rows)
             self.notes |= dict.fromkeys(fitted.notes)
             found[count] = fitted.checkpoints[fitted.chosen(RULES[self.select])["epoch"]]
@@ -267,16 +293,29 @@ class Clusterer:
         is_plain = len(self.trials) == 1 and not self.trials[0].settings.epochs
         return fit_each is not Method.fit_each and is_plain and self._method.file is None
 
-    def _fit_each(self, counts: list[int], rows: np.ndarray) -> dict[int, np.ndarray]:
-        """Return a subsample's clusters by count, as `fit` gives them, but from one call."""
+    def _fit_each(self, counts: list[int], rows: np.ndarray) -> Iterator[tuple[int, Fitted]]:
+        """Yield each count with the answer and weights that `fit` gives on these rows.
+
+        Counts whose views are prepared alike take one call of the method's `fit_each`.
+        """
         order = random_stream(self.seed, Stream.SHUFFLE).permutation(len(rows))
-        views = hide((view[rows[order]] for view in self.views(counts[0])), self.mask[rows[order]])
-        params = self._settings[counts[0]].params
-        with self._fitting(len(counts), len(rows)), isolated(self.seed, 1, {}) as notes:
-            model = self._method.contract.create(params, counts[0], self.seed, self.device)
-            fitted = model.fit_each(views, counts)
-        self.notes |= dict.fromkeys(notes)
-        return {count: fitted[count].labels_[np.argsort(order)] for count in counts}
+        back = np.argsort(order)
+        params = self.trials[0].settings.params
+        for _, group in groupby(counts, self._components):
+            alike = list(group)
+            shuffled = (view[rows[order]] for view in self.views(alike[0]))
+            views = hide(shuffled, self.mask[rows[order]])
+            with self._fitting(len(alike), len(rows)), isolated(self.seed, 1, {}) as notes:
+                method = self._method.contract.create(params, alike[0], self.seed, self.device)
+                models = method.fit_each(views, alike)
+            self.notes |= dict.fromkeys(notes)
+            for count, model in models.items():
+                labels, embedding = checked_answer((model.labels_, model.embedding_), len(rows))
+                fitted = Fitted(view_weights=getattr(model, "view_weights_", None))
+                fitted.answer = Snapshot(
+                    labels[back], None if embedding is None else embedding[back]
+                )
+                yield count, fitted
 
 
 def suggested_count(comparison: pd.DataFrame) -> int:

@@ -14,6 +14,7 @@ from imvc.bench.explore.cluster_page import _descriptions_table
 from imvc.bench.plan.trials import list_candidates
 from imvc.bench.plugins.registry import find_method
 from imvc.datasets import Dataset
+from imvc.methods import Snapshot
 
 DATA = blobs(60, (12, 10))
 
@@ -72,16 +73,33 @@ def test_groups_whose_means_differ_by_chance_show_no_shift():
     assert features.shifted_means == {}
 
 
-def test_shared_refits_equal_separate_ones(monkeypatch):
+def test_shared_fits_equal_separate_ones(monkeypatch):
     rng = np.random.RandomState(0)
     data = Dataset.from_arrays("noise", [rng.randn(40, 4), rng.randn(40, 3)], np.zeros(40))
     clusterer = clusterer_of("concur", data, [2, 3])
     found = []
     for shares_work in (True, False):
         monkeypatch.setattr(clusterer, "_shares_work", lambda shares=shares_work: shares)
-        found.append(clusterer.run(lambda: None)[1])
-    pd.testing.assert_frame_equal(*found)
-    assert found[0]["Stability"].max() < 1
+        answers, stability = clusterer.run()
+        found.append([answers, stability.to_numpy(), {**clusterer.view_weights}])
+    np.testing.assert_equal(*found)
+    assert stability["Stability"].max() < 1
+
+
+def test_only_a_count_of_uncertain_stability_gets_more_subsamples(monkeypatch):
+    def refit(counts, rows):
+        asked.append(counts)
+        halves = rows % 2 if len(asked) == 1 else DATA.labels[rows] > 0
+        return {count: DATA.labels[rows] if count == 3 else halves for count in counts}
+
+    asked = []
+    clusterer = clusterer_of("kmeans", DATA, [2, 3])
+    answers = {2: Snapshot(DATA.labels > 0), 3: Snapshot(DATA.labels)}
+    monkeypatch.setattr(clusterer, "_refit", refit)
+    monkeypatch.setattr(clusterer, "_answers", lambda: answers)
+    _, stability = clusterer.run()
+    assert asked == [[2, 3], [2, 3], [2], [2]]
+    assert stability["Stability"].tolist() == pytest.approx([0.75, 1], abs=0.01)
 
 
 def test_large_data_is_refitted_on_a_sample_and_the_time_is_said_first(monkeypatch):
@@ -94,7 +112,7 @@ def test_large_data_is_refitted_on_a_sample_and_the_time_is_said_first(monkeypat
 
     monkeypatch.setattr(clustering, "fit", counted)
     monkeypatch.setattr(clustering.log, "info", lambda text, *values: events.append(text % values))
-    _, stability = clusterer_of("kmeans", blobs(2000), [3]).run(lambda: None)
+    _, stability = clusterer_of("kmeans", blobs(2000), [3]).run()
     assert events.pop(1).startswith("The 3 fits will take about")
     assert events == [800, 2000, 800] and stability["Stability"].item() == 1
 

@@ -107,7 +107,7 @@ def test_comparing_counts_finds_the_true_one(monkeypatch):
     monkeypatch.setattr("imvc.bench.run.progress._SECONDS_BETWEEN_LOG_LINES", -1)
     write_tables()
     ended = bench("cluster mice --clusters 2-5")
-    assert "3 has the best silhouette" in ended.stdout and "[44/44] fits done" in ended.stderr
+    assert "3 has the best silhouette" in ended.stdout and "[24/24] fits done" in ended.stderr
     counts = pd.read_csv("reports/clusters/mice/counts.csv").set_index("Clusters")
     assert counts.loc[3, "Stability"] == 1 > counts.loc[5, "Stability"]
     assert Path("reports/clusters/mice/counts.pdf").exists()
@@ -152,7 +152,7 @@ def test_new_dataframes_are_matched_by_column_name():
 
 def test_cluster_says_when_there_is_no_structure():
     write_tables(np.random.RandomState(0).randn(2, 90, 3))
-    result = bench("cluster mice --clusters 2-3")
+    result = bench("cluster mice --clusters 2-3 --method kmeans")
     assert "No count does better" in result.stderr and "best silhouette" not in result.stdout
 
 
