@@ -95,9 +95,8 @@ def test_cluster_writes_the_ids_as_they_came():
         pd.read_csv(f"out/{name}.csv", dtype={"id": str}, keep_default_na=False).set_index("id")
         for name in ("clusters", "embedding")
     )
-    assert accuracy(DATA.labels, clusters.loc[IDS, "cluster"]) == 1 and embedding.loc[
-        IDS
-    ].shape == (90, 6)
+    assert accuracy(DATA.labels, clusters.loc[IDS, "cluster"]) == 1
+    assert embedding.loc[IDS].shape == (90, 3)
     cells = openpyxl.load_workbook("out/clusters.xlsx").active["A"][1:]
     assert {(each.value, each.data_type) for each in cells} == {(each, "s") for each in IDS}
 
