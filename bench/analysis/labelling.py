@@ -45,8 +45,11 @@ def block_labels(runs: Sequence[Run]) -> list[Label]:
     return [label(run.experiment.mask, run.experiment.rate, run.holdout) for run in runs]
 
 
-def column_labels(runs: Sequence[Run]) -> list[Label]:
-    """A dataset's title, with its views, preparation, folder or hash to tell two apart."""
+def column_labels(runs: Sequence[Run], marks_views: bool = True) -> list[Label]:
+    """Return each run's dataset, with its views, preparation, folder or hash to tell two apart.
+
+    With `marks_views`, views other than a dataset's usual ones are always named.
+    """
 
     def data(run: Run) -> tuple[Any, ...]:
         return run.dataset, run.views, run.experiment.data_hash
@@ -60,7 +63,10 @@ def column_labels(runs: Sequence[Run]) -> list[Label]:
                 if differs or is_unusual(run):
                     titles[run] += f" ({suffix(run)})"
 
-    add(lambda run: f"views {','.join(map(str, run.views))}", has_unusual_views)
+    add(
+        lambda run: f"views {','.join(map(str, run.views))}",
+        lambda run: marks_views and has_unusual_views(run),
+    )
     add(lambda run: listing(filter(None, run.preparation)) or "unprepared", lambda _: False)
     for same in grouped(titles, titles.get).values():
         folders = {run: _folders(run) for run in same}

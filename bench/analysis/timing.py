@@ -8,9 +8,10 @@ from math import nan
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from imvc.bench.analysis.cells import Cell, Cells
+from imvc.bench.analysis.cells import Cell, Cells, mean_of
 from imvc.bench.analysis.notes import grouped
 from imvc.bench.plan.spec import RunSpec
+from imvc.bench.store.reference import shipped_runs
 from imvc.bench.store.run import Machine, Run
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.preparation import component_count
@@ -41,6 +42,48 @@ def run_seconds(run: Run) -> float | None:
     if run.device == "cpu" and run.machine.threads == 1:
         return run.cpu_seconds or run.fit_seconds
     return run.fit_seconds or run.cpu_seconds
+
+
+class Cost(NamedTuple):
+    """What one run of a cell takes."""
+
+    seconds: float
+    memory_mb: float | None
+    hardware: str | None
+    is_estimate: bool
+    """The cell's runs have no times, so that of the likest run is scaled to their epochs."""
+
+
+def _likest_timed(run: Run) -> list[Run]:
+    """Return the shipped run of the same method and data whose settings differ least, if any."""
+    same = (run.method, run.revision, run.experiment)
+    timed = [
+        other
+        for other in shipped_runs().values()
+        if (other.method, other.revision, other.experiment) == same
+        and other.is_ok
+        and run_seconds(other)
+    ]
+    timed.sort(key=lambda other: sum(other.params.get(k) != x for k, x in run.params.items()))
+    return timed[:1]
+
+
+def cost_of(cell: Cell) -> Cost | None:
+    """Return the mean cost of a cell's successes on one machine, or None if none is known."""
+    if not cell.successes:
+        return None
+    runs = [run for run in cell.successes if run_seconds(run)]
+    is_estimate = not runs
+    if is_estimate and cell.first.is_shipped:
+        runs = _likest_timed(cell.successes[0])
+    if not runs:
+        return None
+    runs = [run for run in runs if run.machine == runs[0].machine]
+    seconds = fmean(run_seconds(run) or 0 for run in runs)
+    if is_estimate:
+        seconds *= (cell.successes[0].epochs or 1) / (runs[0].epochs or 1)
+    memory = mean_of(run.memory_mb for run in runs)
+    return Cost(seconds, memory, runs[0].machine.hardware, is_estimate)
 
 
 def _pace(run: Run) -> float:

@@ -43,7 +43,9 @@ def _place(slot: Slot) -> Mapping[str, Any]:
     return slot.cell or {"Views": slot.n_views}
 
 
-def variants_of(study: StudyRecord, entries: Sequence[Entry], rule: Rule) -> list[Variants]:
+def variants_of(
+    study: StudyRecord, entries: Sequence[Entry], rule: Rule, marks_views: bool = True
+) -> list[Variants]:
     """Return one table for an ablation or a view study, and one for each grid of a sweep."""
     every = {format_settings(_place(slot)): _place(slot) for slot in study.slots}
     labels = {}
@@ -60,7 +62,7 @@ def variants_of(study: StudyRecord, entries: Sequence[Entry], rule: Rule) -> lis
         slots = [entry.slot for entry in own if entry.slot]
         runs = [entry.run for entry in own]
         rows = [labels[format_settings(_place(slot))] for slot in slots]
-        columns = column_labels(runs)
+        columns = column_labels(runs, marks_views)
         if study.traits.varies_views:
             columns = [Label((dataset_order(x.dataset),), dataset_title(x.dataset)) for x in runs]
         title = slots[0].label if study.names_its_rows else runs[0].title

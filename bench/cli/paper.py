@@ -12,14 +12,26 @@ from imvc.bench.cli import options
 @options.list_option(
     "--datasets", "--dataset", help="Names or paths; the first gets the close-ups [board]."
 )
-@options.list_option("--rivals", help="Methods to compare with; trained if need be [the board's].")
+@options.list_option(
+    "--rivals", help="Shipped methods, plugins, and board for ten of the leaderboard [board]."
+)
+@options.flag("--rival-curves", "Train the named rivals at the other missing rates too.")
 @options.list_option("--rates", "--rate", help="Of the main table [0.5].")
 @options.list_option("--seeds", "--seed", help="Seeds, as in 0-4 [0-2].")
-@click.option("--set", multiple=True, metavar="KEY=VALUE", help="Fix a parameter of METHOD.")
+@options.views
+@options.holdout
+@click.option(
+    "--set",
+    multiple=True,
+    metavar="[RIVAL.]KEY=VALUE",
+    help="Fix a parameter of METHOD, or of a rival.",
+)
+@options.list_option("--include", help="Files to copy for reviewers, beside the code.")
 @click.option("--tune", metavar="N", help="Choose among N settings, without labels [8].")
 @click.option("--config", metavar="FILE", help="A study file. Its last method is yours.")
 @click.option("--out", metavar="DIR", help="Where the section goes [paper].")
 @click.option("--results", metavar="DIR", help="The store of runs [results].")
+@options.looks
 @options.dry_run
 @options.finding_data
 @options.machines

@@ -1,19 +1,18 @@
-"""The method on its first dataset: ablation, sensitivity, convergence, cost and embedding."""
+"""The method alone: its ablation, sensitivity, convergence, cost and embedding."""
 
 import numpy as np
 import pandas as pd
 
-from imvc.bench.analysis.cells import Cell, mean_of
 from imvc.bench.analysis.curves import seed_curves
-from imvc.bench.analysis.effects import term_effects
 from imvc.bench.analysis.embedding import peak_embedding, tsne_points
 from imvc.bench.analysis.notes import Kind, Note, in_words
-from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL, holm
+from imvc.bench.analysis.timing import cost_of
 from imvc.bench.analysis.variants import Variants
+from imvc.bench.paper import findings
 from imvc.bench.paper.document import Document
 from imvc.bench.paper.evidence import Evidence
-from imvc.bench.plan.selection import LAST, METRIC_NAMES, PEAK
-from imvc.bench.render import figures, plots
+from imvc.bench.plan.values import format_value
+from imvc.bench.render import captions, figures, plots
 from imvc.bench.render.drawing import Drawing
 from imvc.bench.render.formats.safe_text import to_csv
 from imvc.bench.render.marks import Footnotes
@@ -23,40 +22,36 @@ from imvc.bench.render.tables.variants import ablation_table, sweep_table
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.scaling import Scaler
 
+_FROM_A_TRIAL = Note(Kind.UNMEASURED, "Estimated from the time per epoch of the likest stored run.")
+
 
 def _ablation(document: Document, evidence: Evidence, variants: Variants) -> None:
-    metric = evidence.study.metrics[0]
-    digits = evidence.study.decimals
-    name = METRIC_NAMES[metric]
-    table = document.table("ablation", ablation_table(variants, evidence.study))
-    means = {cell: mean for cell in variants.cells if (mean := cell.mean(metric)) is not None}
-    full = next((cell for cell in means if cell.slot.base), None)
-    texts = [" trains each subset of the loss terms, with the settings of the main table."]
-    if full and len(means) > 1:
-        best = max((cell for cell in means if cell is not full), key=means.__getitem__)
-        texts.append(
-            f"The full model has an {name} of {means[full]:.{digits}f}, and the best smaller one, "
-            f"{best.row.label}, of {means[best]:.{digits}f}."
-        )
-    effects = [each for each in term_effects(variants.cells, [metric]) if each.gain.seeds]
-    if effects:
-        changes = ((f"{x.gain.mean:+z.{digits}f}", x.term.upper()) for x in effects)
-        gains = in_words(f"{points.replace('-', '−')} for {term}" for points, term in changes)
-        texts.append(
-            f"Averaged over the subsets of the others, adding a term changes it by {gains}."
-        )
-        is_clear = holm([each.gain.p for each in effects]) < LEVEL
-        clear = [x.term.upper() for x, own in zip(effects, is_clear, strict=True) if own]
-        if min(each.gain.seeds for each in effects) < FEWEST_SEEDS:
-            texts.append(f"With fewer than {FEWEST_SEEDS} seeds, this is not tested.")
-        else:
-            whose = f"only that of {in_words(clear)}" if clear else "none of these changes"
-            whose = "each of these changes" if len(clear) == len(effects) else whose
-            texts.append(f"By t-tests over seeds with Holm's correction, {whose} is significant.")
-    document.say(table, " ".join(texts), lead="Ablation")
+    """Add the table of the loss terms' subsets and the named variants."""
+    document.say(
+        document.table("ablation", ablation_table(variants, evidence.study)),
+        captions.sentences(
+            " trains variants of the model, with the other settings as in the main table.",
+            *findings.ablation(variants.cells, evidence.study),
+        ),
+        lead="Ablation",
+    )
+
+
+def _settings_in_use(evidence: Evidence, variants: Variants) -> str:
+    """Say which of a grid's values the main table uses, and which of those the tuning chose."""
+    cell = evidence.focus
+    search = cell.search
+    tuned = search.trials[0].values if search and search.is_final else {}
+    settings = []
+    for key in variants.varied:
+        name = parameter_name(variants.method, key)
+        how = " (chosen by the tuning)" if key in tuned else ""
+        settings.append(f"{name} = {format_value(cell.first.params[key])}{how}")
+    return f"The main table has {in_words(settings)}."
 
 
 def _sensitivity(document: Document, evidence: Evidence, variants: Variants, name: str) -> None:
+    """Add the figure of one grid of settings."""
     cells = variants.cells.where(lambda cell: cell.successes)
     if not cells:
         document.left_out[name] = "none of its runs succeeded"
@@ -65,97 +60,89 @@ def _sensitivity(document: Document, evidence: Evidence, variants: Variants, nam
     figure = document.figure(name, drawings.get("_heatmap") or drawings[""])
     if "_bars" in drawings:
         document.report.add_figure(f"{name}_bars", drawings["_bars"], document.command)
-    document.report.output.write_text(
-        f"{name}.csv", to_csv(sweep_table(variants, evidence.study).data)
-    )
-    means = [cell.mean(variants.study.metric) or 0 for cell in cells]
+    scores = sweep_table(variants, evidence.study).data
+    document.report.output.write_text(f"{name}.csv", to_csv(scores))
     names = in_words(parameter_name(variants.method, key) for key in variants.varied)
     document.say(
         figure,
-        f" varies {names}, and keeps the other settings. Over its {len(cells)} points, "
-        f"{METRIC_NAMES[variants.study.metric]} lies between {min(means):.1f} and "
-        f"{max(means):.1f}. No setting of the main table was chosen from this grid.",
+        captions.sentences(
+            f" varies {names} on {evidence.focus.column}, and keeps the other settings.",
+            *findings.sensitivity(variants.cells, variants.study.metric),
+            _settings_in_use(evidence, variants),
+        ),
         lead="Sensitivity" if name == "sensitivity" else "",
     )
 
 
 def _convergence(document: Document, evidence: Evidence) -> None:
+    """Add the figure of the losses and scores by epoch."""
     cell = evidence.focus
     curves = seed_curves([cell])
     if not curves:
         document.left_out["convergence"] = "the method reports no epochs through `callback`"
         return
-    figure = document.figure(
-        "convergence", plots.convergence(evidence.main.cells.only([cell]), curves[cell])
-    )
-    peaks = sorted(run.at(PEAK).epoch or 0 for run in cell.successes)
-    when = (
-        f"at epoch {peaks[0]}"
-        if peaks[0] == peaks[-1]
-        else f"between epochs {peaks[0]} and {peaks[-1]}"
-    )
-    peak, last = (
-        mean_of(x.at(rule).scores["acc"] for x in cell.successes) for rule in (PEAK, LAST)
-    )
+    drawing = plots.convergence(evidence.main.cells.only([cell]), curves[cell])
     document.say(
-        figure,
-        f" shows the training. Agreement peaks {when} of {cell.successes[0].epochs}. ACC is "
-        f"{peak:.1f} there, and {last:.1f} at the last epoch.",
+        document.figure("convergence", drawing),
+        f" shows the training on {cell.column}. {findings.convergence(cell)}",
         lead="Convergence",
     )
 
 
-def _seconds(cell: Cell) -> float | None:
-    """On a processor they are its own seconds, which other work on the machine hardly changes."""
-    runs = [run for run in cell.successes if run.machine == cell.successes[0].machine]
-    return mean_of(run.cpu_seconds if run.device == "cpu" else run.fit_seconds for run in runs)
-
-
 def _cost(document: Document, evidence: Evidence) -> None:
+    """Add the table of each method's time, memory and parameters on the first dataset."""
     own = evidence.focus
-    rivals = evidence.at_focus_rate.where(lambda x: x.column == own.column and x.successes)
-    timed = rivals.where(lambda cell: _seconds(cell) is not None)
-    if own not in timed.cells:
+    cells = [*evidence.main.rivals_of(own), own]
+    costs = {cell: cost for cell in cells if (cost := cost_of(cell))}
+    if own not in costs:
         document.left_out["cost"] = "the method has no timed run"
         return
     data = pd.DataFrame(
         {
             "Method": cell.row.name,
             "ACC": cell.mean("acc"),
-            "Seconds": _seconds(cell),
-            "Parameters (M)": (cell.successes[0].n_parameters or np.nan) / 1e6,
+            "Seconds": cost.seconds,
+            "MB": cost.memory_mb,
+            "Weights": max(run.n_parameters or 0 for run in cell.successes) / 1e6 or np.nan,
         }
-        for cell in timed
+        for cell, cost in costs.items()
     )
-    hardware = own.successes[0].machine.hardware
+    hardware = costs[own].hardware
     caption = Caption(
         f"The cost of one run on {own.column}",
-        f"Seconds are of the chosen settings, without trials, on {hardware} unless marked.",
+        f"Seconds are of the chosen settings, without trials, on {hardware} unless marked. MB is "
+        "the peak memory that a run added to its process. Weights are in millions.",
     )
-    untimed = [cell.row.name for cell in rivals if cell not in timed.cells]
-    notes = [Note(Kind.SEEDS, f"No time is stored for {in_words(untimed)}.")] if untimed else []
-    table = plain_table(caption, data, 1, notes, {"Seconds": ".2f", "Parameters (M)": ".3f"})
+    notes = findings.absences(evidence.main, evidence.main.cells.only([own]))
+    if untimed := [cell.row.name for cell in cells if cell not in costs]:
+        notes.append(Note(Kind.UNMEASURED, f"No timed run succeeded: {in_words(untimed)}."))
+    formats = {"Seconds": ".2f", "MB": ".0f", "Weights": ".2f"}
+    table = plain_table(caption, data, 1, notes, formats)
     table.footnotes = footnotes = Footnotes()
-    is_mixed = any(cell.successes[0].machine.hardware != hardware for cell in timed)
-    for place, cell in enumerate(timed):
-        theirs = cell.successes[0].machine.hardware
-        elsewhere = [Note(Kind.CAVEAT, f"Timed on {theirs}.")] if theirs != hardware else []
-        serious = [note for note in cell.notes if note.kind.is_serious]
-        marks = footnotes.marks([*elsewhere, *serious])
-        is_own = cell is own and place > 0
-        table.lines[place] = table.lines[place]._replace(marks=marks, is_set_apart=is_own)
+    for place, (cell, cost) in enumerate(costs.items()):
+        notes = [note for note in cell.notes if note.kind.is_serious]
+        if cost.hardware != hardware:
+            notes.append(Note(Kind.CAVEAT, f"Timed on {cost.hardware}."))
+        if cost.is_estimate:
+            notes.append(_FROM_A_TRIAL)
+        line = table.lines[place]
+        table.lines[place] = line._replace(
+            marks=footnotes.marks(notes), is_set_apart=cell is own and len(costs) > 1
+        )
+    is_mixed = len({cost.hardware for cost in costs.values()}) > 1
     document.say(
         document.table("cost", table),
-        f" gives the cost. One run of {evidence.name} takes {_seconds(own):.2f} seconds.",
+        f" gives the cost. One run of {evidence.name} takes {costs[own].seconds:.2f} seconds.",
         " Times on different processors compare only roughly." if is_mixed else "",
         lead="Cost",
     )
 
 
 def _embedding(document: Document, evidence: Evidence, dataset: Dataset) -> None:
-    run = next(iter(evidence.focus.successes), None)
-    embedding = peak_embedding(run) if run else None
-    if run is None or embedding is None:
+    """Add the t-SNE of the raw features beside that of the method's embedding."""
+    run = evidence.focus.successes[0]
+    embedding = peak_embedding(run)
+    if embedding is None:
         document.left_out["tsne"] = "the method sets no `embedding_`"
         return
     arrays = run.store.arrays(run.id, ["labels", "mask"])
@@ -173,14 +160,19 @@ def _embedding(document: Document, evidence: Evidence, dataset: Dataset) -> None
     )
 
 
-def add_close_ups(document: Document, evidence: Evidence, dataset: Dataset) -> None:
-    """`dataset` is the first."""
-    with document.under(f"A closer look, on {evidence.focus.column}"):
+def add_close_ups(document: Document, evidence: Evidence, first_dataset: Dataset) -> None:
+    """Add the subsection on the method alone."""
+    focus = evidence.focus
+    with document.under(f"Analysis at rate {focus.block}"):
         if evidence.ablation:
             _ablation(document, evidence, evidence.ablation)
         for number, variants in enumerate(evidence.sweeps, start=1):
             name = "sensitivity" if number == 1 else f"sensitivity_{number}"
             _sensitivity(document, evidence, variants, name)
-        _convergence(document, evidence)
-        _cost(document, evidence)
-        _embedding(document, evidence, dataset)
+        if focus.successes:
+            _convergence(document, evidence)
+            _cost(document, evidence)
+            _embedding(document, evidence, first_dataset)
+        else:
+            reason = f"the method has no score on {focus.column}"
+            document.left_out |= dict.fromkeys(("convergence", "cost", "tsne"), reason)

@@ -1,164 +1,231 @@
-"""The method against its rivals: the main table, the ranking, and the missing views."""
+"""The method against its rivals: the main table, the ranking, missing views and new samples."""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
-from imvc.bench.analysis.cells import Cell, Cells, mean_of
-from imvc.bench.analysis.notes import Kind, Note, counted, in_words, listing
+from imvc.bench.analysis.cells import Cell, Cells
+from imvc.bench.analysis.method_facts import PLUGIN
+from imvc.bench.analysis.notes import Kind, Note, grouped, in_words
 from imvc.bench.analysis.ranking import rank
-from imvc.bench.analysis.significance import Comparison as Test
-from imvc.bench.analysis.statistics import FEWEST_SEEDS
-from imvc.bench.paper.document import Document
-from imvc.bench.paper.evidence import Evidence
-from imvc.bench.paper.studies import MOST_PANELS
+from imvc.bench.analysis.significance import Comparison
+from imvc.bench.paper import findings
+from imvc.bench.paper.document import Document, Float, Piece
+from imvc.bench.paper.evidence import Evidence, Lineup, facts_of_cell
+from imvc.bench.paper.field import RANDOM
 from imvc.bench.plan.selection import METRIC_NAMES
+from imvc.bench.plan.study import Study
+from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.render import captions, figures, plots
 from imvc.bench.render.drawing import Drawing
+from imvc.bench.render.formats.page_layout import WIDE_TEXT_WIDTH, lay_out
+from imvc.bench.render.formats.styling import styled_table
 from imvc.bench.render.table import Caption, Line, Table, Value
 from imvc.bench.render.tables.comparison import comparison_table, comparisons, tests_table
 from imvc.bench.render.tables.ranking import summary_table
-from imvc.bench.render.verdict import place_sentences
-
-_HALVES = ("acc_complete", "acc_incomplete")
+from imvc.bench.render.tables.scores import score_table
 
 
-def _lead(cells: Cells, own: Cell | None, metric: str, decimals: int) -> tuple[float, Cell] | None:
-    """Over the rival with the highest mean, between the numbers as they are printed."""
-    if own is None or (mean := own.mean(metric)) is None:
-        return None
-    rivals = (x for x in cells if (x.block, x.column) == (own.block, own.column) and x is not own)
-    means = {cell: theirs for cell in rivals if (theirs := cell.mean(metric)) is not None}
-    if not means:
-        return None
-    best = max(means, key=means.__getitem__)
-    return round(mean, decimals) - round(means[best], decimals), best
+def _printed_options(lineup: Lineup, study: Study) -> TableOptions:
+    """Return the options of a table of scores: as many metrics as leave it in one piece."""
+    if "metrics" in study.model_fields_set:
+        return study
+    options = study
+    while len(options.metrics) > 1:
+        table = styled_table(_scores(lineup, options, "")[0], options)
+        if len(lay_out(table, WIDE_TEXT_WIDTH).parts) == 1:
+            break
+        options = options.model_copy(update={"metrics": options.metrics[:-1]})
+    return options
 
 
-def _main_table(evidence: Evidence, tests: Sequence[Test]) -> Table:
-    cells = evidence.main.cells
-    own = evidence.main.own
-    options = evidence.study
-    table = comparison_table(cells, options, tests, own)
+def _lead_line(lineup: Lineup, rate: str, options: TableOptions) -> list[Value]:
+    """Return the method's lead in each column of a block."""
+    values = []
+    for column in lineup.cells.columns:
+        own = lineup.cells.at(rate, lineup.own, column)
+        for metric in options.metrics:
+            lead = own and findings.lead_of(lineup, own, metric, options.decimals)
+            values.append(Value(lead.points if lead else None, is_signed=True))
+    return values
+
+
+def _by_family(table: Table, lineup: Lineup, options: TableOptions, has_leads: bool) -> Table:
+    """Put a table of scores in blocks by family, with each rival's venue and year."""
+    rates = list(lineup.cells.blocks())
+    rows = grouped(lineup.cells, lambda cell: (cell.block, cell.row)).values()
     lines = []
-    for block in table.blocks():
-        *rivals, last = block
-        rate = last.stub[0]
-        leads = [
-            _lead(cells, cells.at(rate, own, column), metric, options.decimals)
-            for column in cells.columns
-            for metric in options.metrics
-        ]
-        lines += [*rivals, last._replace(is_set_apart=bool(rivals))]
-        if any(leads):
-            values = [Value(lead and lead[0], is_signed=True) for lead in leads]
-            lines.append(Line((rate, "Lead over best rival"), values))
+    for line, (cell, *_) in zip(table.lines, rows, strict=True):
+        facts = facts_of_cell(cell)
+        is_own = cell.row == lineup.own
+        family = "Other" if facts.family == PLUGIN else facts.family
+        block = "Proposed" if is_own else family
+        if len(rates) > 1:
+            block = f"{cell.block}, {block.lower()}"
+        name = cell.row.name
+        if facts.venue and facts.year and not is_own:
+            name += f" ({facts.venue}’{facts.year % 100:02})"
+        lines.append(line._replace(stub=(block, name)))
+        leads = _lead_line(lineup, cell.block, options) if is_own and has_leads else []
+        if not all(lead.is_empty for lead in leads):
+            lines.append(Line((block, "Lead over best rival"), leads))
     table.lines = lines
+    table.notes += findings.absences(lineup, lineup.own_cells)
+    if len(rates) == 1:
+        table.stub = ("", "Method")
+        table.caption = table.caption._replace(title=f"{table.caption.title} at rate {rates[0]}")
     return table
 
 
-def _findings(evidence: Evidence, tests: Sequence[Test]) -> list[str]:
-    metric = evidence.study.metrics[0]
-    digits = evidence.study.decimals
-    cells = evidence.at_focus_rate
-    own = [cell for cell in cells if cell.row == evidence.main.own]
-    leads = {cell: lead for cell in own if (lead := _lead(cells, cell, metric, digits))}
-    if not leads:
-        return []
-    ahead = sum(points > 0 for points, _ in leads.values())
-    texts = [
-        f"At rate {evidence.focus.block}, {evidence.name} has the highest mean "
-        f"{METRIC_NAMES[metric]} on {ahead or 'none'} of the {counted(len(leads), 'dataset')}."
-        if len(leads) > 1
-        else ""
-    ]
-    ends = sorted(leads, key=lambda cell: -leads[cell][0])
-    gaps = [
-        f"{abs(points):.{digits}f} points {'below' if points < 0 else 'above'} "
-        f"{rival.row.name} on {cell.column}"
-        for cell in (ends if len(ends) <= 3 else [ends[0], ends[-1]])
-        for points, rival in [leads[cell]]
-    ]
-    span = in_words(gaps) if len(ends) <= 3 else f"between {in_words(gaps)}"
-    texts.append(f"Against the best rival, its {METRIC_NAMES[metric]} is {span}.")
-    tested = [x for x in tests if x.metric == metric and x.is_tested and x.cell in cells.cells]
-    if tested:
-        better = sum(each.differs and each.below > 0 for each in tested)
-        worse = sum(each.differs and each.below < 0 for each in tested)
-        texts.append(
-            f"Of the {len(tested)} comparisons with a rival on a dataset that share "
-            f"{FEWEST_SEEDS} seeds or more, it is significantly better in {better} and worse in "
-            f"{worse}; the other {len(tested) - better - worse} are undecided."
+def _scores(lineup: Lineup, options: TableOptions, title: str) -> tuple[Table, list[Comparison]]:
+    """Return a lineup's table of scores, and the tests behind its marks."""
+    tests = comparisons(lineup.cells, options, lineup.own)
+    table = comparison_table(lineup.cells, options, tests, lineup.own)
+    table.caption = table.caption._replace(title=title)
+    return _by_family(table, lineup, options, has_leads=True), tests
+
+
+def _add_scores(
+    document: Document, name: str, title: str, lineup: Lineup, options: TableOptions
+) -> tuple[Float, list[str]]:
+    """Add a table of scores, with its tests as files. Return it, and what it shows."""
+    table, tests = _scores(lineup, options, title)
+    details = tests_table(lineup.cells, options, tests, lineup.own)
+    document.report.add_table(f"{name}_tests", details, document.command, is_detail=True)
+    sentences = findings.standing(lineup, options)
+    sentences += findings.significance(tests, options.metrics[0])
+    return document.table(name, table), sentences
+
+
+def _main_table(document: Document, evidence: Evidence) -> None:
+    """Add the main table and, in the appendix, the methods and metrics that it leaves out."""
+    options = _printed_options(evidence.main, evidence.study)
+    title = "Clustering with missing views"
+    table, sentences = _add_scores(document, "table1", title, evidence.main, options)
+    pieces: list[Piece] = [table, captions.sentences(" gives the scores.", *sentences)]
+    everyone = evidence.everyone
+    more = []
+    if len(everyone.cells) > len(evidence.main.cells):
+        more.append("the benchmark's further methods")
+    if options.metrics != evidence.study.metrics:
+        more.append(
+            in_words(
+                METRIC_NAMES[metric] for metric in evidence.study.metrics[len(options.metrics) :]
+            )
         )
-    return texts
+    if more:
+        whole = score_table(everyone.cells, evidence.study, "All methods and measures")
+        whole = _by_family(whole, everyone, evidence.study, has_leads=False)
+        beaten = findings.beaten_in_appendix(evidence.main, everyone, options)
+        pieces += [
+            " ",
+            document.table("all_scores", whole, in_appendix=True),
+            captions.sentences(f" in the appendix adds {', and '.join(more)}.", *beaten),
+        ]
+    document.say(*pieces)
 
 
-def add_comparison(document: Document, evidence: Evidence) -> None:
-    cells = evidence.main.cells
-    own = evidence.main.own
-    document.heading("Comparison")
-    tests = comparisons(cells, evidence.study, own)
-    table = document.table("table1", _main_table(evidence, tests))
-    details = tests_table(cells, evidence.study, tests, own)
-    document.report.add_table("table1_tests", details, document.command, is_detail=True)
-    document.say(table, captions.sentences(" gives the scores.", *_findings(evidence, tests)))
-
-    ranking = rank(evidence.at_focus_rate, evidence.study.metrics[0], own)
-    if ranking is None or len(ranking.datasets) < 2:
+def _ranking(document: Document, evidence: Evidence) -> None:
+    """Add the ranking across datasets, at each rate."""
+    main = evidence.main
+    blocks = main.cells.blocks().values()
+    found = (rank(block, evidence.study.metrics[0], main.own) for block in blocks)
+    rankings = [each for each in found if each and each.is_named and len(each.datasets) > 1]
+    if not rankings:
         document.left_out["ranking"] = "it needs rivals on two datasets or more"
         return
-    summary = summary_table([ranking], has_verdicts=False).without_first_stub()
-    # The main table has each row's seeds and notes already.
-    summary = summary.with_columns([i for i, x in enumerate(summary.columns) if x[1] != "Seeds"])
-    ranks = document.table("ranking", summary)
-    document.say(ranks, " ranks the methods across datasets. ", " ".join(place_sentences(ranking)))
+    table = summary_table(rankings, has_verdicts=False)
+    if len(rankings) == 1:
+        table = table.without_first_stub()
+    # The main table has each row's seeds already.
+    kept = [place for place, (_, heading) in enumerate(table.columns) if heading != "Seeds"]
+    table = table.with_columns(kept)
+    table.notes += findings.absences(main, main.own_cells)
+    sentences = [sentence for ranking in rankings for sentence in findings.place(ranking)]
+    ranks = document.table("ranking", table)
+    document.say(ranks, captions.sentences(" ranks the methods across datasets.", *sentences))
 
 
-def _only_some(cells: Cells, evidence: Evidence, why: str) -> tuple[Cells, list[Note]]:
-    """Keep the rows that a legend has room for, and name the main table's rows that are lacking."""
-    drawn, notes = plots.fewest_lines(cells, "acc", keep=evidence.main.own.method)
-    present = {row.method for row in cells.rows}
-    if lacking := [row.name for row in evidence.main.cells.rows if row.method not in present]:
-        notes.append(Note(Kind.SEEDS, f"Left out, since {why}: {listing(lacking)}."))
-    return drawn, notes
+def _held_out(document: Document, lineup: Lineup, options: TableOptions, share: float) -> None:
+    """Add the scores on samples that no method was fitted on."""
+    title = "Clustering of held-out samples"
+    table, sentences = _add_scores(document, "holdout", title, lineup, options)
+    document.say(
+        table,
+        captions.sentences(
+            f" scores a random {100 * share:g}% of the samples, which each method assigns to "
+            "clusters after it is tuned and fitted on the others.",
+            *sentences,
+        ),
+        lead="Held-out samples",
+    )
 
 
-def _rates(document: Document, evidence: Evidence) -> None:
-    scored = evidence.rates.cells.where(lambda cell: cell.successes)
+def add_comparison(document: Document, evidence: Evidence, holdout: float | None) -> None:
+    """Add the subsection that compares the method with its rivals."""
+    document.heading("Comparison")
+    _main_table(document, evidence)
+    _ranking(document, evidence)
+    if evidence.holdout and holdout:
+        _held_out(
+            document, evidence.holdout, _printed_options(evidence.holdout, evidence.study), holdout
+        )
+
+
+def _drawn(lineup: Lineup, usable: Sequence[Cell]) -> tuple[Cells, list[Note]]:
+    """Return the usable cells that a figure has room for, and notes that name all that it lacks."""
+    field = {method: title for method, title in lineup.field.items() if method != RANDOM}
+    wanted = lineup.cells.where(lambda cell: cell.row == lineup.own or cell.row.method in field)
+    cells, notes = plots.fewest_lines(
+        wanted.where(set(usable).__contains__), "acc", keep=lineup.own.method
+    )
+    notes = [note._replace(kind=Kind.UNMEASURED) for note in notes]
+    crowded_out = {cell.row.method for cell in usable} - {row.method for row in cells.rows}
+    present = {(cell.row.method, cell.column) for cell in usable}
+    lacking: dict[str, list[str]] = {}
+    for method, title in {**field, lineup.own.method: lineup.own.name}.items():
+        columns = [column for column in wanted.columns if (method, column) not in present]
+        if columns and method not in crowded_out:
+            where = "" if columns == wanted.columns else f" on {in_words(columns)}"
+            lacking.setdefault(where, []).append(title)
+    if lacking:
+        parts = "; ".join(", ".join(titles) + where for where, titles in lacking.items())
+        notes.append(Note(Kind.UNMEASURED, f"Left out, for want of such scores: {parts}."))
+    return cells, notes
+
+
+def _rates(document: Document, lineup: Lineup) -> None:
+    """Add the figure of ACC against the missing rate."""
+    scored = lineup.cells.where(lambda cell: cell.successes)
     lines = scored.split(lambda cell: (cell.row, cell.column))
-    long = {cell for line in lines if len(line) > 1 for cell in line}
-    own = [x for x in scored if x in long and x.row == evidence.rates.own]
+    usable = [cell for line in lines if len(line) > 1 for cell in line]
+    own = [cell for cell in usable if cell.row == lineup.own]
     if not own:
         document.left_out["rates"] = "the method has scores at one missing rate only"
         return
-    why = "they have no runs at other rates"
-    cells, notes = _only_some(scored.where(long.__contains__), evidence, why)
+    cells, notes = _drawn(lineup, usable)
+    gaps = lineup.cells.where(lambda cell: cell.row in cells.rows and not cell.successes)
     drawing = plots.rates(cells, "acc")
-    figure = document.figure("rates", drawing._replace(notes=[*notes, *drawing.notes]))
-    line = [cell for cell in own if cell.column == own[0].column]
-    first = [x for x in own if x.column == evidence.focus.column] or line
-    low = first[0]
-    high = first[-1]
+    drawing = drawing._replace(notes=[*notes, *captions.warnings(gaps), *drawing.notes])
+    line = [cell for cell in lineup.own_cells if cell.column == own[0].column]
     document.say(
-        figure,
-        f" follows ACC as more samples lose a view. On {low.column}, that of {evidence.name} goes "
-        f"from {low.mean('acc'):.1f} at rate {low.rate:g} to {high.mean('acc'):.1f} at rate "
-        f"{high.rate:g}.",
+        document.figure("rates", drawing),
+        captions.sentences(" follows ACC as more samples lose a view.", *findings.rate_trend(line)),
     )
 
 
 def _completeness(document: Document, evidence: Evidence) -> None:
-    columns = evidence.rates.cells.columns[:MOST_PANELS]
-    measured = evidence.at_focus_rate.where(
-        lambda cell: cell.column in columns and all(cell.scores(x) for x in _HALVES)
-    )
-    own = [cell for cell in measured if cell.row == evidence.main.own]
+    """Add the figure of ACC on the complete samples against that on the incomplete ones."""
+    panels = evidence.rates.cells.columns
+    on_panels = evidence.at_focus_rate.where(lambda cell: cell.column in panels)
+    lineup = Lineup(on_panels, evidence.main.field)
+    usable = [cell for cell in on_panels if all(map(cell.scores, findings.HALVES))]
+    own = [cell for cell in usable if cell.row == lineup.own]
     if not own:
         document.left_out["completeness"] = "it needs both complete and incomplete samples"
         return
-    cells, notes = _only_some(measured, evidence, "their stored runs lack these measures")
-    in_order = (cell for row in cells.rows for cell in cells if cell.row == row)
-    points = pd.DataFrame(plots.point(cell, _HALVES) for cell in in_order)
+    cells, notes = _drawn(lineup, usable)
+    points = pd.DataFrame(plots.point(cell, findings.HALVES) for cell in cells)
     caption = Caption(
         f"ACC on the incomplete samples against ACC on the complete ones, at rate {own[0].block}",
         "Both use the one matching of all samples. A method on the grey line loses nothing by a "
@@ -168,19 +235,15 @@ def _completeness(document: Document, evidence: Evidence) -> None:
         caption,
         points,
         lambda: figures.comparison.completeness_figure(points, cells.columns),
-        [*notes, *captions.warnings(cells, _HALVES)],
+        [*notes, *captions.warnings(cells, findings.HALVES)],
         is_wide=len(cells.columns) > 1,
     )
-    complete, incomplete = (mean_of(cell.mean(half) for cell in own) for half in _HALVES)
-    document.say(
-        document.figure("completeness", drawing),
-        f" scores the two kinds of sample apart. On {in_words(x.column for x in own)}, "
-        f"{evidence.name} has a mean ACC of {complete:.1f} on the complete samples, and of "
-        f"{incomplete:.1f} on those that lack a view.",
-    )
+    figure = document.figure("completeness", drawing)
+    document.say(figure, " scores the two kinds of sample apart. ", findings.halves(own))
 
 
 def add_missing_views(document: Document, evidence: Evidence) -> None:
+    """Add the subsection on what missing views cost."""
     with document.under("Missing views"):
-        _rates(document, evidence)
+        _rates(document, evidence.rates)
         _completeness(document, evidence)

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from imvc.bench.analysis.notes import Note
+from imvc.bench.analysis.notes import Kind, Note, detail, grouped, in_words
 from imvc.bench.render.drawing import Drawing
 from imvc.bench.render.formats import latex, markdown
-from imvc.bench.render.formats.footnotes import for_print
 from imvc.bench.render.formats.latex_text import escape
 from imvc.bench.render.formats.page_layout import WIDE_TEXT_WIDTH, lay_out
+from imvc.bench.render.marks import Footnotes
 from imvc.bench.render.report import Report
 from imvc.bench.render.table import Table
 
@@ -39,15 +40,67 @@ class Paragraph(NamedTuple):
 
 
 @dataclass
+class _PlacedNotes:
+    """Where each note stands. Serious ones and the keys to marks stay with their first table."""
+
+    tables: dict[str, Table] = field(default_factory=dict)
+    """With only the notes that are printed under them."""
+    _printed: set[Note] = field(default_factory=set)
+    _in_appendix: dict[tuple[str, str], list[Float]] = field(default_factory=dict)
+    """By mark and text: the tables and figures that a note is about."""
+
+    def add_table(self, block: Float, table: Table) -> None:
+        """Divide a table's notes."""
+        footnotes = {}
+        notes = []
+        has_earlier_marks = False
+        has_appendix_notes = False
+        unmarked = [("", note) for note in dict.fromkeys(table.notes)]
+        used = table.marks()
+        for mark, note in [*(x for x in table.footnotes.items() if x[0] in used), *unmarked]:
+            is_key = note.kind is Kind.TEST or (mark and note.kind is not Kind.REMARK)
+            if not note.kind.is_serious and not is_key:
+                self._in_appendix.setdefault((mark, note.text), []).append(block)
+                has_appendix_notes = True
+            elif not mark:
+                notes.append(note)
+            elif note in self._printed:
+                has_earlier_marks = True
+            else:
+                footnotes[mark] = note
+                self._printed.add(note)
+        if has_earlier_marks:
+            notes.append(detail("A mark means the same as in the earlier tables."))
+        if has_appendix_notes:
+            notes.append(detail("The appendix has further notes."))
+        self.tables[block.name] = replace(table, footnotes=footnotes, notes=notes)
+
+    def add_figure(self, block: Float, notes: Sequence[Note]) -> None:
+        """Take a figure's notes, but for the serious ones."""
+        for note in dict.fromkeys(notes):
+            if not note.kind.is_serious:
+                self._in_appendix.setdefault(("", note.text), []).append(block)
+
+    def by_floats(self) -> dict[tuple[Float, ...], list[tuple[str, str]]]:
+        """Return the appendix's notes, under the tables and figures that they are about."""
+        return grouped(self._in_appendix, lambda note: tuple(self._in_appendix[note]))
+
+
+@dataclass
 class Document:
+    """The section and its appendix, to which each part of the paper adds."""
+
     report: Report
     command: str
     blocks: list[Heading | Paragraph | Float] = field(default_factory=list)
+    appendix: list[Float] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     """Part → why the method cannot give it."""
     _drawings: dict[str, Drawing] = field(default_factory=dict)
+    _footnotes: Footnotes = field(default_factory=Footnotes)
 
     def heading(self, text: str) -> None:
+        """Start a subsection."""
         self.blocks.append(Heading(text))
 
     @contextmanager
@@ -59,74 +112,83 @@ class Document:
             self.blocks.insert(start, Heading(heading))
 
     def say(self, *pieces: Piece, lead: str = "") -> None:
+        """Add a paragraph, which opens with `lead` in bold."""
         self.blocks.append(Paragraph(pieces, lead))
 
-    def table(self, name: str, table: Table) -> Float:
-        self.report.add_table(name, table, self.command)
-        self.blocks.append(added := Float("Table", name))
+    def table(self, name: str, table: Table, in_appendix: bool = False) -> Float:
+        """Add a table, also as files of its own, and return what refers to it."""
+        self.report.add_table(name, self._with_shared_letters(table), self.command)
+        added = Float("Table", name)
+        if in_appendix:
+            self.appendix.append(added)
+        else:
+            self.blocks.append(added)
         return added
 
     def figure(self, name: str, drawing: Drawing) -> Float:
+        """Add a figure, also as files of its own, and return what refers to it."""
         self.report.add_figure(name, drawing, self.command)
         self._drawings[name] = drawing
-        self.blocks.append(added := Float("Figure", name))
+        added = Float("Figure", name)
+        self.blocks.append(added)
         return added
 
-    def _printed(self, name: str) -> Table:
-        return for_print(self.report.tables[name].table)[0]
+    def _with_shared_letters(self, table: Table) -> Table:
+        """Return a table in which each letter means what it means in the paper's others."""
+        used = table.marks()
+        new = {
+            mark: self._footnotes.mark(note) if mark.isalpha() else mark
+            for mark, note in table.footnotes.items()
+            if mark in used
+        }
+
+        def renamed(marks: Sequence[str]) -> tuple[str, ...]:
+            return tuple(new[mark] for mark in marks)
+
+        lines = []
+        for line in table.lines:
+            values = [value._replace(marks=renamed(value.marks)) for value in line.values]
+            lines.append(line._replace(values=values, marks=renamed(line.marks)))
+        footnotes = {new[mark]: table.footnotes[mark] for mark in new}
+        return replace(table, lines=lines, footnotes=footnotes)
+
+    @property
+    def _floats(self) -> list[Float]:
+        """In the order of their numbers."""
+        return [block for block in (*self.blocks, *self.appendix) if isinstance(block, Float)]
+
+    @cached_property
+    def _placed_notes(self) -> _PlacedNotes:
+        """Each note once: under the first table that needs it, or else in the appendix."""
+        placed = _PlacedNotes()
+        for block in self._floats:
+            if block.kind == "Table":
+                placed.add_table(block, self.report.tables[block.name].table)
+            else:
+                placed.add_figure(block, self._drawings[block.name].notes)
+        return placed
 
     def _under_figure(self, name: str) -> list[str]:
+        """Return the notes that a reader must see beside a figure."""
         notes = dict.fromkeys(self._drawings[name].notes)
         return [note.text for note in notes if note.kind.is_serious]
 
-    def notes(self) -> list[tuple[Float, list[tuple[str, str]]]]:
-        """Return the notes that are not printed with their table or figure, each text once."""
-        found = []
-        said: set[str] = set()
-        for block in (block for block in self.blocks if isinstance(block, Float)):
-            if block.kind == "Table":
-                printed, apart = for_print(self.report.tables[block.name].table)
-                said |= {text for _, text in printed.all_notes()}
-            else:
-                own: Sequence[Note] = self._drawings[block.name].notes
-                apart = [("", note.text) for note in own if not note.kind.is_serious]
-            if new := [(marks, text) for marks, text in apart if marks or text not in said]:
-                found.append((block, new))
-                said |= {text for _, text in new}
-        return found
-
-    def to_latex(self) -> str:
-        def piece(each: Piece) -> str:
-            if isinstance(each, Cite):
-                return rf"~\cite{{{each.key}}}" if each.key else ""
-            if isinstance(each, Float):
-                return rf"{each.kind}~\ref{{{latex.label_of(*each)}}}"
-            return escape(each)
-
-        parts = [
-            r"% Needs \usepackage{booktabs,amssymb,graphicx}",
-            r"\section{Experiments}\suppressfloats[t]",
-        ]
-        for block in self.blocks:
-            if isinstance(block, Heading):
-                parts.append(rf"\subsection{{{escape(block.text)}}}")
-            elif isinstance(block, Paragraph):
-                lead = rf"\paragraph{{{escape(block.lead)}.}} " if block.lead else ""
-                parts.append(lead + "".join(map(piece, block.pieces)))
-            elif block.kind == "Table":
-                parts.append(self._table_to_latex(block.name))
-            else:
-                drawing = self._drawings[block.name]
-                notes = self._under_figure(block.name)
-                caption = str(drawing.caption)
-                parts.append(
-                    latex.figure_to_latex(block.name, caption, notes, drawing.is_wide, ".")
-                )
-        return "\n\n".join(part.rstrip() for part in parts) + "\n"
+    def _block_to_latex(self, block: Heading | Paragraph | Float) -> str:
+        """Write one heading, paragraph, table or figure."""
+        if isinstance(block, Heading):
+            return rf"\subsection{{{escape(block.text)}}}"
+        if isinstance(block, Paragraph):
+            lead = rf"\paragraph{{{escape(block.lead)}.}} " if block.lead else ""
+            return lead + "".join(map(_piece_to_latex, block.pieces))
+        if block.kind == "Table":
+            return self._table_to_latex(block.name)
+        drawing = self._drawings[block.name]
+        notes = self._under_figure(block.name)
+        return latex.figure_to_latex(block.name, str(drawing.caption), notes, drawing.is_wide, ".")
 
     def _table_to_latex(self, name: str) -> str:
-        """A table that a narrow template must split stays whole in a wide one."""
-        table = self._printed(name)
+        """Write a table. One that a narrow template must split stays whole in a wide one."""
+        table = self._placed_notes.tables[name]
         narrow = lay_out(table)
         wide = lay_out(table, WIDE_TEXT_WIDTH)
         if len(wide.parts) == len(narrow.parts):
@@ -134,37 +196,71 @@ class Document:
         first, second = (latex.to_latex(table, name, layout) for layout in (narrow, wide))
         return f"\\ifdim\\textwidth<{WIDE_TEXT_WIDTH}pt\n{first}\\else\n{second}\\fi"
 
+    def to_latex(self) -> str:
+        """Write the section."""
+        start = [
+            r"% Needs \usepackage{booktabs,amssymb,graphicx}",
+            r"\section{Experiments}\suppressfloats[t]",
+        ]
+        return _joined([*start, *map(self._block_to_latex, self.blocks)])
+
+    def appendix_to_latex(self) -> str:
+        """Write the appendix: its tables, and the notes to all tables and figures."""
+        start = [r"\section{Further results and notes}", r"{\footnotesize\input{notes}\par}"]
+        return _joined([*start, *map(self._block_to_latex, self.appendix)])
+
     def notes_to_latex(self) -> str:
-        notes = [latex.notes_to_latex(own, *block) for block, own in self.notes()]
-        return "\n".join([r"\section*{Notes}", *notes]) if notes else ""
+        """Write the notes that stand under no table or figure."""
+        paragraphs = []
+        for floats, notes in self._placed_notes.by_floats().items():
+            heading = in_words(map(_piece_to_latex, floats))
+            texts = " ".join(latex.note_texts(notes))
+            paragraphs.append(rf"\paragraph{{Notes to {heading}.}} {texts}")
+        return _joined(paragraphs)
+
+    def _number(self, block: Float) -> str:
+        """Return a table's or figure's name in Markdown, as in `Table 2`."""
+        same_kind = [each for each in self._floats if each.kind == block.kind]
+        return f"{block.kind} {same_kind.index(block) + 1}"
+
+    def _piece_to_markdown(self, piece: Piece) -> str:
+        """Write one piece of a paragraph."""
+        if isinstance(piece, Cite):
+            return f" [@{piece.key}]" if piece.key else ""
+        return self._number(piece) if isinstance(piece, Float) else markdown.escape_inline(piece)
+
+    def _block_to_markdown(self, block: Heading | Paragraph | Float) -> str:
+        """Write one heading, paragraph, table or figure."""
+        if isinstance(block, Heading):
+            return f"## {markdown.escape(block.text)}"
+        if isinstance(block, Paragraph):
+            lead = f"**{markdown.escape(block.lead)}.** " if block.lead else ""
+            return lead + "".join(map(self._piece_to_markdown, block.pieces))
+        number = self._number(block)
+        if block.kind == "Table":
+            table = self._placed_notes.tables[block.name]
+            return f"**{number}.** {markdown.to_markdown(table, lay_out(table).parts)}"
+        words = " ".join([str(self._drawings[block.name].caption), *self._under_figure(block.name)])
+        return f"![{number}]({block.name}.png)\n\n**{number}.** {markdown.escape(words)}"
 
     def to_markdown(self) -> str:
-        floats = [block for block in self.blocks if isinstance(block, Float)]
+        """Write the section and its appendix."""
+        blocks = [*self.blocks, Heading("Appendix"), *self.appendix]
+        parts = ["# Experiments", *map(self._block_to_markdown, blocks)]
+        for floats, notes in self._placed_notes.by_floats().items():
+            parts.append(markdown.notes_to_markdown(notes, in_words(map(self._number, floats))))
+        return _joined(parts)
 
-        def number(block: Float) -> str:
-            return f"{block.kind} {[x for x in floats if x.kind == block.kind].index(block) + 1}"
 
-        def piece(each: Piece) -> str:
-            if isinstance(each, Cite):
-                return f" [@{each.key}]" if each.key else ""
-            return number(each) if isinstance(each, Float) else markdown.escape_inline(each)
+def _piece_to_latex(piece: Piece) -> str:
+    """Write one piece of a paragraph."""
+    if isinstance(piece, Cite):
+        return rf"~\cite{{{piece.key}}}" if piece.key else ""
+    if isinstance(piece, Float):
+        return rf"{piece.kind}~\ref{{{latex.label_of(*piece)}}}"
+    return escape(piece)
 
-        parts = ["# Experiments"]
-        for block in self.blocks:
-            if isinstance(block, Heading):
-                parts.append(f"## {markdown.escape(block.text)}")
-            elif isinstance(block, Paragraph):
-                lead = f"**{markdown.escape(block.lead)}.** " if block.lead else ""
-                parts.append(lead + "".join(map(piece, block.pieces)))
-            elif block.kind == "Table":
-                table = self._printed(block.name)
-                parts.append(
-                    f"**{number(block)}.** {markdown.to_markdown(table, lay_out(table).parts)}"
-                )
-            else:
-                words = [str(self._drawings[block.name].caption), *self._under_figure(block.name)]
-                parts.append(f"![{number(block)}]({block.name}.png)")
-                parts.append(f"**{number(block)}.** {markdown.escape(' '.join(words))}")
-        notes = [markdown.notes_to_markdown(own, number(block)) for block, own in self.notes()]
-        parts += ["## Notes", *notes] if notes else []
-        return "\n\n".join(part.rstrip() for part in parts) + "\n"
+
+def _joined(parts: Sequence[str]) -> str:
+    """Return the parts as the paragraphs of one file."""
+    return "\n\n".join(part.rstrip() for part in parts) + "\n"

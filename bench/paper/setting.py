@@ -1,19 +1,24 @@
 """The first part of the section: the datasets, the protocol and the implementation details."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
+from imvc.bench.analysis.cells import Cells
 from imvc.bench.analysis.citations import SOFTWARE, entry_key, entry_of
 from imvc.bench.analysis.notes import counted, grouped, in_words, listing
 from imvc.bench.paper.document import Cite, Document, Piece
 from imvc.bench.paper.evidence import Evidence
+from imvc.bench.paper.field import RULE
 from imvc.bench.plan.selection import METRIC_NAMES, PEAK
+from imvc.bench.plan.study import Study
 from imvc.bench.plan.values import format_value
 from imvc.bench.render import captions
 from imvc.bench.render.parameter_names import parameter_name
 from imvc.bench.render.table import Caption, Table, plain_table
 from imvc.datasets.catalogue import CATALOGUE
+from imvc.datasets.dataset import Dataset
+from imvc.datasets.loading import load_dataset
 from imvc.datasets.masks import MEANINGS
 
 _MEASURES = {
@@ -31,25 +36,45 @@ def _cited(names: Iterable[tuple[str, str]]) -> Iterator[Piece]:
     yield from (last, Cite(last_key))
 
 
-def _dataset_table(evidence: Evidence) -> Table:
-    runs = {cell.column: cell.first for cell in evidence.main.own_cells}
-    data = pd.DataFrame(
-        {
-            "Dataset": column,
-            "Domain": CATALOGUE[run.dataset].domain if run.dataset in CATALOGUE else None,
-            "Samples": run.n_samples,
-            "Classes": run.n_classes,
-            "Features": " / ".join(map(str, run.view_dims)),
-        }
-        for column, run in runs.items()
+def _view_count(dataset: Dataset, study: Study) -> int:
+    """Return how many views a dataset's file has, whether or not all are used."""
+    reference = dataset.origin.get("datasets")
+    if reference is None:
+        return len(CATALOGUE[dataset.name].widths)
+    return load_dataset(reference, views="all", **study.loading()).n_views
+
+
+def _dataset_table(evidence: Evidence, datasets: Sequence[Dataset]) -> Table:
+    """Return each dataset's size, and which of its views were used."""
+    totals = {each.content_hash: _view_count(each, evidence.study) for each in datasets}
+    records = []
+    for column, (cell, *_) in grouped(evidence.main.own_cells, lambda cell: cell.column).items():
+        run = cell.first
+        total = totals[run.experiment.data_hash]
+        numbers = ", ".join(str(view + 1) for view in run.views)
+        records.append(
+            {
+                "Dataset": column,
+                "Domain": CATALOGUE[run.dataset].domain if run.dataset in CATALOGUE else None,
+                "N": run.n_samples,
+                "K": run.n_classes,
+                "Views": f"all {total}" if len(run.views) == total else f"{numbers} of {total}",
+                "Features": " / ".join(map(str, run.view_dims)),
+            }
+        )
+    caption = Caption(
+        "The datasets",
+        "Each has N samples in K classes. Views are numbered from 1, and features are counted in "
+        "each that is used.",
     )
-    return plain_table(Caption("The datasets", "Features are counted in each view."), data, 1)
+    return plain_table(caption, pd.DataFrame(records), 1)
 
 
-def _datasets(document: Document, evidence: Evidence) -> None:
+def _datasets(document: Document, evidence: Evidence, datasets: Sequence[Dataset]) -> None:
+    """Add the datasets, their preparation and the masks."""
     own = evidence.main.own_cells
     keys = {cell.column: entry_key(entry_of(cell.first.dataset)) for cell in own}
-    table = document.table("datasets", _dataset_table(evidence))
+    table = document.table("datasets", _dataset_table(evidence, datasets))
     masks = dict.fromkeys(cell.first.experiment.mask for cell in own)
     meaning = f" The missing rate is {in_words(MEANINGS[mask] for mask in masks)}."
     prepared = (note.text for note in captions.preparation_notes(own))
@@ -66,74 +91,95 @@ def _datasets(document: Document, evidence: Evidence) -> None:
     )
 
 
-def _rivals(document: Document, evidence: Evidence) -> None:
+def _rivals(document: Document, evidence: Evidence, has_board: bool) -> None:
+    """Add the rivals, where their results come from, and the measures."""
     main = evidence.main
-    rivals = {row.name: row.cite for row in main.cells.rows if row != main.own}
+    rivals = {row.name: row.cite for row in main.cells.rows[:-1]}
     pieces: list[Piece] = []
     if rivals:
         pieces += ["We compare with ", *_cited(rivals.items()), ". "]
         shipped = dict.fromkeys(
-            x.first.title for x in main.cells if any(run.is_shipped for run in x.runs)
+            cell.first.title for cell in main.cells if any(run.is_shipped for run in cell.runs)
         )
         if shipped:
-            whose = "Their" if len(shipped) == len(rivals) else f"The {in_words(shipped)}"
-            pieces.append(f"{whose} results are from {captions.board_version()}. ")
-    if main.absent:
-        pieces.append(f"Left out, since they have no run on this data: {in_words(main.absent)}. ")
+            whose = "Their results"
+            if len(shipped) < len(rivals):
+                whose = f"The results of {in_words(shipped)}"
+            pieces.append(f"{whose} are from {captions.board_version()}. ")
+        if shipped and has_board:
+            pieces.append(f"Its methods are chosen by a rule fixed beforehand: {RULE}. ")
+    present = {row.method for row in main.cells.rows}
+    if absent := [title for method, title in main.field.items() if method not in present]:
+        pieces.append(f"Left out, since they have no run on this data: {in_words(absent)}. ")
     names = [(METRIC_NAMES[metric], _MEASURES.get(metric)) for metric in evidence.study.metrics]
     measures = in_words(f"{words} ({name})" if words else name for name, words in names)
     pieces += ["All runs and scores are by imvc-bench", Cite(entry_key(entry_of(SOFTWARE))), ". "]
     document.say(*pieces, f"We report {measures}.", lead="Methods and measures")
 
 
-def _settings(method: str, values: Iterable[tuple[str, object]]) -> str:
-    told = (pair for pair in values if pair != ("matmul_precision", "float32"))
-    return listing(f"{parameter_name(method, key)} = {format_value(value)}" for key, value in told)
-
-
-def _details(document: Document, evidence: Evidence) -> None:
-    own = evidence.at_focus_rate.where(lambda cell: cell.row == evidence.main.own)
-    method = evidence.main.own.method
-    params = {cell.column: cell.first.params for cell in own}
-    first = evidence.focus.first.params
-    shared = {k: x for k, x in first.items() if all(each.get(k) == x for each in params.values())}
-    texts = []
-    if (search := evidence.focus.search) and search.is_final:
+def _protocol(evidence: Evidence) -> list[str]:
+    """Say how the settings and the checkpoint were chosen."""
+    own = evidence.main.own_cells
+    sentences = []
+    searches = [cell.search for cell in own if cell.search and cell.search.is_final]
+    if searches:
+        search = searches[0]
         length = f" at {search.fraction:.0%} of the epochs" if search.fraction < 1 else ""
-        texts.append(
+        sentences.append(
             f"On each dataset and rate, {len(search.trials)} trials{length} choose the settings of "
             f"{evidence.name}. They are compared by agreement, the mutual information between the "
             "clusters of neighbouring samples, which reads no labels."
         )
     if any(run.epochs for run in own.runs):
-        where = (
-            "at its checkpoint of highest agreement"
-            if texts and own.rule is PEAK
-            else own.rule.caption
-        )
-        texts.append(f"Each run is scored {where}.")
-    if shared:
-        where = " on every dataset" if len(params) > 1 else ""
-        texts.append(f"The settings{where} are {_settings(method, shared.items())}.")
-    by_settings = grouped(
-        params, lambda x: _settings(method, (p for p in params[x].items() if p[0] not in shared))
-    )
-    parts = [f"on {in_words(columns)}, {words}" for words, columns in by_settings.items() if words]
-    if parts:
-        texts.append(f"The other settings at rate {evidence.focus.rate:g} are: {'; '.join(parts)}.")
+        is_explained = searches and own.rule is PEAK
+        where = "at its checkpoint of highest agreement" if is_explained else own.rule.caption
+        sentences.append(f"Each run is scored {where}.")
+    return sentences
+
+
+def _settings(document: Document, own: Cells) -> list[Piece]:
+    """Give the settings that all cells share, and add a table of the others to the appendix."""
+    method = own.rows[0].method
+    first = own.cells[0].first.params
+    varying = [key for key in first if any(x.first.params.get(key) != first[key] for x in own)]
+    shared = [
+        f"{parameter_name(method, key)} = {format_value(value)}"
+        for key, value in first.items()
+        if key not in varying and (key, value) != ("matmul_precision", "float32")
+    ]
+    pieces: list[Piece] = [f" Every run has {listing(shared)}."] if shared else []
+    if not varying:
+        return pieces
+    records = []
+    for cell in own:
+        values = {parameter_name(method, x): format_value(cell.first.params[x]) for x in varying}
+        records.append({"Dataset": cell.column, "Rate": cell.block, **values})
+    caption = Caption(f"The settings of {own.rows[0].name} that differ between datasets or rates")
+    table = plain_table(caption, pd.DataFrame(records), 2)
+    return [*pieces, " ", document.table("settings", table, in_appendix=True), " has the others."]
+
+
+def _machines(evidence: Evidence) -> str:
+    """Say on what, and with which software, the method ran."""
     machines = dict.fromkeys(
         f"{run.machine.hardware} ({counted(run.machine.threads or 1, 'thread')})"
-        for run in own.runs
+        for run in evidence.main.own_cells.runs
     )
-    versions = evidence.focus.first.versions
-    used = ["python", "torch" if evidence.focus.first.n_parameters else "scikit-learn"]
-    software = in_words(f"{name.replace('python', 'Python')} {versions.get(name)}" for name in used)
-    texts.append(f"{evidence.name} ran on {in_words(machines)}, with {software}.")
-    document.say(" ".join(texts), lead="Implementation details")
+    run = evidence.focus.first
+    library = "torch" if run.n_parameters else "scikit-learn"
+    software = f"Python {run.versions.get('python')} and {library} {run.versions.get(library)}"
+    return f"{evidence.name} ran on {in_words(machines)}, with {software}."
 
 
-def add_setup(document: Document, evidence: Evidence) -> None:
+def add_setup(
+    document: Document, evidence: Evidence, datasets: Sequence[Dataset], has_board: bool
+) -> None:
+    """Add the subsection on the datasets, the rivals and the implementation."""
     document.heading("Setup")
-    _datasets(document, evidence)
-    _rivals(document, evidence)
-    _details(document, evidence)
+    _datasets(document, evidence, datasets)
+    _rivals(document, evidence, has_board)
+    document.say(
+        captions.sentences(*_protocol(evidence), _machines(evidence)),
+        *_settings(document, evidence.main.own_cells),
+        lead="Implementation details",
+    )

@@ -1,25 +1,28 @@
 """From a request to the folder: make each study's runs, then write the section."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import pandas as pd
 
 from imvc.bench.analysis.citations import SOFTWARE, bibliography
 from imvc.bench.paper import studies
+from imvc.bench.paper.anonymity import ShortNames
 from imvc.bench.paper.close_ups import add_close_ups
 from imvc.bench.paper.comparing import add_comparison, add_missing_views
 from imvc.bench.paper.document import Document
-from imvc.bench.paper.evidence import gather
-from imvc.bench.paper.reproducing import FOLDER, write_reproduction
+from imvc.bench.paper.evidence import edited_meanwhile, gather
+from imvc.bench.paper.field import choose_field
+from imvc.bench.paper.reproducing import FOLDER, Reproduction
 from imvc.bench.paper.request import PaperRequest
 from imvc.bench.paper.setting import add_setup
 from imvc.bench.plan.commands import study_command
 from imvc.bench.plan.planner import Plan
 from imvc.bench.plan.search import Search
 from imvc.bench.plan.study import Study
-from imvc.bench.render.output import OutputFolder
+from imvc.bench.plugins.sources import source_hash
+from imvc.bench.render.output import SubmissionFolder
 from imvc.bench.render.report import Report, Written
 from imvc.bench.run.dry_run import listed_runs
 from imvc.bench.run.making import make_study, plan_for_store
@@ -29,7 +32,10 @@ from imvc.bench.store.studies import StudyRecord
 
 log = logging.getLogger("imvc")
 _COMMAND = f"bench paper --config {FOLDER}/paper.toml"
-_TABLES = ("datasets", "table1", "table1_tests", "ranking", "ablation", "cost", "sensitivity*")
+_TABLES = (
+    *("datasets", "settings", "table1", "table1_tests", "all_scores", "ranking"),
+    *("holdout", "holdout_tests", "ablation", "cost", "sensitivity*"),
+)
 _MAIN = r"""\documentclass[{columns}]{{article}}
 \usepackage[margin=0.75in]{{geometry}}
 \usepackage{{booktabs,amssymb,graphicx}}
@@ -41,85 +47,125 @@ _MAIN = r"""\documentclass[{columns}]{{article}}
 \begin{{document}}
 \input{{experiments}}
 \clearpage % or the last floats land among the references
-\footnotesize
-\input{{notes}}
-\bibliographystyle{{abbrv}}
-\bibliography{{references}}
+\label{{after:experiments}}
+{{\footnotesize\bibliographystyle{{abbrv}}\bibliography{{references}}}}
+\clearpage\appendix
+\input{{appendix}}
 \end{{document}}
 """
 
 
-def _close_ups(request: PaperRequest, main: Plan, searches: Sequence[Search]) -> studies.Studies:
-    """They vary the settings that won on the first dataset; until some have, the first trial's."""
-    rate = studies.focus_rate(request.study)
-    specs = [main.specs[x.filled_by(searches) or x.candidates[0]][0] for x in main.slots]
-    first = [spec for spec in specs if spec.dataset == specs[0].dataset]
-    settings = min(first, key=lambda spec: abs(spec.rate - rate)).settings
-    return studies.close_ups(request, settings.method.contract, settings.params)
+class _Stages:
+    """The paper's studies, each with its plan. Planning refuses all bad input."""
+
+    def __init__(self, request: PaperRequest) -> None:
+        self._request = request
+        self._remarks: set[str] = set()
+        self.studies: dict[str, Study] = {}
+        self.plans: dict[str, Plan] = {}
+        self._add("main", request.study)
+        self.field = choose_field(request, self.plans["main"])
+        for name, study in studies.comparisons(request, self.field).items():
+            if name not in self.studies:
+                self._add(name, study)
+        self._compared = list(self.studies)
+        self.left_out: dict[str, str] = {}
+
+    def _add(self, name: str, study: Study) -> None:
+        """Plan one study."""
+        self.studies[name] = study
+        self.plans[name] = plan_for_store(study, self._remarks)
+
+    def plan_close_ups(self, searches: Sequence[Search]) -> None:
+        """Plan the ablation and the sweep around the winners of the main table's searches."""
+        for name in self.studies.keys() - self._compared:
+            del self.studies[name], self.plans[name]
+        wanted, self.left_out = studies.close_ups(self._request, self.plans["main"], searches)
+        for name, study in wanted.items():
+            self._add(name, study)
+
+    def make(self) -> tuple[dict[str, StudyRecord], int]:
+        """Make every study's runs. Return their records, and how many runs failed."""
+        records: dict[str, StudyRecord] = {}
+        failures = 0
+        for name, words in studies.STAGES.items():
+            if name not in self.studies:
+                continue
+            study = self.studies[name]
+            log.info("Stage %d of %d: %s.", len(records) + 1, len(self.studies), words)
+            command = study_command(study, study.datasets)
+            records[name], failed = make_study(study, self.plans[name], command, is_brief=True)
+            failures += failed
+            _refuse_edits(self.plans.values())
+            if name == "main":
+                self.plan_close_ups(records[name].searches)
+        return records, failures
+
+
+def _refuse_edits(plans: Iterable[Plan]) -> None:
+    """Stop if a plugin's code is no longer that which was planned."""
+    for plan in plans:
+        for method in plan.methods:
+            now = None
+            with suppress(OSError):
+                now = source_hash(method.sources)
+            if method.file and method.source_hash and now != method.source_hash:
+                raise edited_meanwhile(f"The code of {method.name} was edited")
 
 
 def list_paper(request: PaperRequest) -> pd.DataFrame:
     """Return every trial and run of the paper once, as `list_runs` does for one study."""
     store = Store(request.study.results)
-    plan = partial(plan_for_store, said=set())
-    rounds = {name: Rounds(x, plan(x), store) for name, x in studies.comparisons(request).items()}
-    searches = rounds["main"].outlook().searches
-    for name, study in _close_ups(request, rounds["main"].plan, searches).wanted.items():
-        rounds[name] = Rounds(study, plan(study), store)
-    return listed_runs(*rounds.values())
+    stages = _Stages(request)
+    stages.plan_close_ups(Rounds(request.study, stages.plans["main"], store).outlook().searches)
+    rounds = [Rounds(study, stages.plans[name], store) for name, study in stages.studies.items()]
+    return listed_runs(*rounds)
 
 
 def write_paper(request: PaperRequest) -> Written:
-    records: dict[str, StudyRecord] = {}
-    failures = 0
-
-    def make(wanted: Mapping[str, Study], plans: Mapping[str, Plan]) -> None:
-        nonlocal failures
-        for name, study in wanted.items():
-            command = study_command(study, study.datasets)
-            records[name], failed = make_study(study, plans[name], command)
-            failures += failed
-
-    plan = partial(plan_for_store, said=set())
-    compared = studies.comparisons(request)
-    plans = {name: plan(study) for name, study in compared.items()}
-    inputs = [file for each in plans.values() for file in each.inputs]
-    output = OutputFolder(request.out, "--out", [f"{name}.csv" for name in _TABLES], inputs)
+    """Make the paper's runs, and replace its folder whole."""
+    stages = _Stages(request)
+    main = stages.plans["main"]
+    stages.plan_close_ups(main.searches)  # so that a bad variant or grid is refused at once
+    inputs = [file for plan in stages.plans.values() for file in plan.inputs]
+    output = SubmissionFolder(request.out, "--out", [f"{name}.csv" for name in _TABLES], inputs)
     output.refuse_data_folders(inputs)
-    make(compared, plans)
-    close_ups = _close_ups(request, plans["main"], records["main"].searches)
-    make(close_ups.wanted, {name: plan(study) for name, study in close_ups.wanted.items()})
+    records, failures = stages.make()
 
-    evidence = gather(request.study, records)
-    with Report(output, request.study) as report:
-        document = Document(report, _COMMAND, left_out=dict(close_ups.left_out))
-        add_setup(document, evidence)
-        add_comparison(document, evidence)
+    log.info("Writing the tables, figures and text.")
+    names = ShortNames(request)
+    evidence = gather(request.study, stages.field, records, names)
+    methods = [method for plan in stages.plans.values() for method in plan.methods]
+    reproduction = Reproduction(request, names, methods, evidence.runs)
+    with Report(output, request.study, names_files=False) as report:
+        document = Document(report, _COMMAND, left_out=dict(stages.left_out))
+        add_setup(document, evidence, main.datasets, request.has_board)
+        add_comparison(document, evidence, request.holdout)
         add_missing_views(document, evidence)
-        add_close_ups(document, evidence, plans["main"].datasets[0])
+        add_close_ups(document, evidence, main.datasets[0])
         _write_text(document)
         output.write_text("references.bib", bibliography(evidence.runs, also=[SOFTWARE]))
-        methods = [
-            x for name in ("main", "main_rivals") if name in plans for x in plans[name].methods
-        ]
-        own_runs = evidence.main.own_cells.runs
-        write_reproduction(report, request, compared | close_ups.wanted, methods, own_runs)
+        reproduction.write(report, stages.studies, evidence.main.own_cells.runs)
+        _refuse_edits(stages.plans.values())
         # The folder is one paper, so whatever an earlier one left would contradict it.
-        output.retire(output.current())
+        output.retire(output.current() - output.staged)
     for part, reason in document.left_out.items():
         log.warning("Left out: %s, since %s.", part, reason)
-    log.info(
-        "Wrote %s. Compile it in that folder with: latexmk -pdf main", output.path / "main.tex"
-    )
+    if len(evidence.main.cells.rows) == 1:
+        log.warning("No rival has shipped runs on this data. Train some, as in --rivals graph,nemo")
+    reproduction.say_what_it_holds()
+    main_file = output.path / "main.tex"
+    log.info("Wrote %s. Compile it in that folder with: latexmk -pdf main", main_file)
     return Written(report, failures)
 
 
 def _write_text(document: Document) -> None:
+    """Write the section and its appendix, in LaTeX and in Markdown."""
     report = document.report
     reasons = [f"Left out: {part}, since {why}." for part, why in document.left_out.items()]
-    report.write_latex(
-        "experiments.tex", "".join(f"% {x}\n" for x in reasons) + document.to_latex()
-    )
+    comments = "".join(f"% {reason}\n" for reason in reasons)
+    report.write_latex("experiments.tex", comments + document.to_latex())
+    report.write_latex("appendix.tex", document.appendix_to_latex())
     report.write_latex("notes.tex", document.notes_to_latex())
     report.output.write_text("main.tex", _MAIN.format(columns="twocolumn"))
     report.output.write_text("main_one_column.tex", _MAIN.format(columns="onecolumn"))

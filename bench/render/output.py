@@ -202,13 +202,13 @@ class SubmissionFolder(OutputFolder):
     def __enter__(self) -> Self:
         super().__enter__()
         self._staging = self.path / BOOKKEEPING / "staged"
-        self._staged: set[str] = set()
+        self.staged: set[str] = set()
         shutil.rmtree(self._staging, ignore_errors=True)  # of a command that was killed
         return self
 
     def __exit__(self, *error: object) -> None:
         if error[0] is not None:
-            self._staged.clear()
+            self.staged.clear()
             self._retired.clear()
         # Ctrl-C reaches only the main thread, which then waits here for the other.
         with ThreadPoolExecutor(1) as thread:
@@ -220,12 +220,12 @@ class SubmissionFolder(OutputFolder):
         path = self._staging / name
         path.parent.mkdir(parents=True, exist_ok=True)
         yield path
-        self._staged.add(name)
+        self.staged.add(name)
 
     def _finish(self, is_complete: bool) -> None:
         """Put the staged files in their places, and release the folder."""
         try:
-            for name in sorted(self._staged):
+            for name in sorted(self.staged):
                 with super().writing(name) as path:
                     (self._staging / name).replace(path)
             inside = self.path / MOVED_ASIDE

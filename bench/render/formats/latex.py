@@ -1,7 +1,6 @@
 """Tables, their notes and figures as LaTeX fragments."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from imvc.bench.render.formats.latex_text import escape
 from imvc.bench.render.formats.page_layout import (
@@ -83,7 +82,7 @@ def _tabular(part: Table, size: int, fills_line: bool) -> list[str]:
     for block in part.blocks():
         lines.append(r"\midrule")
         if part.in_blocks:
-            name = escape(f"{part.stub[0]}: {block[0].stub[0]}")
+            name = escape(": ".join(filter(None, [part.stub[0], block[0].stub[0]])))
             lines.append(_line([rf"\multicolumn{{{count}}}{{@{{}}l}}{{\emph{{{name}}}}}"]))
         for row in block:
             if row.is_set_apart:
@@ -97,7 +96,8 @@ def _tabular(part: Table, size: int, fills_line: bool) -> list[str]:
     return [begin, *lines, r"\bottomrule", rf"\end{{{name}}}\par\smallskip"]
 
 
-def _notes(notes: Sequence[tuple[str, str]]) -> list[str]:
+def note_texts(notes: Sequence[tuple[str, str]]) -> list[str]:
+    """Write each note, after its marks."""
     return [
         rf"\textsuperscript{{{escape(marks)}}}\,{escape(text)}" if marks else escape(text)
         for marks, text in notes
@@ -118,7 +118,9 @@ def to_latex(table: Table, label: str, layout: Layout | None = None) -> str:
     fills_line = len(layout.parts) > 1 or layout.widest > _ROOMY
     for page, parts in enumerate(pages):
         caption = f"Continued ({page + 1} of {len(pages)})." if page else _caption(table)
-        notes = replace(table, lines=[row for part in parts for row in part.lines]).all_notes()
+        notes = table.all_notes()
+        if notes and page < len(pages) - 1:
+            notes = [("", "The notes stand at the end of the table.")]
         if page % _MOST_WAITING == _MOST_WAITING - 1:
             lines.append(r"\clearpage")
         same_number = r"\addtocounter{table}{-1}" if page else ""
@@ -135,7 +137,7 @@ def to_latex(table: Table, label: str, layout: Layout | None = None) -> str:
         for part in parts:
             lines += _tabular(part, layout.size, fills_line)
         if notes:
-            lines.append(rf"\parbox{{\linewidth}}{{{_SMALL} {' '.join(_notes(notes))}\par}}")
+            lines.append(rf"\parbox{{\linewidth}}{{{_SMALL} {' '.join(note_texts(notes))}\par}}")
         lines.append(rf"\end{{{environment}}}")
     return "\n".join(lines) + "\n"
 
@@ -147,7 +149,7 @@ def label_of(kind: str, name: str) -> str:
 def notes_to_latex(notes: Sequence[tuple[str, str]], kind: str, label: str) -> str:
     """`kind` is Table or Figure."""
     heading = rf"\paragraph{{Notes to {kind}~\ref{{{label_of(kind, label)}}}.}}"
-    return "\n".join([heading, *_notes(notes)]) + "\n"
+    return "\n".join([heading, *note_texts(notes)]) + "\n"
 
 
 def figure_to_latex(

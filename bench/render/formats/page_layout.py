@@ -153,7 +153,7 @@ def lay_out(table: Table, room: float = TEXT_WIDTH) -> Layout:
         return width_of(part, size) <= room
 
     (whole,) = split(table, lambda _: True)
-    if narrow := [size for size in (9, 8) if width_of(whole, size) <= COLUMN_WIDTH]:
+    if narrow := [size for size in _EM if width_of(whole, size) <= COLUMN_WIDTH]:
         return Layout(narrow[0], [whole])
     layouts = []
     for size in _EM:
