@@ -9,11 +9,11 @@ from imvc.bench.analysis.method_facts import PLUGIN
 from imvc.bench.analysis.notes import Kind, Note, grouped, in_words
 from imvc.bench.analysis.ranking import rank
 from imvc.bench.analysis.significance import Comparison
+from imvc.bench.metrics import METRIC_NAMES
 from imvc.bench.paper import findings
 from imvc.bench.paper.document import Document, Float, Piece
 from imvc.bench.paper.evidence import Evidence, Lineup, facts_of_cell
 from imvc.bench.paper.field import RANDOM
-from imvc.bench.plan.selection import METRIC_NAMES
 from imvc.bench.plan.study import Study
 from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.render import captions, figures, plots

@@ -9,8 +9,9 @@ from imvc.bench.analysis.notes import Kind, Note, counted, grouped, in_words, li
 from imvc.bench.analysis.ranking import Ranking
 from imvc.bench.analysis.significance import Comparison
 from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL, holm
+from imvc.bench.metrics import METRIC_NAMES
 from imvc.bench.paper.evidence import Lineup
-from imvc.bench.plan.selection import LAST, METRIC_NAMES, PEAK
+from imvc.bench.plan.selection import LAST, PEAK
 from imvc.bench.plan.table_options import TableOptions
 from imvc.bench.render.verdict import place_sentences
 

@@ -15,13 +15,14 @@ from imvc.bench.paper.request import BOARD, PaperRequest
 from imvc.bench.paper.studies import ablation_datasets
 from imvc.bench.plan.commands import LOCAL_OPTIONS
 from imvc.bench.plan.study import Row, Study
+from imvc.bench.plugins.references import parse_reference
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.watching import CODE, is_hidden
 from imvc.bench.render.formats.safe_text import to_csv
 from imvc.bench.render.report import Report
 from imvc.bench.store.run import Run
 from imvc.datasets.errors import InputError
-from imvc.datasets.readers.kinds import data_files
+from imvc.datasets.readers.files import data_files
 
 log = logging.getLogger("imvc")
 FOLDER = "reproduce"
@@ -136,9 +137,10 @@ class Reproduction:
         self._copied |= {file: folder / places[file] for file in sorted(code)}
         self._left_out |= {file: folder / places[file] for file in sorted(others)}
         home, reference = method.entry
-        is_module = not reference.endswith(".toml") and ".py:" not in reference
         place = folder / home.relative_to(root).as_posix() / reference
-        self._references[method.reference] = reference if is_module else str(place)
+        self._references[method.reference] = (
+            str(place) if parse_reference(reference).is_path else reference
+        )
 
     def write(self, report: Report, studies: Mapping[str, Study], own_runs: Sequence[Run]) -> None:
         """Write the folder. `own_runs` give the versions of the packages."""

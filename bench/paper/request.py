@@ -8,6 +8,7 @@ from typing import Any
 from imvc.bench.plan.config import read_study
 from imvc.bench.plan.protocol import PROTOCOL
 from imvc.bench.plan.study import Grid, Names, Row, Study
+from imvc.bench.plugins.references import parse_reference
 from imvc.bench.plugins.registry import expand_all
 from imvc.datasets.checked import Checked
 from imvc.datasets.errors import InputError, fold
@@ -71,7 +72,7 @@ def read_request(
     """
     option_flags = {name: flags.pop(name) for name in PaperOptions.model_fields if name in flags}
     asked = read_study(PaperStudy, config, flags) if config else PaperStudy(**flags)
-    if asked.kind != "run":
+    if not asked.traits.compares_methods:
         raise InputError(f'A paper starts from a study of kind "run", and {config} is none.')
     fields = {name: getattr(asked, name) for name in asked.model_fields_set}
     options = _options(fields.pop("paper", PaperOptions()), asked.file, option_flags)
@@ -134,8 +135,8 @@ def _share_out(
     rest = dict(changes)
     rows = []
     for row in rivals:
-        file, _, class_name = row.method.rpartition(":")
-        names = {fold(name) for name in (row.method, class_name, PurePath(file or class_name).stem)}
+        reference = parse_reference(row.method)
+        names = set(map(fold, (row.method, reference.class_name, PurePath(reference.place).stem)))
         theirs = {}
         for key, value in changes.items():
             owner, _, parameter = key.rpartition(".")

@@ -7,18 +7,17 @@ import pandas as pd
 from imvc.bench.analysis.cells import Cells
 from imvc.bench.analysis.citations import SOFTWARE, entry_key, entry_of
 from imvc.bench.analysis.notes import counted, grouped, in_words, listing
+from imvc.bench.metrics import METRIC_NAMES
 from imvc.bench.paper.document import Cite, Document, Piece
 from imvc.bench.paper.evidence import Evidence
 from imvc.bench.paper.field import RULE
-from imvc.bench.plan.selection import METRIC_NAMES, PEAK
-from imvc.bench.plan.study import Study
+from imvc.bench.plan.selection import PEAK
 from imvc.bench.plan.values import format_value
 from imvc.bench.render import captions
 from imvc.bench.render.parameter_names import parameter_name
 from imvc.bench.render.table import Caption, Table, plain_table
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.dataset import Dataset
-from imvc.datasets.loading import load_dataset
 from imvc.datasets.masks import MEANINGS
 
 _MEASURES = {
@@ -36,21 +35,13 @@ def _cited(names: Iterable[tuple[str, str]]) -> Iterator[Piece]:
     yield from (last, Cite(last_key))
 
 
-def _view_count(dataset: Dataset, study: Study) -> int:
-    """Return how many views a dataset's file has, whether or not all are used."""
-    reference = dataset.origin.get("datasets")
-    if reference is None:
-        return len(CATALOGUE[dataset.name].widths)
-    return load_dataset(reference, views="all", **study.loading()).n_views
-
-
 def _dataset_table(evidence: Evidence, datasets: Sequence[Dataset]) -> Table:
     """Return each dataset's size, and which of its views were used."""
-    totals = {each.content_hash: _view_count(each, evidence.study) for each in datasets}
+    unused = {each.content_hash: each.n_unused_views for each in datasets}
     records = []
     for column, (cell, *_) in grouped(evidence.main.own_cells, lambda cell: cell.column).items():
         run = cell.first
-        total = totals[run.experiment.data_hash]
+        total = len(run.views) + unused[run.experiment.data_hash]
         numbers = ", ".join(str(view + 1) for view in run.views)
         records.append(
             {

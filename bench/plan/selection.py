@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from imvc.bench.metrics import ALL_METRICS, METRIC_NAMES as METRIC_NAMES, METRICS as METRICS
+from imvc.bench.metrics import ALL_METRICS
 
 MEASURES = (*ALL_METRICS, "epoch", "clusters_found", "agreement", "gap_ami")
 """What is known of each checkpoint. Only the metrics read the labels."""

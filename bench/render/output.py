@@ -114,12 +114,17 @@ class OutputFolder:
     def _read_manifest(self) -> dict[str, _Written]:
         try:
             listed = json.loads(self._manifest_path.read_bytes())
-            return {name: _Written(**entry) for name, entry in listed.items()}
-        except (OSError, ValueError, TypeError, AttributeError):
+            return {
+                name: _Written(entry["hash"], entry["subject"]) for name, entry in listed.items()
+            }
+        except (OSError, ValueError, TypeError, AttributeError, KeyError):
             return {}  # then no file counts as ours, which is safe
 
     def _write_manifest(self) -> None:
-        listed = {name: entry._asdict() for name, entry in sorted(self._manifest.items())}
+        listed = {
+            name: {"hash": entry.hash, "subject": entry.subject}
+            for name, entry in sorted(self._manifest.items())
+        }
         write_text(self._manifest_path, json.dumps(listed, indent=1) + "\n")
 
     def has_written(self, name: str) -> bool:

@@ -13,6 +13,7 @@ from imvc.bench.paper.evidence import line_up
 from imvc.bench.plan.selection import LAST, PEAK
 from imvc.bench.plan.slots import Slot
 from imvc.bench.plan.study import Study
+from imvc.bench.plan.study_kinds import KINDS
 from imvc.bench.render.tables.comparison import comparisons
 from imvc.bench.store.run import _run
 from imvc.bench.store.schema import RUNS
@@ -208,7 +209,9 @@ def varied(kind, *rows):
         for dataset, own in (scores if isinstance(scores, dict) else {"A": scores}).items()
         for run in runs("mine", own, dataset=dataset, overrides={"variant": place})
     ]
-    study = SimpleNamespace(kind=kind, slots=[slot for slot, _ in rows], names_its_rows=False)
+    study = SimpleNamespace(
+        traits=KINDS[kind], slots=[slot for slot, _ in rows], names_its_rows=False
+    )
     return variants_of(study, entries, PEAK)[0].cells
 
 
