@@ -1,4 +1,4 @@
-"""Files to views: the dataset catalogue, the mask protocols and scaling."""
+"""Load multi-view datasets, and mask, prepare and scale their views."""
 
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError

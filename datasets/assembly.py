@@ -1,4 +1,4 @@
-"""What a reader has found, checked and made into a Dataset."""
+"""Validation of what the readers found, and its conversion to a `Dataset`."""
 
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,11 @@ from imvc.datasets.errors import InputError, fold, match_name
 from imvc.datasets.labels import choose_labels
 from imvc.datasets.memory import check_size
 from imvc.datasets.preparation import MEANINGS, Recipe, choose_kind, log_cpm
-from imvc.datasets.read_options import Reading, TableReadOptions
-from imvc.datasets.readers.found import Found
+from imvc.datasets.read_options import DatasetReadOptions, TableReadOptions
 from imvc.datasets.readers.leaks import counting_columns, recoding_columns, suspect_columns
-from imvc.datasets.readers.names import some
-from imvc.datasets.readers.tables import FLATTENED, narrowed
+from imvc.datasets.readers.names import list_briefly
+from imvc.datasets.readers.raw_dataset import RawDataset
+from imvc.datasets.readers.tables import FLATTENED, to_float32
 from imvc.datasets.readers.variables import zero_rows
 from imvc.datasets.scaling import FITTED, Scaler
 from imvc.datasets.sparse import Matrix, SparseView, present_rows
@@ -23,24 +23,39 @@ from imvc.datasets.sparse import Matrix, SparseView, present_rows
 _BYTES_PER_LINE = 100
 
 
-def assemble(name: str, found: Found, options: Reading) -> Dataset:
+def assemble(name: str, found: RawDataset, options: DatasetReadOptions) -> Dataset:
+    """Choose the labels, drop leaking columns, check the values and build a dataset.
+
+    Parameters
+    ----------
+    name
+        The dataset's name.
+    found
+        What the readers found. Its views are consumed, and its notes are extended.
+    options
+        The options that say how files are read.
+    """
     # Each run takes a copy of its own.
     check_size(Path(name), sum(map(_least_bytes, found.views.values())), options.max_gb, copies=2)
     labels_name, classes, question = choose_labels(found, options)
     views = {key: _checked_view(key, found, classes, options) for key in list(found.views)}
-    kept = [place for place, view in enumerate(views.values()) if view.shape[1]]
+    kept = [position for position, view in enumerate(views.values()) if view.shape[1]]
     if not kept:
         raise InputError(f"{name} has no features left. {' '.join(found.notes)}")
     views = {key: view for key, view in views.items() if view.shape[1]}
     masks = [mask[:, kept] for mask in found.masks]
+
     n_classes = 0 if classes is None else int(classes.max()) + 1
-    recipes = [_recipe(key, view, options.of(key), n_classes, found) for key, view in views.items()]
-    widths = [
-        x.shape[1] for x, how in zip(views.values(), recipes, strict=True) if how.kind != "lsi"
-    ]
-    n_samples = len(next(iter(views.values())))
+    recipes = []
+    dense_bytes = 0
+    for key, view in views.items():
+        recipe = _recipe(key, view, options.of(key), n_classes, found)
+        recipes.append(recipe)
+        if recipe.kind != "lsi":
+            dense_bytes += 4 * len(view) * view.shape[1]
     if any(isinstance(view, SparseView) for view in views.values()):  # a run makes it dense
-        check_size(Path(name), 4 * n_samples * sum(widths), options.max_gb, copies=2)
+        check_size(Path(name), dense_bytes, options.max_gb, copies=2)
+
     if masks and not all(present_rows(view).all() for view in views.values()):
         masks = []
         found.notes.append(
@@ -48,8 +63,8 @@ def assemble(name: str, found: Found, options: Reading) -> Dataset:
         )
     if classes is not None:
         found.notes.append(f"The labels are {labels_name}.")
-    if classes is not None and (count := (classes < 0).sum()):
-        found.notes.append(f"Samples without a label are clustered, and not scored: {count}.")
+        if count := (classes < 0).sum():
+            found.notes.append(f"Samples without a label are clustered, and not scored: {count}.")
     return Dataset(
         name,
         tuple(views.values()),
@@ -69,20 +84,24 @@ def assemble(name: str, found: Found, options: Reading) -> Dataset:
 
 
 def _least_bytes(view: Any) -> int:
-    """Even an empty sparse view needs names for its features, and dense rows once prepared."""
+    """Estimate the least memory that a view needs.
+
+    Even an empty sparse view needs names for its features, and dense rows once prepared.
+    """
     rows, width = map(int, view.shape)
     return 4 * rows * width if isinstance(view, np.ndarray) else _BYTES_PER_LINE * (rows + width)
 
 
-def _held(name: str, found: Found) -> Matrix:
-    """The view in float32, with its absent rows missing."""
-    raw, found.views[name] = found.views[name], None  # each view is held twice only in its turn
+def _take_view(name: str, found: RawDataset) -> Matrix:
+    """Take a view out of `found` as float32, with its absent rows marked as missing."""
+    raw = found.views[name]
+    found.views[name] = None  # so that only one view at a time is held twice
     absent = found.absent.get(name, np.zeros(raw.shape[0], bool))
     if scipy.sparse.issparse(raw):
         raw = SparseView.of(raw, ~absent)
     if isinstance(raw, SparseView) and np.isfinite(raw.values.data).all():
         return raw
-    view, lost = narrowed(np.asarray(raw))
+    view, lost = to_float32(np.asarray(raw))
     view = np.require(view, np.float32, ["C", "W"])
     if lost.any():
         found.notes.append(f"In {name}, {lost.sum()} features {FLATTENED}.")
@@ -90,17 +109,22 @@ def _held(name: str, found: Found) -> Matrix:
     return view
 
 
-def _checked_view(name: str, found: Found, classes: np.ndarray | None, options: Reading) -> Matrix:
-    view = _held(name, found)
+def _checked_view(
+    name: str, found: RawDataset, classes: np.ndarray | None, options: DatasetReadOptions
+) -> Matrix:
+    """Return a view's features, validated, and scaled as its card says."""
+    view = _take_view(name, found)
     if not present_rows(view).any():
         raise InputError(
             f"{name} holds no values. Leave it out, by naming the views with --variables."
         )
-    if not (view := _features_only(name, view, found, classes, options)).shape[1]:
+    view = _features_only(name, view, found, classes, options)
+    if not view.shape[1]:
         return view
-    zeros = (
-        zero_rows(view.values) & view.present if isinstance(view, SparseView) else zero_rows(view)
-    )
+    if isinstance(view, SparseView):
+        zeros = zero_rows(view.values) & view.present
+    else:
+        zeros = zero_rows(view)
     if options.zeros_missing and isinstance(view, SparseView):
         view = SparseView(view.values, view.present & ~zeros)
     elif options.zeros_missing and isinstance(view, np.ndarray):
@@ -111,11 +135,13 @@ def _checked_view(name: str, found: Found, classes: np.ndarray | None, options: 
         )
     if isinstance(view, np.ndarray):
         _refuse_infinite(name, view, found)
-    own = options.of(name)
-    return _scaled(name, np.asarray(view), found, own) if own.scaling else view
+    table_options = options.of(name)
+    return _scaled(name, np.asarray(view), found, table_options) if table_options.scaling else view
 
 
-def _column_places(name: str, wanted: list[str], headings: list[str], found: Found) -> set[int]:
+def _column_places(
+    name: str, wanted: list[str], headings: list[str], found: RawDataset
+) -> set[int]:
     """Return the positions of the columns that a card names, by heading or by listed name."""
     if not wanted:
         return set()
@@ -129,12 +155,18 @@ def _column_places(name: str, wanted: list[str], headings: list[str], found: Fou
 
 
 def _features_only(
-    name: str, view: Matrix, found: Found, classes: np.ndarray | None, options: Reading
+    name: str,
+    view: Matrix,
+    found: RawDataset,
+    classes: np.ndarray | None,
+    options: DatasetReadOptions,
 ) -> Matrix:
-    own, is_table = options.of(name), name in found.features
+    """Drop the columns that are empty, unwanted or leak the labels, and note which."""
+    table_options = options.of(name)
+    is_table = name in found.features
     names = found.features.get(name) or [f"column {i + 1}" for i in range(view.shape[1])]
-    kept = _column_places(name, own.keep, names, found)
-    unwanted = _column_places(name, own.leave_out, names, found)
+    kept = _column_places(name, table_options.keep, names, found)
+    unwanted = _column_places(name, table_options.leave_out, names, found)
     names = found.listed_features.get(name, names)
     escape = " (a card can `keep` them)"
     if isinstance(view, SparseView):
@@ -154,8 +186,11 @@ def _features_only(
     }
     dropped = set[int]()
     for reason, columns in reasons.items():
-        if columns := [i for i in columns if i not in dropped and i not in kept]:
-            found.notes.append(f"In {name}, these {reason}: {some([names[i] for i in columns])}.")
+        columns = [i for i in columns if i not in dropped and i not in kept]
+        if columns:
+            found.notes.append(
+                f"In {name}, these {reason}: {list_briefly([names[i] for i in columns])}."
+            )
             dropped.update(columns)
     found.features[name] = [each for i, each in enumerate(names) if i not in dropped]
     if not dropped:
@@ -166,8 +201,10 @@ def _features_only(
     return np.ascontiguousarray(view[:, rest])
 
 
-def _refuse_infinite(name: str, view: np.ndarray, found: Found) -> None:
-    if not (infinite := np.isinf(view)).any():
+def _refuse_infinite(name: str, view: np.ndarray, found: RawDataset) -> None:
+    """Raise an InputError that names the view's first infinite value, if it has one."""
+    infinite = np.isinf(view)
+    if not infinite.any():
         return
     row, column = divmod(int(infinite.argmax()), view.shape[1])
     sample = f"sample '{found.ids[row]}'" if found.ids else f"sample {row + 1}"
@@ -179,21 +216,31 @@ def _refuse_infinite(name: str, view: np.ndarray, found: Found) -> None:
     )
 
 
-def _scaled(name: str, view: np.ndarray, found: Found, own: TableReadOptions) -> np.ndarray:
-    found.notes.append(f"{name} is scaled by {own.scaling}, as the card says.")
-    if own.scaling in FITTED:  # each run does that, on the rows that its mask shows
+def _scaled(
+    name: str, view: np.ndarray, found: RawDataset, table_options: TableReadOptions
+) -> np.ndarray:
+    """Apply a card's scaling now, unless it must be fitted on each run's observed rows."""
+    found.notes.append(f"{name} is scaled by {table_options.scaling}, as the card says.")
+    if table_options.scaling in FITTED:  # each run does that, on the rows that its mask shows
         return view
     rows = present_rows(view)
-    if own.scaling == "log_cpm":
+    if table_options.scaling == "log_cpm":
         choose_kind(name, view, "log_cpm", 0)  # refuses negative values
-        view[rows] = log_cpm(view[rows], own.fill)
+        view[rows] = log_cpm(view[rows], table_options.fill)
         return view
-    return Scaler.fit(view, str(own.scaling)).transform(view, out=view)
+    return Scaler.fit(view, str(table_options.scaling)).transform(view, out=view)
 
 
-def _recipe(name: str, view: Matrix, own: TableReadOptions, n_classes: int, found: Found) -> Recipe:
-    asked = "none" if own.scaling and own.prepare == "auto" else str(own.prepare)
-    scaling = own.scaling if own.scaling in FITTED else None
+def _recipe(
+    name: str, view: Matrix, table_options: TableReadOptions, n_classes: int, found: RawDataset
+) -> Recipe:
+    """Choose how a view is prepared and its gaps are filled, and note the choice."""
+    asked = (
+        "none"
+        if table_options.scaling and table_options.prepare == "auto"
+        else str(table_options.prepare)
+    )
+    scaling = table_options.scaling if table_options.scaling in FITTED else None
     if asked != "none" and scaling in ("standard", "standard_view"):
         raise InputError(
             f"{scaling} scaling gives {name} negative values, so {asked} cannot prepare it. Leave "
@@ -213,7 +260,7 @@ def _recipe(name: str, view: Matrix, own: TableReadOptions, n_classes: int, foun
     if not blanks:
         return Recipe(kind, scaling=scaling)
     found.notes.append(
-        f"{name} lacks {blanks} of its single values. Each gets its feature's {own.fill} over the "
-        "observed samples."
+        f"{name} lacks {blanks} of its single values. Each gets its feature's "
+        f"{table_options.fill} over the observed samples."
     )
-    return Recipe(kind, own.fill, scaling)
+    return Recipe(kind, table_options.fill, scaling)

@@ -24,11 +24,20 @@ class Source:
     git_blob: str | None = None
 
     def is_called(self, name: str) -> bool:
+        """Return whether this file is known under a name.
+
+        Parameters
+        ----------
+        name
+            A file name, in any case.
+        """
         return fold(name) in map(fold, self.names)
 
 
 @dataclass(frozen=True)
 class CatalogueEntry:
+    """A dataset of the catalogue: its files, its expected shape and its default views."""
+
     name: str
     title: str
     reader: str
@@ -47,13 +56,13 @@ class CatalogueEntry:
 
 
 def _read_catalogue() -> dict[str, CatalogueEntry]:
-    tables = tomllib.loads(files("imvc.datasets").joinpath("catalogue.toml").read_text("utf-8"))
-    return {
-        name: CatalogueEntry(
-            name, **table | {"files": [Source(**file) for file in table.get("files", [])]}
-        )
-        for name, table in tables.items()
-    }
+    """Parse catalogue.toml into entries, keyed by name."""
+    text = files("imvc.datasets").joinpath("catalogue.toml").read_text("utf-8")
+    entries = {}
+    for name, table in tomllib.loads(text).items():
+        sources = [Source(**file) for file in table.pop("files", [])]
+        entries[name] = CatalogueEntry(name, files=sources, **table)
+    return entries
 
 
 CATALOGUE = _read_catalogue()
@@ -65,15 +74,35 @@ GROUPS = {"paper": PAPER, "suite": SUITE, "board": BOARD}
 
 
 def is_catalogue_name(name: str) -> bool:
+    """Return whether a name spells a dataset of the catalogue.
+
+    Parameters
+    ----------
+    name
+        The name, in any case.
+    """
     return fold(name) in map(fold, CATALOGUE)
 
 
 def find_entry(name: str) -> CatalogueEntry:
+    """Return a dataset's entry, or raise an InputError that suggests the nearest name.
+
+    Parameters
+    ----------
+    name
+        The dataset's name, with or without the prefix `catalogue:`.
+    """
     return CATALOGUE[match_name(name.removeprefix(FROM_CATALOGUE), CATALOGUE, "dataset")]
 
 
 def expand_groups(references: list[str]) -> list[str]:
-    """The references, with each group replaced by references to the catalogue's datasets."""
+    """Replace each group, such as `paper`, by references to its datasets.
+
+    Parameters
+    ----------
+    references
+        Names of datasets or groups, or paths.
+    """
     expanded = []
     for reference in references:
         if group := GROUPS.get(reference.lower()):
@@ -84,9 +113,22 @@ def expand_groups(references: list[str]) -> list[str]:
 
 
 def expand_names(references: list[str]) -> list[str]:
-    """As `expand_groups`, but by the names under which runs are stored."""
+    """Expand the groups, and return the names under which runs are stored.
+
+    Parameters
+    ----------
+    references
+        Names of datasets or groups, or paths.
+    """
     return [each.removeprefix(FROM_CATALOGUE) for each in expand_groups(references)]
 
 
 def dataset_title(name: str) -> str:
+    """Return a dataset's title for tables, or its name if it is not in the catalogue.
+
+    Parameters
+    ----------
+    name
+        The name under which its runs are stored.
+    """
     return CATALOGUE[name].title if name in CATALOGUE else name

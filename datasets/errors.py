@@ -1,4 +1,4 @@
-"""The one error for bad input, and name lookup that suggests the nearest name."""
+"""Errors for bad input, and name lookup that suggests the nearest name."""
 
 import difflib
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Something the user can put right. The message names the cause and the way out."""
+    """An error that the user can correct. The message names the cause and the remedy."""
 
 
 class AbsentError(InputError):
@@ -16,12 +16,22 @@ class AbsentError(InputError):
 
 
 class Question(InputError):
-    """Files that can be read in two ways. A command writes the likelier one as a card."""
+    """An error for tables whose role is ambiguous. A command writes each reading as a card.
+
+    Parameters
+    ----------
+    doubt
+        What is ambiguous, as full sentences.
+    roles
+        The likeliest role of each ambiguous table.
+    alternatives
+        The other role that each may have.
+    """
 
     def __init__(
         self, doubt: str, roles: Mapping[str, str], alternatives: Mapping[str, str] | None = None
     ) -> None:
-        """Take the likeliest role of each table in doubt, and the other role that it may have."""
+        """Store the readings, and state the likeliest one in the message."""
         self.doubt = doubt
         self.roles = roles
         self.alternatives = alternatives or {}
@@ -40,22 +50,38 @@ class Question(InputError):
 
 
 def fold(name: str) -> str:
-    """The form in which names are compared: no case, spaces, `-` or `_`."""
+    """Normalise a name for comparison, by dropping case, spaces, `-` and `_`.
+
+    Parameters
+    ----------
+    name
+        The name.
+    """
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
 def match_name(name: str, known: Iterable[str], what: str) -> str:
-    """The member of `known` that `name` spells, or an InputError that suggests the nearest."""
+    """Return the known name that `name` spells, or raise an InputError with suggestions.
+
+    Parameters
+    ----------
+    name
+        The name, as the user typed it.
+    known
+        The allowed names.
+    what
+        What they name, for the error message.
+    """
     known = list(known)
     if name in known:
         return name
     by_fold = {fold(candidate): candidate for candidate in known}
     if fold(name) in by_fold:
         return by_fold[fold(name)]
-    likeness = {
-        x: difflib.SequenceMatcher(None, key, fold(name)).ratio() for key, x in by_fold.items()
-    }
-    least = max(0.5, max(likeness.values(), default=0) - 0.03)
-    nearest = [f"'{candidate}'" for candidate, ratio in likeness.items() if ratio >= least]
+    similarity = {}
+    for folded, candidate in by_fold.items():
+        similarity[candidate] = difflib.SequenceMatcher(None, folded, fold(name)).ratio()
+    threshold = max(0.5, max(similarity.values(), default=0) - 0.03)
+    nearest = [f"'{candidate}'" for candidate, ratio in similarity.items() if ratio >= threshold]
     hint = f" Did you mean {' or '.join(nearest[:3])}?" if nearest else ""
     raise InputError(f"Unknown {what} '{name}'.{hint} Choose from: {', '.join(known) or 'none'}.")

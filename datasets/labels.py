@@ -1,4 +1,4 @@
-"""Which of the candidates are the labels, and those as class numbers."""
+"""The choice of the label column, and its conversion to class numbers."""
 
 import re
 import unicodedata
@@ -8,9 +8,9 @@ import numpy as np
 from imvc.datasets.errors import InputError, match_name
 from imvc.datasets.platforms import shell_quote
 from imvc.datasets.read_options import ReadOptions
-from imvc.datasets.readers.found import Found
 from imvc.datasets.readers.leaks import FEWEST_ROWS
 from imvc.datasets.readers.names import is_label_name, names_classes, names_nuisance
+from imvc.datasets.readers.raw_dataset import RawDataset
 from imvc.datasets.readers.variables import holds_codes
 
 UNLABELLED = -1
@@ -19,13 +19,18 @@ _NO_LABEL = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", ".", "[not ava
 
 
 def as_classes(labels: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Each sample's class, and the classes' names. Unicode's forms of one name are one class."""
+    """Return each sample's class number, or -1 if it has no label, and the class names.
+
+    Parameters
+    ----------
+    labels
+        One text or number per sample. Unicode variants of a text are one class.
+    """
     if labels.dtype.kind in "OU":
         first: dict[str, str] = {}
-        spellings = {
-            name: first.setdefault(unicodedata.normalize("NFKC", name), name)
-            for name in sorted(set(labels))
-        }
+        spellings = {}
+        for name in sorted(set(labels)):
+            spellings[name] = first.setdefault(unicodedata.normalize("NFKC", name), name)
         labels = np.array([spellings[name] for name in labels], dtype=object)
         known = np.array([name.lower() not in _NO_LABEL for name in labels], dtype=bool)
     else:
@@ -35,35 +40,40 @@ def as_classes(labels: np.ndarray) -> tuple[np.ndarray, list[str]]:
     return classes, list(map(str, names))
 
 
-def _asked_for(found: Found, asked: str) -> dict[str, np.ndarray]:
+def _asked_for(found: RawDataset, asked: str) -> dict[str, np.ndarray]:
     """Return the column that --labels names. Copies of it in several tables must agree."""
     columns = found.describing | found.labels
     spellings = {part for key in columns for part in (*key.split("."), key)}
-    if asked not in spellings:  # behind its table's name, or as HDF5 spells a column of obs
+    if asked not in spellings:  # it may be table.column, or obs.column.codes as in HDF5
         asked = asked.removesuffix(".codes").rpartition(".")[2]
     asked = match_name(asked, sorted(spellings), "labels")
     keys = [asked] if asked in columns else [key for key in columns if asked in key.split(".")]
     keys = [key for key in keys if key in found.labels] or keys
     if len({_partition(as_classes(columns[key])[0]) for key in keys}) > 1:
         choices = " or ".join(f"--labels {shell_quote(key)}" for key in keys[::-1])
-        raise InputError(f"Several columns answer to --labels {asked}. Write {choices}.")
+        raise InputError(f"Several columns match --labels {asked}. Write {choices}.")
     return {keys[-1]: columns[keys[-1]]}
 
 
-def _could_be_classes(found: Found) -> dict[str, np.ndarray]:
-    """Return the columns in which values recur: text, or whole numbers."""
+def _could_be_classes(found: RawDataset) -> dict[str, np.ndarray]:
+    """Return the columns of text or whole numbers whose values recur."""
+    columns = dict(found.labels)
+    for name, column in found.describing.items():
+        if column.dtype.kind == "f" and holds_codes(column, any_count=names_classes(name)):
+            columns[name] = column
+    return {name: column for name, column in columns.items() if _values_recur(column)}
 
-    def recurs(column: np.ndarray) -> bool:
-        classes, names = as_classes(column)
-        labelled = (classes >= 0).sum()
-        return 1 < len(names) <= (labelled / 2 if labelled >= FEWEST_ROWS else labelled - 1)
 
-    numbers = {k: x for k, x in found.describing.items() if x.dtype.kind == "f"}
-    codes = {k: x for k, x in numbers.items() if holds_codes(x, any_count=names_classes(k))}
-    return {name: column for name, column in (found.labels | codes).items() if recurs(column)}
+def _values_recur(column: np.ndarray) -> bool:
+    """Return whether a column has several values, and few enough to be classes."""
+    classes, names = as_classes(column)
+    n_labelled = (classes >= 0).sum()
+    most_classes = n_labelled / 2 if n_labelled >= FEWEST_ROWS else n_labelled - 1
+    return 1 < len(names) <= most_classes
 
 
 def _question(candidates: dict[str, tuple[np.ndarray, list[str]]]) -> str:
+    """Return the message that offers a --labels option for each candidate."""
     likeliest = sorted(candidates, key=lambda name: not names_classes(name))
     choices = " or ".join(
         f"--labels {shell_quote(name)} ({len(candidates[name][1])} classes)" for name in likeliest
@@ -76,38 +86,62 @@ def _question(candidates: dict[str, tuple[np.ndarray, list[str]]]) -> str:
     )
 
 
-def choose_labels(found: Found, options: ReadOptions) -> tuple[str, np.ndarray | None, str]:
-    """The labels' name and classes; or else what to tell a user who needs them."""
-    named = {name: column for name, column in found.labels.items() if is_label_name(name)}
-    offered = _asked_for(found, options.labels) if options.labels else named
-    candidates = {k: as_classes(x) for k, x in (offered or _could_be_classes(found)).items()}
-    if not candidates:
+def choose_labels(found: RawDataset, options: ReadOptions) -> tuple[str, np.ndarray | None, str]:
+    """Return the labels' name, the class numbers and a message.
+
+    If there are no labels, or the choice is ambiguous, the class numbers are None and the
+    message says what to do. Otherwise the message is empty.
+
+    Parameters
+    ----------
+    found
+        What the readers found in the files.
+    options
+        The options that say how files are read.
+    """
+    if options.labels:
+        named = _asked_for(found, options.labels)
+    else:
+        named = {name: column for name, column in found.labels.items() if is_label_name(name)}
+    columns = named or _could_be_classes(found)
+    if not columns:
         return "", None, "No labels were found. Name them with --labels, or use bench cluster."
-    sorting = {k: x for k, x in candidates.items() if 1 < len(x[1]) < (x[0] >= 0).sum()}
-    if not sorting:
-        fault = f"{next(iter(candidates))} does not sort the samples into classes."
+
+    candidates = {}
+    for name, column in columns.items():
+        classes, class_names = as_classes(column)
+        if 1 < len(class_names) < (classes >= 0).sum():
+            candidates[name] = (classes, class_names)
+    if not candidates:
+        fault = f"{next(iter(columns))} does not sort the samples into classes."
         return "", None, f"{fault} Name the labels with --labels."
-    # Among unnamed columns of numbers, an age group or a grade is no rival to a column of text.
-    rivals = {k: x for k, x in sorting.items() if offered or k in found.labels or names_classes(k)}
-    is_one = len({_partition(classes) for classes, _ in rivals.values()}) == 1
-    is_plain = found.labels_need_no_name and not any(map(names_nuisance, rivals))
-    if not is_one or not (offered or is_plain or any(map(names_classes, rivals))):
-        return "", None, _question(sorting)
-    name, (classes, names) = next(iter(rivals.items()))
-    seen: dict[str, str] = {}
-    for each in names:
-        if (first := seen.setdefault(_plainly(each), each)) != each and len(each) > 1:
-            return "", None, f"{name} has both '{first}' and '{each}'. Spell each class one way."
+
+    # A numeric column without a class-like name, such as an age group, yields to a text column.
+    finalists = [x for x in candidates if named or x in found.labels or names_classes(x)]
+    partitions = {_partition(candidates[name][0]) for name in finalists}
+    needs_no_name = found.labels_need_no_name and not any(map(names_nuisance, finalists))
+    is_certain = named or needs_no_name or any(map(names_classes, finalists))
+    if len(partitions) != 1 or not is_certain:
+        return "", None, _question(candidates)
+
+    name = finalists[0]
+    classes, class_names = candidates[name]
+    spellings: dict[str, str] = {}
+    for spelling in class_names:
+        first = spellings.setdefault(_normalise_class_name(spelling), spelling)
+        if first != spelling and len(spelling) > 1:
+            fault = f"{name} has both '{first}' and '{spelling}'. Spell each class one way."
+            return "", None, fault
     return name, classes, ""
 
 
-def _plainly(name: str) -> str:
-    """Without what a slip or a spreadsheet adds: case, spaces, unseen marks, a last . or .0"""
+def _normalise_class_name(name: str) -> str:
+    """Normalise a class name: drop case, spaces, invisible marks and a trailing `.` or `.0`."""
     name = unicodedata.normalize("NFKC", name).casefold()
     return re.sub(r"[\s\u200b-\u200f\ufeff\xad]|[.,;]$|(?<=\d)\.0+$", "", name)
 
 
 def _partition(classes: np.ndarray) -> bytes:
-    """The same for two labellings that differ in their names alone."""
+    """Return a key that is equal for labellings that group the samples in the same way."""
     _, first, inverse = np.unique(classes, return_index=True, return_inverse=True)
     return bytes(first[inverse].data)

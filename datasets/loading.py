@@ -1,4 +1,4 @@
-"""A dataset's name to its arrays."""
+"""Loading of a dataset by its catalogue name or its path."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +17,15 @@ from imvc.datasets.readers.files import data_files
 
 
 def refuse_namesake(name: str, folder: Path) -> None:
-    """Refuse a name of the catalogue if `folder` holds other data under that name."""
+    """Raise an InputError if a folder holds other data under a catalogue dataset's name.
+
+    Parameters
+    ----------
+    name
+        The name of a dataset of the catalogue.
+    folder
+        The folder in which a relative path would be looked up.
+    """
     path = folder / name
     if not path.exists():
         return
@@ -31,6 +39,7 @@ def refuse_namesake(name: str, folder: Path) -> None:
 
 
 def _is_path(reference: str) -> bool:
+    """Return whether a reference means the user's files, and not a catalogue dataset."""
     if reference.startswith(FROM_CATALOGUE):
         return False
     if is_catalogue_name(reference):
@@ -40,6 +49,13 @@ def _is_path(reference: str) -> bool:
 
 
 def dataset_name(reference: str) -> str:
+    """Return the name under which a dataset's runs are stored, without loading it.
+
+    Parameters
+    ----------
+    reference
+        A catalogue name or a path.
+    """
     if _is_path(reference):
         from imvc.datasets.user_files import path_name
 
@@ -55,21 +71,29 @@ def load_dataset(
     offline: bool = False,
     **reading: Any,
 ) -> Dataset:
-    """Return a catalogue dataset with its usual views, or your own with all of its views.
+    """Load a catalogue dataset with its usual views, or your own with all of its views.
 
-    Args:
-        name: A name in the catalogue, or the path of a file, folder or card, or several files.
-        views: Indices from 0, or "all".
-        data_dir: Where the catalogue's files are sought first.
-        offline: Whether to refuse a download.
-        reading: The options that settle how files are read, spelt with `_`.
+    Parameters
+    ----------
+    name
+        A name in the catalogue, or the path of a file, folder or card, or several files.
+    views
+        Indices from 0, or "all".
+    data_dir
+        Where the catalogue's files are sought first.
+    offline
+        Whether to refuse a download.
+    **reading
+        The options that settle how files are read, spelt with `_`.
     """
     references = [str(name)] if isinstance(name, str | Path) else list(map(str, name))
-    options, usual = ReadOptions(**reading), None
+    options = ReadOptions(**reading)
+    usual: list[int] | None
     origin = options.model_dump(mode="json", exclude_unset=True)
     if len(references) == 1 and not isinstance(name, Path) and not _is_path(references[0]):
         entry = find_entry(references[0])
-        dataset, usual = read_entry(entry, Locator.create(data_dir, offline)), entry.views
+        usual = entry.views
+        dataset = read_entry(entry, Locator.create(data_dir, offline))
         dataset = replace(dataset, recipes=_recipes(dataset, entry, options.prepare, views))
     else:
         from imvc.datasets.user_files import read_paths
@@ -96,23 +120,33 @@ def load_dataset(
 
 
 def _recipes(dataset: Dataset, entry: CatalogueEntry, asked: str, views: Any) -> dict[int, Recipe]:
-    """For a catalogue dataset, `auto` is what the catalogue says."""
-    asked = entry.prepare if asked == "auto" else asked
+    """Choose the preparation of a catalogue dataset's views. `auto` follows the catalogue."""
+    kind = entry.prepare if asked == "auto" else asked
     used = dataset.view_indices if isinstance(views, str) else views or entry.views
-    return {
-        index: Recipe(choose_kind(f"View {index} of {entry.name}", view, asked, entry.n_classes))
-        for index, view in enumerate(dataset.matrices)
-        if index in used
-    }
+    recipes = {}
+    for index, view in enumerate(dataset.matrices):
+        if index in used:
+            view_name = f"View {index} of {entry.name}"
+            recipes[index] = Recipe(choose_kind(view_name, view, kind, entry.n_classes))
+    return recipes
 
 
 def read_entry(entry: CatalogueEntry, locator: Locator) -> Dataset:
-    """Every view of a catalogue dataset, checked against the catalogue."""
+    """Read every view of a catalogue dataset, and check it against its entry.
+
+    Parameters
+    ----------
+    entry
+        The dataset's entry in the catalogue.
+    locator
+        What finds or downloads the files.
+    """
     from imvc.datasets.readers import catalogue as readers
 
     paths = locator.obtain(entry)
     try:
-        dataset = Dataset.from_arrays(entry.name, *getattr(readers, f"read_{entry.reader}")(*paths))
+        views, labels = getattr(readers, f"read_{entry.reader}")(*paths)
+        dataset = Dataset.from_arrays(entry.name, views, labels)
         _check(dataset, entry)
     except Exception as error:  # scipy and gzip raise a dozen types on a damaged file
         cause = str(error).partition(". ")[0].rstrip(".")
@@ -124,7 +158,10 @@ def read_entry(entry: CatalogueEntry, locator: Locator) -> Dataset:
 
 
 def _check(dataset: Dataset, entry: CatalogueEntry) -> None:
+    """Raise a ValueError if a dataset's shape or missing views differ from its entry's."""
+
     def describe(shapes: Sequence[tuple[int, ...]], n_labels: int, n_classes: int) -> str:
+        """Describe a dataset's shape in words."""
         sizes = ", ".join("×".join(map(str, shape)) for shape in shapes)
         return f"views of {sizes} and {n_labels} labels in {n_classes} classes"
 
@@ -138,5 +175,7 @@ def _check(dataset: Dataset, entry: CatalogueEntry) -> None:
     finite = np.stack([np.isfinite(view).all(axis=1) for view in dataset.views], axis=1)
     if (finite != dataset.present).any():
         raise ValueError("it holds NaN or infinite values")
-    if (complete := finite.all(axis=1).sum()) != (wanted := entry.n_complete or entry.n_samples):
+    complete = finite.all(axis=1).sum()
+    wanted = entry.n_complete or entry.n_samples
+    if complete != wanted:
         raise ValueError(f"{complete} of its samples have every view without NaN, and not {wanted}")

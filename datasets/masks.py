@@ -12,7 +12,10 @@ from imvc.datasets.streams import Stream, random_stream
 
 
 def _first_component(view: np.ndarray) -> np.ndarray:
-    """The standardised view's, at variance 1 and signed so that its largest loading is positive."""
+    """Return the standardised view's first principal component, with variance 1.
+
+    Its sign makes the largest loading positive.
+    """
     from sklearn.decomposition import PCA
 
     points = np.array(view, dtype=float)
@@ -26,14 +29,20 @@ def _first_component(view: np.ndarray) -> np.ndarray:
 
 
 def log_weights(views: Sequence[np.ndarray]) -> np.ndarray:
-    """N×V: 2z, for each view's first principal component z."""
+    """Return the N×V log weights of `mar` and `mnar`: twice each view's first component.
+
+    Parameters
+    ----------
+    views
+        One complete N×d array for each view.
+    """
     if not all(np.isfinite(view).all() for view in views):
         raise InputError("This mask is for complete data, and the views hold NaN or infinity.")
     return 2 * np.stack([_first_component(view) for view in views], axis=1)
 
 
 class Maskable(NamedTuple):
-    """What a protocol may know of the data. The labels are no part of it."""
+    """What a protocol may know of the data. It excludes the labels."""
 
     n: int
     n_views: int
@@ -41,7 +50,7 @@ class Maskable(NamedTuple):
 
 
 def _proper_subsets(n: int, n_views: int, rng: RandomState, keep_first: bool) -> np.ndarray:
-    """n rows, each uniform over the non-empty proper subsets of the views."""
+    """Draw n rows, each uniform over the non-empty proper subsets of the views."""
     subsets = np.empty((n, n_views), dtype=bool)
     redraw = np.ones(n, dtype=bool)
     while redraw.any():
@@ -52,6 +61,7 @@ def _proper_subsets(n: int, n_views: int, rng: RandomState, keep_first: bool) ->
 
 
 def _sample(data: Maskable, rate: float, rng: RandomState, keep_first: bool = False) -> np.ndarray:
+    """Make a share `rate` of the samples incomplete, chosen uniformly."""
     # Drawn for all rows, so that under one seed a higher rate only adds gaps.
     mask = _proper_subsets(data.n, data.n_views, rng, keep_first)
     mask[rng.permutation(data.n)[round(rate * data.n) :]] = True
@@ -59,21 +69,27 @@ def _sample(data: Maskable, rate: float, rng: RandomState, keep_first: bool = Fa
 
 
 def _anchor(data: Maskable, rate: float, rng: RandomState) -> np.ndarray:
+    """Draw as `_sample` does, but never hide the first view."""
     return _sample(data, rate, rng, keep_first=True)
 
 
 def _by_weight(log_weights: np.ndarray, rng: RandomState) -> np.ndarray:
-    """Along the last axis, the order of draws without replacement, by Gumbel's trick."""
+    """Return the order of weighted draws without replacement, along the last axis.
+
+    This is the Gumbel top-k trick.
+    """
     return np.argsort(-log_weights - rng.gumbel(size=log_weights.shape), kind="stable")
 
 
 def _mar(data: Maskable, rate: float, rng: RandomState) -> np.ndarray:
+    """Hide views other than the first, with chances that depend on the first view."""
     mask = _proper_subsets(data.n, data.n_views, rng, keep_first=True)
     mask[_by_weight(data.log_weights()[:, 0], rng)[round(rate * data.n) :]] = True
     return mask
 
 
 def _mnar(data: Maskable, rate: float, rng: RandomState) -> np.ndarray:
+    """Hide one view of each chosen sample, with chances that depend on that view's values."""
     terms = data.log_weights()
     mask = np.arange(data.n_views) != _by_weight(terms, rng)[:, :1]
     order = _by_weight(np.logaddexp.reduce(terms, axis=1), rng)
@@ -82,6 +98,7 @@ def _mnar(data: Maskable, rate: float, rng: RandomState) -> np.ndarray:
 
 
 def _remove_entries(n: int, n_views: int, count: int, rng: RandomState) -> np.ndarray:
+    """Hide `count` entries of an n×V mask uniformly, leaving each sample one view."""
     kept = (rng.random_sample(n) * n_views).astype(int)
     removable = np.flatnonzero(np.arange(n_views) != kept[:, None])
     mask = np.ones(n * n_views, dtype=bool)
@@ -90,7 +107,9 @@ def _remove_entries(n: int, n_views: int, count: int, rng: RandomState) -> np.nd
 
 
 def _entry(data: Maskable, rate: float, rng: RandomState) -> np.ndarray:
-    n, n_views = data.n, data.n_views
+    """Hide a share `rate` of all (sample, view) entries."""
+    n = data.n
+    n_views = data.n_views
     limit = (n_views - 1) / n_views
     if rate > limit:
         raise InputError(
@@ -101,7 +120,9 @@ def _entry(data: Maskable, rate: float, rng: RandomState) -> np.ndarray:
 
 
 def _hsacc(data: Maskable, rate: float, rng: RandomState) -> np.ndarray:
-    n, n_views = data.n, data.n_views
+    """Draw a mask as HSACC's released code does, which applies the rate twice."""
+    n = data.n
+    n_views = data.n_views
     # A share r of the samples loses r/V of its entries, which is r²N entries for any V.
     rows = rng.permutation(n)[: round(rate * n)]
     mask = np.ones((n, n_views), dtype=bool)
@@ -110,6 +131,8 @@ def _hsacc(data: Maskable, rate: float, rng: RandomState) -> np.ndarray:
 
 
 class Protocol(NamedTuple):
+    """A mask protocol: the function that draws its masks, and the meaning of its rate."""
+
     draw: Callable[[Maskable, float, RandomState], np.ndarray]
     meaning: str
     """Ends the sentence "The rate is …" in captions."""
@@ -141,6 +164,13 @@ MEANINGS = {name: protocol.meaning for name, protocol in PROTOCOLS.items()} | {
 
 
 def check_rate(rate: float) -> float:
+    """Return a missing rate without rounding noise, or raise an InputError if it is invalid.
+
+    Parameters
+    ----------
+    rate
+        The missing rate, from 0 to 1.
+    """
     if not 0 <= rate <= 1:
         hint = f" For {rate:g}%, write {rate / 100:g}." if 1 < rate <= 100 else ""
         raise InputError(f"A rate lies between 0 and 1, and {rate:g} does not.{hint}")
@@ -148,6 +178,19 @@ def check_rate(rate: float) -> float:
 
 
 def draw_mask(data: Maskable, rate: float, protocol: str, seed: int) -> np.ndarray:
+    """Draw the N×V mask of a protocol, rate and seed.
+
+    Parameters
+    ----------
+    data
+        What the protocol may know of the data.
+    rate
+        The missing rate, from 0 to 1.
+    protocol
+        The protocol's name, as `--mask` takes it.
+    seed
+        The run's seed.
+    """
     draw = PROTOCOLS[match_name(protocol, PROTOCOLS, "mask")].draw
     if check_rate(rate) == 0:
         return np.ones((data.n, data.n_views), dtype=bool)
@@ -167,16 +210,24 @@ def make_mask(
 ) -> np.ndarray:
     """Return the N×V mask that every method meets under these values, true where present.
 
-    Args:
-        n_samples: N.
-        n_views: V.
-        rate: The missing rate, from 0 to 1. The protocol says what it is a share of.
-        protocol: As `--mask` names it.
-        seed: The run's seed.
-        views: The data, on which `mar` and `mnar` depend.
+    Parameters
+    ----------
+    n_samples
+        The number of samples, N.
+    n_views
+        The number of views, V.
+    rate
+        The missing rate, from 0 to 1. The protocol says what it is a share of.
+    protocol
+        The protocol's name, as `--mask` takes it.
+    seed
+        The run's seed.
+    views
+        The data, on which `mar` and `mnar` depend.
     """
 
     def of_views() -> np.ndarray:
+        """Return the views' log weights, for the protocols that need them."""
         if [len(view) for view in views] != [n_samples] * n_views:
             raise InputError(
                 f"This mask depends on the data. Pass views=, as {n_views} arrays of {n_samples} "
@@ -190,8 +241,11 @@ def make_mask(
 def hide(views: Iterable[np.ndarray], mask: np.ndarray) -> list[np.ndarray]:
     """Return copies of the views, in which each missing view is a row of NaN.
 
-    Args:
-        views: One N×d array for each view.
-        mask: N×V, true where a sample has a view.
+    Parameters
+    ----------
+    views
+        One N×d array for each view.
+    mask
+        N×V, true where a sample has a view.
     """
     return [np.where(mask[:, [index]], view, np.nan) for index, view in enumerate(views)]

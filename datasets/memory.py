@@ -14,7 +14,7 @@ _ALWAYS_FITS = 1e7
 
 
 def _cgroup_limits() -> list[float]:
-    """Of a container or a SLURM job, in either version of cgroups."""
+    """Return the memory limits of this process's cgroups, in either cgroup version."""
     limits = [math.inf]
     with suppress(OSError):
         for line in Path("/proc/self/cgroup").read_text().splitlines():
@@ -27,13 +27,14 @@ def _cgroup_limits() -> list[float]:
 
 
 def total_memory() -> float:
-    """Bytes: the machine's, or the limit of the container or SLURM job."""
+    """Return the bytes of memory of the machine, or the limit of the container or SLURM job."""
     granted = os.environ.get("SLURM_MEM_PER_NODE", "")  # in MB; not every cluster uses cgroups
     slurm = [int(granted) * 2**20] if granted.isdecimal() and int(granted) else []
     return float(min(psutil.virtual_memory().total, *_cgroup_limits(), *slurm))
 
 
 def _free_swap() -> float:
+    """Return the bytes of free swap, or 0 if the system does not say."""
     try:
         return float(psutil.swap_memory().free)
     except (OSError, RuntimeError):  # on Windows, where performance counters are off
@@ -41,7 +42,7 @@ def _free_swap() -> float:
 
 
 def free_memory() -> float:
-    """Bytes, within the machine's free memory, the cgroup's limit and `ulimit`."""
+    """Return the bytes that this process may still take, within any cgroup limit and `ulimit`."""
     process = psutil.Process()
     used = process.memory_info()
     free = [psutil.virtual_memory().available + _free_swap()]
@@ -54,7 +55,19 @@ def free_memory() -> float:
 
 
 def check_size(path: Path, declared_bytes: float, max_gb: float, copies: int = 1) -> None:
-    """`copies` of the data must fit in memory."""
+    """Raise an InputError if data exceeds the size limit or the free memory.
+
+    Parameters
+    ----------
+    path
+        What holds the data, for the error message.
+    declared_bytes
+        The size of the data once loaded.
+    max_gb
+        The size limit, in GB.
+    copies
+        How many copies of it must fit in memory.
+    """
     needed = copies * declared_bytes
     if declared_bytes > max_gb * 1e9:
         raise InputError(

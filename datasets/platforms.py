@@ -14,7 +14,17 @@ from imvc.datasets.errors import InputError
 
 
 def import_optional(module: str, extra: str, needed_by: str) -> ModuleType:
-    """Import a module of an optional package, or say why `needed_by` cannot be had."""
+    """Import a module of an optional package, or raise an InputError on how to install it.
+
+    Parameters
+    ----------
+    module
+        The module's dotted name.
+    extra
+        The extra of this project that installs it.
+    needed_by
+        What needs it, as the subject of the error message.
+    """
     package = module.partition(".")[0]
     install = f'pip install ".[{extra}]"'
     if sys.modules.get(package) is None and find_spec(package) is None:
@@ -30,7 +40,13 @@ def import_optional(module: str, extra: str, needed_by: str) -> ModuleType:
 
 
 def shell_quote(argument: str) -> str:
-    """Return an argument as it is typed into this system's shell."""
+    """Quote an argument for this system's shell.
+
+    Parameters
+    ----------
+    argument
+        One argument of a command.
+    """
     if sys.platform != "win32":
         return shlex.quote(argument)
     # cmd knows no single quotes, and list2cmdline quotes for spaces alone.
@@ -40,11 +56,26 @@ def shell_quote(argument: str) -> str:
 
 
 def shell_join(arguments: list[str]) -> str:
+    """Join arguments into a command line for this system's shell.
+
+    Parameters
+    ----------
+    arguments
+        The command and its arguments.
+    """
     return " ".join(map(shell_quote, arguments))
 
 
 def path_from(folder: Path, path: Path | str) -> str:
-    """Return the way from a folder to a path, or the whole path if it is on another drive."""
+    """Return a path relative to a folder, or the absolute path if it is on another drive.
+
+    Parameters
+    ----------
+    folder
+        The folder to start from.
+    path
+        The path to reach.
+    """
     try:
         return Path(os.path.relpath(path, folder)).as_posix()
     except ValueError:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from imvc.datasets.checked import Checked, listed, one_of, split_list
 from imvc.datasets.errors import fold
 from imvc.datasets.preparation import Fill, Preparation
-from imvc.datasets.readers.names import part_of
+from imvc.datasets.readers.names import split_part_name
 from imvc.datasets.scaling import SCALINGS
 
 Names = Annotated[list[str], listed(split_list)]
@@ -19,7 +19,10 @@ Delimiter = Annotated[
 
 
 class ReadOptions(Checked):
-    """Each is a flag, a key of a dataset card, and a key of a study file."""
+    """The options for reading files. Each is a flag, a key of a card and a key of a study.
+
+    docs/own-data.md describes each of them.
+    """
 
     labels: str | None = None
     variables: Names = []
@@ -39,13 +42,13 @@ class ReadOptions(Checked):
     max_gb: Annotated[float, Field(gt=0)] = 16
 
     def reading(self) -> dict[str, Any]:
-        """Those of these options that were given."""
+        """Return the reading options that were set explicitly."""
         given = self.model_fields_set & ReadOptions.model_fields.keys()
         return {name: getattr(self, name) for name in sorted(given)}
 
 
 class TableReadOptions(Checked):
-    """What a card says of one table, or of one matrix in a file of arrays."""
+    """A card's options for one table, or for one matrix of an array file."""
 
     role: Literal["view", "describes", "unused"] | None = None
     samples_in: Literal["rows", "columns"] | None = None
@@ -59,24 +62,37 @@ class TableReadOptions(Checked):
     scaling: Annotated[str, one_of([*SCALINGS, "log_cpm"], "scaling")] | None = None
     leave_out: Names = []
     keep: Names = []
-    """Features, although they look like row numbers or labels."""
+    """Columns to keep as features, although they look like row numbers, labels or dates."""
 
 
-class Reading(ReadOptions):
-    """The options, with what only a card can say."""
+class DatasetReadOptions(ReadOptions):
+    """The reading options, with the per-table options that only a card can set."""
 
     tables: dict[str, TableReadOptions] = {}
 
     def of(self, table: str) -> TableReadOptions:
-        """A table's own options, over the common ones that never need a second look."""
-        named = {fold(name): own for name, own in self.tables.items()}
-        own = self.tables.get(table) or named.get(fold(table))
-        own = own or named.get(fold(part_of(table)[1])) or TableReadOptions()
+        """Return a table's options, with the common ones as defaults.
+
+        `samples_in` and `id_column` are not inherited, since they may suit only some tables.
+
+        Parameters
+        ----------
+        table
+            The table's name. A train or test part takes the options of its whole table.
+        """
+        named = {fold(name): table_options for name, table_options in self.tables.items()}
+        table_options = self.tables.get(table) or named.get(fold(table))
+        table_options = (
+            table_options or named.get(fold(split_part_name(table)[1])) or TableReadOptions()
+        )
         common = ("header", "decimal", "delimiter", "encoding", "prepare", "fill")
-        return own.model_copy(update={x: getattr(own, x) or getattr(self, x) for x in common})
+        inherited = {key: getattr(table_options, key) or getattr(self, key) for key in common}
+        return table_options.model_copy(update=inherited)
 
 
-class Card(Reading):
+class Card(DatasetReadOptions):
+    """A dataset card: a TOML file that names data files and says how they are read."""
+
     path: Annotated[list[Path], Field(min_length=1), listed(lambda text: [text])]
     name: Annotated[str, Field(min_length=1)] | None = None
     views: list[int | str] | None = None
@@ -84,4 +100,11 @@ class Card(Reading):
 
 
 def is_card(path: str | Path) -> bool:
+    """Return whether a path names a card, going by its extension.
+
+    Parameters
+    ----------
+    path
+        The file.
+    """
     return Path(path).suffix.lower() == ".toml"

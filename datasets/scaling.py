@@ -27,6 +27,13 @@ FITTED = tuple(name for name in _STATISTICS if name != "none")
 
 
 def scaling_name(name: str) -> str:
+    """Return the scaling that a name spells, or raise an InputError.
+
+    Parameters
+    ----------
+    name
+        The name, as the user typed it.
+    """
     if name in ("log_cpm", "lsi"):
         raise InputError(f"{name} is no scaling, but a preparation. Use --prepare {name}.")
     return match_name(name, SCALINGS, "scaling")
@@ -34,6 +41,8 @@ def scaling_name(name: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
+    """A fitted scaling: an offset and a spread, a signed log, or rows of unit length."""
+
     offset: np.ndarray
     spread: np.ndarray
     log: bool
@@ -41,6 +50,15 @@ class Scaler:
 
     @classmethod
     def fit(cls, view: np.ndarray, scaling: str) -> "Scaler":
+        """Fit a scaling on a view's observed rows.
+
+        Parameters
+        ----------
+        view
+            N×d, with a row of NaN where the view is missing.
+        scaling
+            One of `SCALINGS`.
+        """
         observed = view[~np.isnan(view[:, 0])]
         is_fitted = len(observed) and scaling in _STATISTICS
         offset, spread = _STATISTICS[scaling if is_fitted else "none"](observed)
@@ -50,7 +68,15 @@ class Scaler:
         return cls(offset, spread, log=scaling == "log1p", unit=scaling == "unit")
 
     def transform(self, view: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        """A scaled copy, or `out`; missing rows stay NaN."""
+        """Return the scaled view. Missing rows stay NaN.
+
+        Parameters
+        ----------
+        view
+            An N×d view.
+        out
+            The array to write into. By default a new one is made.
+        """
         if self.log:  # mirrored below zero, so that any data can take it
             return np.copysign(np.log1p(np.abs(view)), view, out=out)
         if self.unit:

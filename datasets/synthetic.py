@@ -1,4 +1,4 @@
-"""Made-up views: the Noisy MNIST recipe, and data of a catalogue dataset's shape."""
+"""Synthetic views: the Noisy MNIST recipe, and data of a catalogue dataset's shape."""
 
 from itertools import cycle, islice
 
@@ -12,7 +12,15 @@ from imvc.datasets.streams import Stream, random_stream
 
 
 def noisy_views(images: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
-    """From N×H×W pixels in [0, 1]: each image rotated, and a noisy image of the same class."""
+    """Return two views: each image rotated, and a noisy image of the same class.
+
+    Parameters
+    ----------
+    images
+        N×H×W pixels in [0, 1].
+    labels
+        The class of each image.
+    """
     rng = random_stream(0, Stream.DATA)
     partners = np.empty(len(labels), dtype=int)
     for label in np.unique(labels):
@@ -30,11 +38,19 @@ def noisy_views(images: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
 
 
 def shaped_like(name: str, n_samples: int | None = None, n_views: int | None = None) -> Dataset:
-    """Noisy classes in [0, 1). It has the dataset's name, so methods take their presets for it.
+    """Generate noisy classes in [0, 1), in a catalogue dataset's shape after preparation.
 
-    The widths are those after preparation. Further views repeat those of the usual ones.
+    Parameters
+    ----------
+    name
+        The dataset's name. The result has it too, so that methods use their presets for it.
+    n_samples
+        The number of samples. By default it is the dataset's.
+    n_views
+        The number of views. Further views repeat the widths of the usual ones.
     """
-    entry, rng = CATALOGUE[name], np.random.default_rng(0)
+    entry = CATALOGUE[name]
+    rng = np.random.default_rng(0)
     labels = np.arange(n_samples or entry.n_samples) % entry.n_classes
     views = []
     for index in islice(cycle(entry.views), n_views or len(entry.views)):

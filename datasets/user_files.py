@@ -1,4 +1,4 @@
-"""A user's own files as a dataset: arrays, tables, or a card that points at them."""
+"""Loading of a user's own files, directly or through a card, and the writing of cards."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,16 +15,16 @@ from imvc.datasets.catalogue import is_catalogue_name
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, Question
 from imvc.datasets.platforms import path_from
-from imvc.datasets.read_options import Card, Reading, ReadOptions, is_card
+from imvc.datasets.read_options import Card, DatasetReadOptions, ReadOptions, is_card
 from imvc.datasets.readers.arrays import read_variables
 from imvc.datasets.readers.files import holds_arrays, suffix_of, table_names
-from imvc.datasets.readers.folders import find, listed_data, read_tables
-from imvc.datasets.readers.joining import in_order_of
-from imvc.datasets.readers.variables import as_masks, seeds_of
+from imvc.datasets.readers.folders import list_data_files, read_files, read_tables
+from imvc.datasets.readers.joining import order_mask_columns
+from imvc.datasets.readers.variables import as_masks, mask_seeds_of
 
 _HELP = """
 # The keys of each [tables.NAME]:
-#   role        "view", "describes" (the samples) or "unused"
+#   role        "view", "describes" (sample metadata) or "unused"
 #   samples_in  "rows" or "columns"
 #   id_column   its heading, or "none"
 #   header      "yes" or "no"
@@ -38,37 +38,55 @@ _HELP = """
 
 
 def path_name(path: Path) -> str:
-    """Never a name of the catalogue, so a user's file takes no other dataset's column."""
+    """Return the dataset name of a path. It never equals a name of the catalogue.
+
+    Parameters
+    ----------
+    path
+        A file, folder or card.
+    """
     path = path.absolute() if path.name not in ("", "..") else path.resolve()
     name = (Card.from_toml(path).name or path.stem) if is_card(path) else path.name
     return f"{name} (own)" if is_catalogue_name(name) else name
 
 
 def read_paths(paths: Sequence[Path], given: ReadOptions) -> tuple[Dataset, list[int] | None]:
-    """The dataset with all its views, and the views that its card chooses."""
+    """Read a user's files. Return the dataset with all views, and the views that a card picks.
+
+    Parameters
+    ----------
+    paths
+        Files and folders, or one card.
+    given
+        The options of the command, which override a card's.
+    """
     _check_exist(paths)
     name = path_name(paths[0]) if len(paths) == 1 else "+".join(path.stem for path in paths)
     if len(paths) > 1 or not is_card(paths[0]):
-        options = Reading(**given.reading())
-        return replace(_assembled(name, paths, options), files=tuple(paths)), None
-    card, folder = Card.from_toml(paths[0]), paths[0].parent
-    own: dict[str, Any] = card.reading() | (
-        {"mask_file": folder / card.mask_file} if card.mask_file else {}
-    )
-    options = Reading(**own | given.reading(), tables=card.tables)
-    _check_exist(files := [folder / path.expanduser() for path in card.path])
+        options = DatasetReadOptions(**given.reading())
+        return replace(_read_without_card(name, paths, options), files=tuple(paths)), None
+
+    card = Card.from_toml(paths[0])
+    folder = paths[0].parent
+    from_card = card.reading()
+    if card.mask_file:
+        from_card["mask_file"] = folder / card.mask_file
+    options = DatasetReadOptions(**from_card | given.reading(), tables=card.tables)
+    files = [folder / path.expanduser() for path in card.path]
+    _check_exist(files)
     if any(map(is_card, files)):
         raise InputError(f"{paths[0]}: a card's path names data files, and not another card.")
-    dataset = assemble(name, find(files, options), options)
+    dataset = assemble(name, read_files(files, options), options)
     dataset = replace(dataset, scaling=card.scaling, files=(paths[0], *files))
     if options.mask_file:
         dataset = with_mask_file(dataset, options)
     return dataset, [dataset.view_index(view) for view in card.views or []] or None
 
 
-def _assembled(name: str, paths: Sequence[Path], options: Reading) -> Dataset:
+def _read_without_card(name: str, paths: Sequence[Path], options: DatasetReadOptions) -> Dataset:
+    """Read files without a card. Attach to any Question what a card for them needs."""
     try:
-        return assemble(name, find(paths, options), options)
+        return assemble(name, read_files(paths, options), options)
     except Question as question:
         question.paths = paths
         question.options = {"name": name, **options.model_dump(mode="json", exclude_unset=True)}
@@ -76,7 +94,17 @@ def _assembled(name: str, paths: Sequence[Path], options: Reading) -> Dataset:
 
 
 def answering_card(card: Path, question: Question, roles: Mapping[str, str]) -> str:
-    """Return a card with these roles, which answers any further question in the likeliest way."""
+    """Return a card that answers a question, and any further one in the likeliest way.
+
+    Parameters
+    ----------
+    card
+        Where the card will be saved.
+    question
+        The question that the files raised.
+    roles
+        The role of each ambiguous table.
+    """
     keys = {key: value for key, value in question.options.items() if key != "name"}
     roles = dict(roles)
     while True:
@@ -84,7 +112,7 @@ def answering_card(card: Path, question: Question, roles: Mapping[str, str]) -> 
         further: Mapping[str, str] = {}
         with suppress(InputError):  # which the command reports once it has the card
             try:
-                find(question.paths, Reading(**keys, tables=tables))
+                read_files(question.paths, DatasetReadOptions(**keys, tables=tables))
             except Question as asked:
                 further = asked.roles
         if further.keys() <= roles.keys():
@@ -93,17 +121,28 @@ def answering_card(card: Path, question: Question, roles: Mapping[str, str]) -> 
 
 
 def draft_card(card: Path, paths: Sequence[Path], given: ReadOptions) -> str:
-    """A card of what was understood; or, of files that are refused, of their names to fill in."""
+    """Return a card that says how files were read, or a blank one if they are refused.
+
+    Parameters
+    ----------
+    card
+        Where the card will be saved.
+    paths
+        The user's files and folders.
+    given
+        The options of the command.
+    """
     _check_exist(paths)
     if any(map(is_card, paths)):
         raise InputError("That is a card already. Give --card the data's own files or folder.")
-    listed = listed_data(paths)
+    listed = list_data_files(paths)
     files = [file for file in listed if not holds_arrays(file)]
-    tables: dict[str, Any] = {
-        name: {} for x, name in table_names(files).items() if suffix_of(x) not in (".xlsx", ".h5mu")
-    }
+    tables: dict[str, Any] = {}
+    for file, name in table_names(files).items():
+        if suffix_of(file) not in (".xlsx", ".h5mu"):  # whose tables have names of their own
+            tables[name] = {}
     try:
-        readings = find(paths, Reading(**given.reading())).readings
+        readings = read_files(paths, DatasetReadOptions(**given.reading())).readings
         tables = readings if files == listed else {name: {} for name in readings}
     except Question as question:
         tables |= {name: {"role": role} for name, role in question.roles.items()}
@@ -113,13 +152,22 @@ def draft_card(card: Path, paths: Sequence[Path], given: ReadOptions) -> str:
 
 
 def _check_exist(paths: Sequence[Path]) -> None:
+    """Raise an InputError for the first path that does not exist."""
     for path in paths:
         if not path.exists():
             raise InputError(f"There is no file or folder {path}.")
 
 
 def with_mask_file(dataset: Dataset, options: ReadOptions) -> Dataset:
-    """The dataset with the N×V presence matrices of a file, as the masks of `--mask given`."""
+    """Return the dataset with the presence matrices of --mask-file as its given masks.
+
+    Parameters
+    ----------
+    dataset
+        A loaded dataset.
+    options
+        The options that say how files are read.
+    """
     path = options.mask_file
     shape = (dataset.n_samples, dataset.n_views)
     assert path is not None
@@ -137,15 +185,18 @@ def with_mask_file(dataset: Dataset, options: ReadOptions) -> Dataset:
             f"a row per sample and a column per view. It has {', '.join(found) or 'none'}."
         )
     (masks,) = found.values()
-    seeds, files = seeds_of(masks, variables), (*dataset.files, path)
-    return replace(dataset, masks=tuple(masks), mask_seeds=seeds, files=files)
+    seeds = mask_seeds_of(masks, variables)
+    return replace(dataset, masks=tuple(masks), mask_seeds=seeds, files=(*dataset.files, path))
 
 
 def _mask_table(path: Path, dataset: Dataset, options: ReadOptions) -> np.ndarray:
-    """Rows go by id and columns by the views' names, where the table has those."""
-    table = read_tables([path], Reading(encoding=options.encoding, max_gb=options.max_gb))
-    (matrix,), (headings,) = table.views.values(), table.features.values()
-    matrix = in_order_of(list(dataset.view_names), headings, matrix)
+    """Read a mask from a table, matching rows by id and columns by view name if it can."""
+    table = read_tables(
+        [path], DatasetReadOptions(encoding=options.encoding, max_gb=options.max_gb)
+    )
+    (matrix,) = table.views.values()
+    (headings,) = table.features.values()
+    matrix = order_mask_columns(list(dataset.view_names), headings, matrix)
     if table.ids and dataset.ids:
         rows = {each: row for row, each in enumerate(table.ids)}
         if absent := [each for each in dataset.ids if each not in rows]:
@@ -157,10 +208,24 @@ def _mask_table(path: Path, dataset: Dataset, options: ReadOptions) -> np.ndarra
 def card_text(
     card: Path, paths: Sequence[Path], keys: dict[str, Any], tables: Mapping[str, Mapping[str, Any]]
 ) -> str:
+    """Format a card as TOML, followed by comments on its keys.
+
+    Parameters
+    ----------
+    card
+        Where the card will be saved. Its paths are relative to that folder.
+    paths
+        The user's files and folders.
+    keys
+        The card's top-level keys.
+    tables
+        The keys of each table.
+    """
     if not is_card(card):
         raise InputError(f"Name a file that ends in .toml for --card, and not {card}.")
 
     from_card = partial(path_from, card.parent)
     keys = {"path": list(map(from_card, paths))} | keys
-    keys |= {"mask_file": from_card(keys["mask_file"])} if keys.get("mask_file") else {}
+    if keys.get("mask_file"):
+        keys["mask_file"] = from_card(keys["mask_file"])
     return tomli_w.dumps(keys | {"tables": dict(tables)}) + _HELP

@@ -10,7 +10,7 @@ from imvc.datasets.platforms import shell_join
 from imvc.datasets.user_files import answering_card
 
 _CARDS = Path("reports", "cards")
-_WORDS = {"view": "as a view", "describes": "as no view", "unused": "as unused"}
+_WORDS = {"view": "as a view", "describes": "as sample metadata", "unused": "as unused"}
 
 
 def answer(question: Question, arguments: Sequence[str]) -> str:

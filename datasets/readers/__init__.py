@@ -1,1 +1,1 @@
-"""Files to arrays: libraries read the bytes, and this package works out the layout."""
+"""Readers of data files. Libraries parse the bytes, and this package infers the layout."""

@@ -1,4 +1,4 @@
-"""Which of a user's files hold data, of what kind, and which formats are refused."""
+"""Listing a user's data files, telling their formats apart, and refusing unsupported ones."""
 
 from collections import Counter
 from contextlib import suppress
@@ -25,60 +25,110 @@ _BY_SUFFIX = {
     ".ods": ("an OpenDocument spreadsheet", "Save it as .xlsx"),
     ".pkl": ("a pickle, which is never opened", "Save each matrix with numpy.save or as CSV"),
 }
-FOREIGN = tuple(_BY_SUFFIX)
+UNSUPPORTED = tuple(_BY_SUFFIX)
 TABLES = (".csv", ".tsv", ".txt", ".tab", ".xlsx", ".parquet")
-ANNOTATED = (".h5ad", ".h5mu")
+SINGLE_CELL = (".h5ad", ".h5mu")
 MOVED_ASIDE = "moved-aside"
 """The folder in which commands keep the files that were in their way."""
-_UNSEEN = (".", "~", MOVED_ASIDE)
+_HIDDEN_PREFIXES = (".", "~", MOVED_ASIDE)
 _ARRAYS = (".npy", ".npz", ".mat", ".h5", ".hdf5")
-_KNOWN = ("", *TABLES, *ANNOTATED, *_ARRAYS, *FOREIGN)
+_KNOWN = ("", *TABLES, *SINGLE_CELL, *_ARRAYS, *UNSUPPORTED)
 
 
-def _advice(path: Path, kind: str, way_out: str) -> str:
-    return f"{path} is {kind}, and bench does not read those. {way_out}."
+def _advice(path: Path, kind: str, remedy: str) -> str:
+    """Return the message for a file of an unsupported format."""
+    return f"{path} is {kind}, and bench does not read those. {remedy}."
 
 
-def advice_on(path: Path, suffix: str) -> str:
+def conversion_advice(path: Path, suffix: str) -> str:
+    """Return the message that says how to convert a file of an unsupported format.
+
+    Parameters
+    ----------
+    path
+        The file.
+    suffix
+        Its extension, one of `UNSUPPORTED`.
+    """
     return _advice(path, *_BY_SUFFIX[suffix])
 
 
-def refuse_foreign_hdf5(path: Path, file: Any, groups: list[Any]) -> None:
-    """The parts of a sparse matrix, which only its own format explains, are never views."""
+def refuse_unsupported_hdf5(path: Path, file: Any, groups: list[Any]) -> None:
+    """Raise an InputError for a BIOM file, or for a sparse matrix in an unknown layout.
+
+    The index arrays of such a matrix would otherwise be taken for views.
+
+    Parameters
+    ----------
+    path
+        The file's path, for the error message.
+    file
+        The open HDF5 file.
+    groups
+        All of its groups.
+    """
     if "biom" in str(file.attrs.get("format-url", "")) or {"observation", "sample"} <= set(file):
         raise InputError(_advice(path, *_BIOM))
     for group in (file, *groups):
         if {"data", "indices", "indptr"} <= set(group) and "encoding-type" not in group.attrs:
             kind = f"an HDF5 file with a sparse matrix of an unknown layout in {group.name}"
-            way_out = "Export its matrices as .h5ad, .npz or CSV, with the program that wrote it"
-            raise InputError(_advice(path, kind, way_out))
+            remedy = "Export its matrices as .h5ad, .npz or CSV, with the program that wrote it"
+            raise InputError(_advice(path, kind, remedy))
 
 
 def _unzipped(path: Path) -> Path:
+    """Return a path without its .gz extension."""
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def suffix_of(path: Path) -> str:
+    """Return a file's extension in lower case, ignoring .gz.
+
+    Parameters
+    ----------
+    path
+        The file.
+    """
     return _unzipped(path).suffix.lower()
 
 
 def table_name(path: Path) -> str:
+    """Return a file's name without .gz and without a table's extension.
+
+    Parameters
+    ----------
+    path
+        The file.
+    """
     return _unzipped(path).stem if suffix_of(path) in TABLES else _unzipped(path).name
 
 
 def table_names(paths: list[Path]) -> dict[Path, str]:
-    """Namesakes go by their folders too."""
+    """Name each file's table, prefixing its folder where two names are equal.
+
+    Parameters
+    ----------
+    paths
+        The files.
+    """
     counts = Counter(map(table_name, paths))
-    return {
-        x: f"{x.absolute().parent.name}/" * (counts[table_name(x)] > 1) + table_name(x)
-        for x in paths
-    }
+    names = {}
+    for path in paths:
+        name = table_name(path)
+        names[path] = f"{path.absolute().parent.name}/{name}" if counts[name] > 1 else name
+    return names
 
 
-def is_annotated(path: Path) -> bool:
-    """Whether it is an AnnData, MuData or 10x file, whose matrices have named rows and columns."""
+def is_single_cell(path: Path) -> bool:
+    """Return whether a file is in the AnnData, MuData or 10x format.
+
+    Parameters
+    ----------
+    path
+        The file.
+    """
     if suffix_of(path) not in (".h5", ".hdf5"):
-        return suffix_of(path) in ANNOTATED
+        return suffix_of(path) in SINGLE_CELL
     import h5py
 
     with suppress(OSError), h5py.File(path) as file:  # its reader reports any damage
@@ -87,14 +137,26 @@ def is_annotated(path: Path) -> bool:
 
 
 def tenx_group(file: Any) -> Any:
-    """Return the group of an HDF5 file that holds 10x's matrix of counts, if there is one."""
+    """Return the HDF5 group that holds 10x's count matrix, or None.
+
+    Parameters
+    ----------
+    file
+        The open HDF5 file.
+    """
     groups = (item for item in file.values() if hasattr(item, "keys"))
     return next((x for x in groups if {"barcodes", "indptr", "shape"} <= x.keys()), None)
 
 
 def holds_arrays(path: Path) -> bool:
-    """By its extension, or with an unknown one by its first bytes."""
-    if is_annotated(path):
+    """Return whether a file is an array file, by its extension or else its first bytes.
+
+    Parameters
+    ----------
+    path
+        The file.
+    """
+    if is_single_cell(path):
         return False
     if suffix_of(path) in TABLES + _ARRAYS:
         return suffix_of(path) in _ARRAYS
@@ -104,24 +166,48 @@ def holds_arrays(path: Path) -> bool:
     return start.startswith(marks) or (b"\0" in start and start[126:] in (b"IM", b"MI"))
 
 
-def listed_files(folder: Path, depth: int = 1) -> list[Path]:
-    """And its subfolders'; but those are opened only where it holds nothing else."""
-    visible = [path for path in folder.iterdir() if not path.name.startswith(_UNSEEN)]
+def list_files(folder: Path, depth: int = 1) -> list[Path]:
+    """List a folder's files. If it has only subfolders, list theirs.
+
+    Parameters
+    ----------
+    folder
+        The folder.
+    depth
+        0 never opens subfolders.
+    """
+    visible = [path for path in folder.iterdir() if not path.name.startswith(_HIDDEN_PREFIXES)]
     visible.sort(key=lambda path: natural_order(path.name))
-    if depth and all(x.is_dir() or is_document(x.stem) or x.suffix == ".toml" for x in visible):
-        return [file for x in visible for file in (listed_files(x, 0) if x.is_dir() else [x])]
-    return visible
+    only_folders = all(x.is_dir() or is_document(x.stem) or x.suffix == ".toml" for x in visible)
+    if not (depth and only_folders):
+        return visible
+    files = []
+    for path in visible:
+        files += list_files(path, 0) if path.is_dir() else [path]
+    return files
 
 
 def data_files(folder: Path) -> list[Path]:
-    """Return its files that may hold data. A packed file gives way to its unpacked copy."""
-    files = [x for x in listed_files(folder) if x.is_file() and not is_document(table_name(x))]
+    """List a folder's possible data files, omitting a .gz file that has an unpacked copy.
+
+    Parameters
+    ----------
+    folder
+        The folder.
+    """
+    files = [x for x in list_files(folder) if x.is_file() and not is_document(table_name(x))]
     copies = {x.with_name(f"{x.name}.gz") for x in files}
     return [path for path in files if suffix_of(path) in _KNOWN and path not in copies]
 
 
 def check_is_data(path: Path) -> bytes:
-    """The file's first bytes, unless they show that a download went wrong."""
+    """Return a file's first bytes. Refuse an empty file, a Git LFS pointer or a web page.
+
+    Parameters
+    ----------
+    path
+        The file.
+    """
     with path.open("rb") as file:
         start = file.read(1024)
     text = start.lstrip(b"\xef\xbb\xbf \t\r\n").lower()

@@ -1,4 +1,4 @@
-"""Tables as one dataset, joined by sample id or, without ids, by position."""
+"""Joining tables into one dataset, by sample id or, without ids, by position."""
 
 import re
 from collections import Counter
@@ -10,58 +10,94 @@ from itertools import compress, permutations
 import numpy as np
 
 from imvc.datasets.errors import InputError, fold
-from imvc.datasets.read_options import Reading
-from imvc.datasets.readers.found import Found
+from imvc.datasets.read_options import DatasetReadOptions
 from imvc.datasets.readers.names import (
     is_label_name,
     is_summary,
-    loosely,
-    some,
+    list_briefly,
+    normalise_id,
 )
-from imvc.datasets.readers.tables import DataTable, repeated_id
+from imvc.datasets.readers.raw_dataset import RawDataset
+from imvc.datasets.readers.tables import DataTable, repeated_id_error
 from imvc.datasets.readers.variables import as_masks
 from imvc.datasets.sparse import Matrix, SparseView
 
 _LEAST_OVERLAP = 0.05
 Ids = Mapping[str, Sequence[str]]
-"""By table."""
+"""The sample ids of each table, keyed by its name."""
 _MOST_PARTS = 8
 _MOST_LENGTHS = 4
 
 
-def joined(
-    views: list[DataTable], others: list[DataTable], masks: list[DataTable], options: Reading
-) -> Found:
-    found, tables = Found({}, {}), views + others + masks
+def align_tables(
+    views: list[DataTable],
+    others: list[DataTable],
+    masks: list[DataTable],
+    options: DatasetReadOptions,
+) -> RawDataset:
+    """Align the tables' rows, and collect their views, metadata and mask.
+
+    Parameters
+    ----------
+    views
+        The tables that are views.
+    others
+        The tables of sample metadata.
+    masks
+        The table that says which views are present, if there is one.
+    options
+        The options that say how files are read.
+    """
+    found = RawDataset({}, {})
+    tables = views + others + masks
     if any(table.ids for table in tables):
         tables = _by_id(tables, len(views), found, options)
     else:
         tables = _by_position(tables, found)
-    for table in tables[: len(views)]:
-        found.views[table.name] = table.values
-        found.features[table.name] = table.features
+    first_mask = len(views) + len(others)
+    others = tables[len(views) : first_mask]
+    views = tables[: len(views)]
+    masks = tables[first_mask:]
+
     headings = Counter[str]()
     for table in tables:
         headings.update({fold(heading) for heading in [*table.texts, *table.features]})
-    for table in tables[len(views) : len(views) + len(others)]:
-        numbers = zip(table.features, np.asarray(table.values).T, strict=True)
-        found.describing |= {_column_name(table, x, headings): own for x, own in numbers}
-    for table in tables[: len(views) + len(others)]:
-        found.labels |= {_column_name(table, x, headings): own for x, own in table.texts.items()}
-    for table in tables[len(views) + len(others) :]:
-        matrix = in_order_of(list(found.views), table.features, np.nan_to_num(table.values, nan=1))
-        found.masks = [x for x in as_masks(matrix, *matrix.shape) if not x.all()]
-        found.notes.append(f"{table.name} is no view: it says which views are present.")
+    for table in views:
+        found.views[table.name] = table.values
+        found.features[table.name] = table.features
+    for table in others:
+        for heading, column in zip(table.features, np.asarray(table.values).T, strict=True):
+            found.describing[_column_name(table, heading, headings)] = column
+    for table in views + others:
+        for heading, column in table.texts.items():
+            found.labels[_column_name(table, heading, headings)] = column
+    for table in masks:
+        matrix = order_mask_columns(
+            list(found.views), table.features, np.nan_to_num(table.values, nan=1)
+        )
+        found.masks = [mask for mask in as_masks(matrix, *matrix.shape) if not mask.all()]
+        found.notes.append(f"{table.name} is a mask, not a view: it says which views are present.")
     _merge_partial_labels(found)
     found.describing = found.labels | found.describing
     if found.describing:
-        found.notes.append(f"Not features: {some(list(found.describing))}.")
+        found.notes.append(f"Not features: {list_briefly(list(found.describing))}.")
     return found
 
 
-def in_order_of(views: list[str], headings: list[str], matrix: np.ndarray) -> np.ndarray:
-    """A mask's columns by the views' names, where it has those."""
-    names, headings = list(map(fold, views)), list(map(fold, headings))
+def order_mask_columns(views: list[str], headings: list[str], matrix: np.ndarray) -> np.ndarray:
+    """Order a mask's columns as the views are, if its headings name them.
+
+    Parameters
+    ----------
+    views
+        The views' names.
+    headings
+        The mask's headings.
+    matrix
+        The mask, with a row per sample.
+    """
+    names = list(map(fold, views))
+    headings = list(map(fold, headings))
     is_named = names and set(names) <= set(headings)
     return matrix[:, list(map(headings.index, names))] if is_named else matrix
 
@@ -72,12 +108,15 @@ def _column_name(table: DataTable, column: str, headings: Counter[str]) -> str:
     if column == table.name or (re.fullmatch(r"column \d+", column) and is_alone):
         return table.name
     is_repeated = headings[fold(column)] > 1
-    is_qualified = is_repeated or is_label_name(table.name) > is_label_name(column)
+    is_qualified = is_repeated or (is_label_name(table.name) and not is_label_name(column))
     return f"{table.name}.{column}" if is_qualified else column
 
 
-def _by_position(tables: list[DataTable], found: Found) -> list[DataTable]:
-    """An empty row is a missing view if the tables line up with it, and else a stray line."""
+def _by_position(tables: list[DataTable], found: RawDataset) -> list[DataTable]:
+    """Align tables without ids, which must have equally many rows.
+
+    An empty row is a missing view if the tables then have equal lengths, and else is dropped.
+    """
     if len({len(table.blank) for table in tables}) == 1:
         filled = ~np.all([table.blank for table in tables], axis=0)
         tables = [table.take(filled) for table in tables]
@@ -96,9 +135,9 @@ def _by_position(tables: list[DataTable], found: Found) -> list[DataTable]:
 
 
 def _by_id(
-    tables: list[DataTable], n_views: int, found: Found, options: Reading
+    tables: list[DataTable], n_views: int, found: RawDataset, options: DatasetReadOptions
 ) -> list[DataTable]:
-    """Each table with a row for every sample that some view has."""
+    """Align the tables by id, giving each a row for every sample that some view has."""
     if bare := [table.name for table in tables if table.ids is None]:
         raise InputError(
             f"{', '.join(bare)} has no column of ids, and the other tables have one. Add one "
@@ -107,11 +146,12 @@ def _by_id(
     listed = {table.name: list(table.ids or ()) for table in tables}
     if options.loose_ids:
         first: dict[str, str] = {}
-        listed = {k: [first.setdefault(loosely(x), x) for x in ids] for k, ids in listed.items()}
-        if fault := max(repeated_id(replace(x, ids=listed[x.name])) for x in tables):
+        for name, ids in listed.items():
+            listed[name] = [first.setdefault(normalise_id(sample), sample) for sample in ids]
+        if fault := max(repeated_id_error(replace(x, ids=listed[x.name])) for x in tables):
             raise InputError(f"With --loose-ids: {fault}")
     if not options.trust_ids:
-        check_spelling(listed)
+        check_ids(listed)
     found.ids = list(dict.fromkeys(x for table in tables[:n_views] for x in listed[table.name]))
     position = {each: row for row, each in enumerate(found.ids)}
     aligned = []
@@ -120,7 +160,8 @@ def _by_id(
         rows = np.array([position.get(each, -1) for each in ids], dtype=int)
         if extra := list(compress(ids, rows < 0)):
             found.notes.append(
-                f"These ids of {table.name} are in no view, and are left out: {some(extra, 5)}."
+                f"These ids of {table.name} are in no view, and are left out: "
+                f"{list_briefly(extra, 5)}."
             )
         table = table.take(rows >= 0)
         rows = rows[rows >= 0]
@@ -137,39 +178,52 @@ def _by_id(
     return aligned
 
 
-def _merge_partial_labels(found: Found) -> None:
-    """Each view's table may carry the labels of its own samples."""
-    for column in sorted({name.rpartition(".")[2] for name in found.labels if "." in name}):
-        names = [name for name in found.labels if fold(name).endswith(f".{fold(column)}")]
-        if len(names) > 1:
-            merged = (copies := np.array([found.labels[name] for name in names])).max(axis=0)
-            if ((copies == merged) | (copies == "")).all():
-                found.labels = {k: v for k, v in found.labels.items() if k not in names}
-                found.labels[column] = merged
+def _merge_partial_labels(found: RawDataset) -> None:
+    """Merge the text columns that several tables share, where their values agree."""
+    for heading in sorted({name.rpartition(".")[2] for name in found.labels if "." in name}):
+        names = [name for name in found.labels if fold(name).endswith(f".{fold(heading)}")]
+        if len(names) < 2:
+            continue
+        copies = np.array([found.labels[name] for name in names])
+        merged = copies.max(axis=0)  # any label sorts after a blank
+        if ((copies == merged) | (copies == "")).all():
+            for name in names:
+                del found.labels[name]
+            found.labels[heading] = merged
 
 
 def _refuse_lookalikes(listed: Mapping[str, list[str]]) -> None:
-    """Ids of two tables that differ only in their spelling, or by a suffix."""
-    short = {
-        name: dict(zip(listed[name], ids, strict=True)) for name, ids in trimmed(listed).items()
-    }
-    for (name, ids), (other, its) in permutations(short.items(), 2):
-        twins = {loosely(its[each]): each for each in sorted(its.keys() - ids.keys())}
-        for one in sorted(ids.keys() - its.keys()):
-            if twin := twins.get(loosely(ids[one])):
-                option = "--loose-ids" if loosely(one) == loosely(twin) else "--trim-ids"
+    """Raise an InputError if two tables' ids differ only in spelling or by a suffix."""
+    short = {}
+    for name, ids in trim_id_suffixes(listed).items():
+        short[name] = dict(zip(listed[name], ids, strict=True))
+    for name, other in permutations(short, 2):
+        only_here = sorted(short[name].keys() - short[other].keys())
+        only_there = sorted(short[other].keys() - short[name].keys())
+        twins = {normalise_id(short[other][sample]): sample for sample in only_there}
+        for sample in only_here:
+            if twin := twins.get(normalise_id(short[name][sample])):
+                option = (
+                    "--loose-ids" if normalise_id(sample) == normalise_id(twin) else "--trim-ids"
+                )
                 raise InputError(
-                    f"{name} has the id '{one}' where {other} has '{twin}'. Add {option} if both "
-                    f"are the sample '{ids[one]}', or --trust-ids if they are two."
+                    f"{name} has the id '{sample}' where {other} has '{twin}'. Add {option} if "
+                    f"both are the sample '{short[name][sample]}', or --trust-ids if they are two."
                 )
 
 
-def check_spelling(listed: Mapping[str, list[str]]) -> None:
-    """Of the ids of each table."""
-    for name, each in listed.items():
-        if each and is_summary(each[-1]):
+def check_ids(listed: Mapping[str, list[str]]) -> None:
+    """Raise an InputError for a row of totals, look-alike ids, or ids that barely overlap.
+
+    Parameters
+    ----------
+    listed
+        The ids of each table, keyed by its name.
+    """
+    for name, rows in listed.items():
+        if rows and is_summary(rows[-1]):
             raise InputError(
-                f"{name} ends in a row called '{each[-1]}'. Remove it, or add --trust-ids if it "
+                f"{name} ends in a row called '{rows[-1]}'. Remove it, or add --trust-ids if it "
                 "is a sample."
             )
     if len(listed) < 2:
@@ -178,7 +232,8 @@ def check_spelling(listed: Mapping[str, list[str]]) -> None:
     for name in listed:
         ids = set(listed[name])
         others = set().union(*(listed[other] for other in listed.keys() - {name}))
-        if (shared := len(ids & others)) < max(1, _LEAST_OVERLAP * min(len(ids), len(others))):
+        shared = len(ids & others)
+        if shared < max(1, _LEAST_OVERLAP * min(len(ids), len(others))):
             raise InputError(
                 f"Only {shared} of the {len(ids)} ids of {name} are in another table: it has "
                 f"'{min(ids - others, default='')}', and they have "
@@ -190,16 +245,18 @@ def check_spelling(listed: Mapping[str, list[str]]) -> None:
 
 
 def _first_parts(each: str, count: int) -> str:
+    """Return an id's first `count` fields, as separators delimit them."""
     return "".join(re.findall(r"[-_.\s]*[^-_.\s]+", each)[:count])
 
 
 def _first_letters(each: str, length: int) -> str:
-    """Never within a number or a word: P1 is no part of P10."""
+    """Cut an id to a length, but never within a number or a word: P1 is no prefix of P10."""
     edge = each[length - 1 : length + 1]
     return each if edge.isdigit() or edge.isalpha() else each[:length].rstrip("-_. ") or each
 
 
 def _cuts(ids: Sequence[str]) -> Iterator[Callable[[str], str]]:
+    """Yield the ways to shorten the ids: to a common length, or to their first fields."""
     for length, _ in Counter(map(len, ids)).most_common(_MOST_LENGTHS):
         if length < max(map(len, ids)):
             yield partial(_first_letters, length=length)
@@ -209,25 +266,32 @@ def _cuts(ids: Sequence[str]) -> Iterator[Callable[[str], str]]:
 
 
 def _cut(ids: Sequence[str], cut: Callable[[str], str]) -> list[str]:
-    """Two samples of one table never become one."""
+    """Shorten a table's ids, except those that would then be equal."""
     short = list(map(cut, ids))
     counts = Counter(short)
     return [new if counts[new] == 1 else old for old, new in zip(ids, short, strict=True)]
 
 
-def _merit(tables: Ids) -> tuple[int, int]:
-    """The fewest samples in all, and then the least cut off."""
-    samples = {loosely(each) for ids in tables.values() for each in ids}
+def _trim_score(tables: Ids) -> tuple[int, int]:
+    """Score a way of shortening: the fewest samples in all, and then the longest ids."""
+    samples = {normalise_id(each) for ids in tables.values() for each in ids}
     return -len(samples), sum(len(each) for ids in tables.values() for each in ids)
 
 
-def trimmed(tables: Ids) -> Ids:
-    """Return the ids under the one cut that joins the most of them; as they are, if none does."""
-    every = [each for ids in tables.values() for each in ids]
-    distinct = set(every)
-    if not every or any(len(set(ids)) == len(distinct) for ids in tables.values()):
+def trim_id_suffixes(tables: Ids) -> Ids:
+    """Return the ids without the suffix that keeps most of them apart, as in TCGA barcodes.
+
+    If no cut matches more samples across the tables, the ids are returned unchanged.
+
+    Parameters
+    ----------
+    tables
+        The ids of each table, keyed by its name.
+    """
+    distinct = {sample for ids in tables.values() for sample in ids}
+    if not distinct or any(len(set(ids)) == len(distinct) for ids in tables.values()):
         return tables  # one table has them all
-    cut = (
-        {name: _cut(ids, each) for name, ids in tables.items()} for each in _cuts(list(distinct))
-    )
-    return max([tables, *cut], key=_merit)
+    candidates = [tables]
+    for cut in _cuts(list(distinct)):
+        candidates.append({name: _cut(ids, cut) for name, ids in tables.items()})
+    return max(candidates, key=_trim_score)

@@ -1,4 +1,4 @@
-"""Columns that would give the answer away: row numbers, and the labels in another coding."""
+"""Detection of columns that leak the labels: row numbers, and recoded labels."""
 
 import numpy as np
 
@@ -10,7 +10,15 @@ _FIRST_LOOK = 64
 
 
 def counts_rows(values: np.ndarray, heading: str | None = None) -> bool:
-    """Whole numbers that rise as row numbers do, or in any order under a heading like "No."."""
+    """Return whether a column holds row numbers.
+
+    Parameters
+    ----------
+    values
+        The column's numbers, with NaN for blanks.
+    heading
+        Its heading. Under one such as "No.", distinct whole numbers count in any order.
+    """
     values = values[~np.isnan(values)]
     if len(values) < FEWEST_ROWS or (values != values.round()).any():
         return False
@@ -21,9 +29,18 @@ def counts_rows(values: np.ndarray, heading: str | None = None) -> bool:
 
 
 def suspect_columns(view: SparseView, classes: np.ndarray | None) -> np.ndarray:
-    """Of a sparse view, those that could count the rows or recode the labels, by their zeros."""
+    """Return the sparse columns whose pattern of zeros allows them to leak the labels.
+
+    Parameters
+    ----------
+    view
+        An N×d view.
+    classes
+        Each sample's class number, or None without labels.
+    """
 
     def filled_rows(rows: np.ndarray) -> np.ndarray:
+        """Count each column's non-zero values in these rows."""
         return np.bincount(view.values[rows].indices, minlength=view.shape[1])
 
     is_full = filled_rows(view.present) >= view.present.sum() - 1
@@ -37,13 +54,28 @@ def suspect_columns(view: SparseView, classes: np.ndarray | None) -> np.ndarray:
 
 
 def counting_columns(view: np.ndarray) -> list[int]:
+    """Return the positions of the columns that hold row numbers.
+
+    Parameters
+    ----------
+    view
+        An N×d view.
+    """
     steps = np.diff(view[:_FIRST_LOOK], axis=0)
     steady = ~((steps <= 0) & (steps != -1)).any(axis=0)
     return [int(i) for i in np.flatnonzero(steady) if counts_rows(view[:, i])]
 
 
 def recoding_columns(view: np.ndarray, classes: np.ndarray) -> list[int]:
-    """Return the columns with one value per class, and those that one-hot encode the classes."""
+    """Return the columns with one value per class, and those that one-hot encode the classes.
+
+    Parameters
+    ----------
+    view
+        An N×d view.
+    classes
+        Each sample's class number, or -1 if it has no label.
+    """
     rows = np.flatnonzero((classes >= 0) & ~np.isnan(view).all(axis=1))
     names, row_classes = np.unique(classes[rows], return_inverse=True)
     n_classes = len(names)

@@ -1,4 +1,4 @@
-"""Views that only repeat the columns of other views."""
+"""Detection of views that only repeat the columns of other views."""
 
 import numpy as np
 
@@ -11,12 +11,19 @@ _BLOCK_ROWS = 256
 
 
 def refuse_repeated_views(dataset: Dataset) -> None:
-    """Ask which views to use if one only repeats columns of the others, on the complete samples."""
+    """Raise an InputError if a view only repeats other views, on the complete samples.
+
+    Parameters
+    ----------
+    dataset
+        A loaded dataset.
+    """
     rows = np.flatnonzero(dataset.present.all(axis=1))
     if dataset.n_views < 2 or len(rows) < FEWEST_ROWS:
         return
     # A few rows clear nearly every dataset.
-    if not _repeats(dataset, rows[:_BLOCK_ROWS]) or not (repeats := _repeats(dataset, rows)):
+    repeats = _repeats(dataset, rows[:_BLOCK_ROWS]) and _repeats(dataset, rows)
+    if not repeats:
         return
     facts = []
     for position, sources in repeats.items():

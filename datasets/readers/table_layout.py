@@ -1,4 +1,4 @@
-"""Along which side of a table the samples lie, and which column holds their ids."""
+"""The layout of a table: whether samples are in rows or columns, and where their ids are."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from imvc.datasets.errors import InputError, fold
 from imvc.datasets.platforms import shell_quote
-from imvc.datasets.read_options import Reading
+from imvc.datasets.read_options import DatasetReadOptions
 from imvc.datasets.readers import names
 from imvc.datasets.readers.names import is_id_heading, is_unnamed
-from imvc.datasets.readers.table_files import BLANKS, Sheet, is_number, strings
+from imvc.datasets.readers.table_files import BLANKS, Sheet, is_number, to_strings
 
 _COLUMNS_LOOKED_AT = 20
 _FEWEST_SAMPLES = 3
@@ -20,31 +20,48 @@ _LEAST_SHARED = 0.2
 
 
 class Margins(NamedTuple):
-    """Names are in their loose form."""
+    """The names along a table's sides, any list of which could be its samples.
+
+    They are normalised by `normalise_id`.
+    """
 
     columns: dict[int, set[str]]
-    """The columns that could hold ids, by place."""
-    down: set[str]
-    """The samples, if they are in rows."""
-    across: set[str]
-    """The samples, if they are in columns. Empty if they cannot be."""
-    naming: list[int]
-    """The columns that would then be no samples. The first would name the features."""
+    """The names in each column that could hold ids, keyed by its position."""
+    row_ids: set[str]
+    """The sample ids, if samples are in rows."""
+    column_ids: set[str]
+    """The sample ids, if samples are in columns. Empty if they cannot be."""
+    non_sample_columns: list[int]
+    """The columns that are not samples in that case. The first names the features."""
     lists_features: bool
     """Whether a heading says that the rows are features."""
 
 
 def is_text(column: pa.Array) -> bool:
-    cells = [cell for cell in strings(column[:50]) if cell.lower() not in BLANKS]
+    """Return whether most of a column's first cells are not numbers.
+
+    Parameters
+    ----------
+    column
+        The column's cells.
+    """
+    cells = [cell for cell in to_strings(column[:50]) if cell.lower() not in BLANKS]
     return 2 * sum(map(is_number, cells)) < len(cells)
 
 
 def _matching(column: pa.Array, pattern: str) -> int:
+    """Count the cells that match a regular expression."""
     return int(pc.sum(pc.match_substring_regex(column, pattern), min_count=0).as_py())
 
 
 def holds_names(column: pa.Array) -> bool:
-    """Mostly different from each other, and text or padded with zeros."""
+    """Return whether a column's cells are mostly distinct, and are text or zero-padded.
+
+    Parameters
+    ----------
+    column
+        The column's cells.
+    """
     column = column.cast(pa.string())
     column = column.filter(pc.invert(pc.is_in(pc.utf8_lower(column), pa.array(BLANKS))))
     is_words = 2 * _matching(column, r"(?i)[^-+−\d.,e' ]") > len(column)
@@ -53,107 +70,194 @@ def holds_names(column: pa.Array) -> bool:
 
 
 def holds_serial_numbers(column: pa.Array) -> bool:
-    """Whole numbers, none twice."""
+    """Return whether a column holds distinct whole numbers.
+
+    Parameters
+    ----------
+    column
+        The column's cells.
+    """
     column = column.cast(pa.string())
     column = column.filter(pc.not_equal(column, ""))
     return bool(_matching(column, r"^\d+$") == pc.count_distinct(column).as_py() == len(column) > 0)
 
 
 def _has_labels(sheet: Sheet) -> bool:
+    """Return whether a sheet, or one of its columns, is named as the labels."""
     return any(map(names.is_label_name, [sheet.name, *sheet.titles]))
 
 
-def margins_of(sheets: list[Sheet]) -> dict[str, Margins]:
+def find_margins(sheets: list[Sheet]) -> dict[str, Margins]:
+    """Return the margins of each sheet, keyed by its name.
+
+    Parameters
+    ----------
+    sheets
+        All sheets of the dataset.
+    """
     # Where proteins have labels, they are the samples.
     labelled = {fold(title) for sheet in filter(_has_labels, sheets) for title in sheet.titles}
     return {sheet.name: _margins(sheet, labelled) for sheet in sheets}
 
 
 def _margins(sheet: Sheet, labelled: Collection[str]) -> Margins:
-    titles, cells = sheet.titles, sheet.columns
+    """Return a sheet's margins. `labelled` holds the headings of the sheets with labels."""
+    titles = sheet.titles
+    cells = sheet.columns
     places = range(len(cells))
-    ends = sorted({*places[:_COLUMNS_LOOKED_AT], *places[-_COLUMNS_LOOKED_AT:]})
-    worded = {i for i in ends if holds_names(cells[i])}
-    named = {i for i in places if names.is_id_heading(titles[i]) and (titles[i] or i == 0)}
-    columns = {i: set(map(names.loosely, strings(cells[i]))) - {""} for i in sorted(named | worded)}
+    outer = sorted({*places[:_COLUMNS_LOOKED_AT], *places[-_COLUMNS_LOOKED_AT:]})
+    with_names = {i for i in outer if holds_names(cells[i])}
+    with_id_heading = {
+        i for i in places if names.is_id_heading(titles[i]) and (titles[i] or i == 0)
+    }
+    id_candidates = {}
+    for place in sorted(with_id_heading | with_names):
+        id_candidates[place] = set(map(names.normalise_id, to_strings(cells[place]))) - {""}
 
-    of_features = [i for i in ends if names.names_features(titles[i])]
-    first = [0] if holds_serial_numbers(cells[0]) else []
-    listing = [i for i in [*sorted(worded), *first] if i in of_features]
-    listing = [i for i in listing if fold(titles[i]) not in labelled]
-    naming = sorted({i for i in ends if is_text(cells[i])} | (named & {0}))
-    ids = set(columns)
-    if listing:
-        locating = [i for i in ends if names.locates_features(titles[i])]
-        naming = list(dict.fromkeys(listing + naming + of_features + locating))
-        ids = {i for i in named if not names.is_unnamed(titles[i])}
+    # Columns that list features, under a heading such as "gene".
+    with_feature_heading = [i for i in outer if names.names_features(titles[i])]
+    serial = [0] if holds_serial_numbers(cells[0]) else []
+    feature_lists = []
+    for place in [*sorted(with_names), *serial]:
+        if place in with_feature_heading and fold(titles[place]) not in labelled:
+            feature_lists.append(place)
 
-    across = [title for i, title in enumerate(sheet.headings or []) if i not in naming]
-    if len(across) < _FEWEST_SAMPLES or _has_labels(sheet) or names.are_placeholders(across):
-        across = []
-    down = set().union(*(columns[i] for i in ids))
-    return Margins(columns, down, set(map(names.loosely, across)) - {""}, naming, bool(listing))
+    non_samples = sorted({i for i in outer if is_text(cells[i])} | (with_id_heading & {0}))
+    id_places = set(id_candidates)
+    if feature_lists:
+        coordinates = [i for i in outer if names.locates_features(titles[i])]
+        non_samples = feature_lists + non_samples + with_feature_heading + coordinates
+        non_samples = list(dict.fromkeys(non_samples))
+        id_places = {i for i in with_id_heading if not names.is_unnamed(titles[i])}
+
+    header = [title for i, title in enumerate(sheet.headings or []) if i not in non_samples]
+    if len(header) < _FEWEST_SAMPLES or _has_labels(sheet) or names.are_placeholders(header):
+        header = []
+    return Margins(
+        columns=id_candidates,
+        row_ids=set().union(*(id_candidates[place] for place in id_places)),
+        column_ids=set(map(names.normalise_id, header)) - {""},
+        non_sample_columns=non_samples,
+        lists_features=bool(feature_lists),
+    )
 
 
-def _meet(a: set[str], b: set[str]) -> bool:
+def _overlap(a: set[str], b: set[str]) -> bool:
+    """Return whether two sets of names overlap enough to list the same things."""
     return len(a & b) >= max(2, _LEAST_SHARED * min(len(a), len(b)))
 
 
-def _sharing(side: set[str], others: list[Margins]) -> int:
-    return sum(_meet(side, other.down) or _meet(side, other.across) for other in others)
+def _count_overlapping(side: set[str], others: list[Margins]) -> int:
+    """Count the other tables that have these names along either side."""
+    return sum(
+        _overlap(side, other.row_ids) or _overlap(side, other.column_ids) for other in others
+    )
 
 
-def direction_of(sheet: Sheet, own: Margins, others: list[Margins], options: Reading) -> str:
-    """The samples are the names that a table shares with the most others."""
-    down = _sharing(own.down, others)
-    across = _sharing(own.across, others)
-    if said := options.of(sheet.name).samples_in:
-        return said
+def infer_orientation(
+    sheet: Sheet, own: Margins, others: list[Margins], options: DatasetReadOptions
+) -> str:
+    """Return "rows" or "columns": the side whose names the most other tables share.
+
+    Parameters
+    ----------
+    sheet
+        The table, as columns of cells.
+    own
+        The sheet's margins.
+    others
+        The margins of the other sheets.
+    options
+        The options that say how files are read.
+    """
+    row_ids = _count_overlapping(own.row_ids, others)
+    column_ids = _count_overlapping(own.column_ids, others)
+    if requested := options.of(sheet.name).samples_in:
+        return requested
     if options.samples_in:
         # It is meant for the matrices, and not for a table that describes their columns.
-        heads_others = any(_meet(own.down, other.across) for other in others)
-        is_exempt = len(sheet.columns) <= 2 or (heads_others and not across)
+        heads_others = any(_overlap(own.row_ids, other.column_ids) for other in others)
+        is_exempt = len(sheet.columns) <= 2 or (heads_others and not column_ids)
         return "rows" if is_exempt else options.samples_in
-    if not own.across or down > across or own.down == own.across:  # the last are distances
+    if (
+        not own.column_ids or row_ids > column_ids or own.row_ids == own.column_ids
+    ):  # or a distance matrix
         return "rows"
-    their_samples = (other.across if other.lists_features else other.down for other in others)
-    if own.lists_features or (across > down and any(_meet(own.across, x) for x in their_samples)):
+    their_samples = (
+        other.column_ids if other.lists_features else other.row_ids for other in others
+    )
+    if own.lists_features or (
+        column_ids > row_ids and any(_overlap(own.column_ids, x) for x in their_samples)
+    ):
         return "columns"
-    if not across or 0 not in own.naming:
+    if not column_ids or 0 not in own.non_sample_columns:
         return "rows"
-    # Two tables may share their headings either way, so the first heading must bear the rest out.
+    # Two tables may share their headings either way, so the corner cell has to agree.
     corner = sheet.titles[0]
     says_rows = names.is_id_heading(corner) and not names.is_unnamed(corner)
-    if says_rows == bool(down):
-        return "rows" if down else "columns"
+    if says_rows == bool(row_ids):
+        return "rows" if row_ids else "columns"
     raise InputError(
         f"{sheet.name} has the same headings as another table, so they could be its samples or its "
         "features. Add --samples-in columns if they are samples, or else --samples-in rows."
     )
 
 
-def transposed(sheet: Sheet, naming: list[int], leave_out: list[str]) -> Sheet:
-    """`naming` are the columns that are no samples."""
+def transpose_sheet(sheet: Sheet, non_sample_columns: list[int], leave_out: list[str]) -> Sheet:
+    """Transpose a sheet whose samples are in columns.
+
+    Parameters
+    ----------
+    sheet
+        The table, as columns of cells.
+    non_sample_columns
+        The positions of the columns that are not samples. The first names the features.
+    leave_out
+        The headings that the card leaves out.
+    """
     unwanted = set(map(fold, leave_out))
-    kept = [i for i, x in enumerate(sheet.titles) if i not in naming and fold(x) not in unwanted]
+    kept = [
+        i
+        for i, x in enumerate(sheet.titles)
+        if i not in non_sample_columns and fold(x) not in unwanted
+    ]
     cells = pa.concat_arrays([sheet.columns[i].cast(pa.large_string()).fill_null("") for i in kept])
     n_rows = len(sheet.columns[0])
     cells = cells.take(np.arange(len(cells)).reshape(len(kept), n_rows).T.ravel())
     columns = [cells[i * len(kept) : (i + 1) * len(kept)].cast(pa.string()) for i in range(n_rows)]
-    features = strings(sheet.columns[naming[0]]) if naming else [""] * n_rows
+    features = (
+        to_strings(sheet.columns[non_sample_columns[0]]) if non_sample_columns else [""] * n_rows
+    )
     features = [name or f"row {row + 1}" for row, name in enumerate(features)]
-    left = [sheet.titles[i] for i in sorted(set(range(len(sheet.columns))) - {*kept, *naming[:1]})]
-    notes = sheet.notes + [f"Not samples of {sheet.name}: {names.some(left)}."] * bool(left)
+    used = {*kept, *non_sample_columns[:1]}
+    left = [title for i, title in enumerate(sheet.titles) if i not in used]
+    notes = list(sheet.notes)
+    if left:
+        notes.append(f"Not samples of {sheet.name}: {names.list_briefly(left)}.")
     if sheet.headings is None:
-        return Sheet(sheet.name, features if naming else None, columns, sheet.delimiter, notes)
+        return Sheet(
+            sheet.name, features if non_sample_columns else None, columns, sheet.delimiter, notes
+        )
     ids = pa.array([sheet.headings[i] for i in kept])
     return Sheet(sheet.name, ["id", *features], [ids, *columns], sheet.delimiter, notes)
 
 
 def id_position(
-    sheet: Sheet, sheets: list[Sheet], margins: Mapping[str, Margins], options: Reading
+    sheet: Sheet, sheets: list[Sheet], margins: Mapping[str, Margins], options: DatasetReadOptions
 ) -> int | None:
-    """The sheets have their samples in rows."""
+    """Return the position of a sheet's id column, or None if it has none.
+
+    Parameters
+    ----------
+    sheet
+        The sheet, with samples in rows.
+    sheets
+        All sheets of the dataset, with samples in rows.
+    margins
+        The margins of each sheet, keyed by its name.
+    options
+        The options that say how files are read.
+    """
     titles = list(map(fold, sheet.titles))
     own = options.of(sheet.name).id_column
     if asked := own or options.id_column:
@@ -177,15 +281,15 @@ def id_position(
 
 
 def _most_shared(sheet: Sheet, sheets: list[Sheet], margins: Mapping[str, Margins]) -> int | None:
-    """The column whose names the other tables have too. Wide tables count most, as views are."""
+    """Return the id candidate that the other tables share most, weighted by their widths."""
     columns = margins[sheet.name].columns
-    others = [(len(x.columns), margins[x.name].down) for x in sheets if x is not sheet]
+    others = [(len(x.columns), margins[x.name].row_ids) for x in sheets if x is not sheet]
     merits = {}
     for place, own in columns.items():
         shared = sum(width * len(own & theirs) for width, theirs in others)
         is_named = is_id_heading(sheet.titles[place])
         counts_rows = is_unnamed(sheet.titles[place]) and not holds_names(sheet.columns[place])
-        if shared or is_named or place == 0 or not others:  # and so no mere remark
+        if shared or is_named or place == 0 or not others:  # which rules out free text
             merits[place] = (shared > 0, not counts_rows, shared, is_named)
     best = [place for place, merit in merits.items() if merit == max(merits.values())]
     rivals = [place for place in best if columns[place] != columns[best[0]]]

@@ -1,4 +1,4 @@
-"""A user's files as tables with their samples in rows, also from long tables and parts."""
+"""Loading table files with samples in rows, pivoting long tables and joining parts."""
 
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -11,52 +11,60 @@ import numpy as np
 import pyarrow as pa
 
 from imvc.datasets.errors import InputError, fold, match_name
-from imvc.datasets.read_options import Reading
+from imvc.datasets.read_options import DatasetReadOptions
 from imvc.datasets.readers import names
-from imvc.datasets.readers.files import is_annotated, table_names
+from imvc.datasets.readers.files import is_single_cell, table_names
 from imvc.datasets.readers.names import (
     PARTS,
     is_id_heading,
-    loosely,
+    list_briefly,
     names_features,
-    part_of,
-    some,
-    whole_of,
+    normalise_id,
+    split_part_name,
+    whole_table_key,
 )
-from imvc.datasets.readers.single_cell import read_annotated
-from imvc.datasets.readers.table_files import Sheet, is_prose, read_sheets, strings
+from imvc.datasets.readers.single_cell import read_single_cell
+from imvc.datasets.readers.table_files import Sheet, is_prose, read_sheets, to_strings
 from imvc.datasets.readers.table_layout import (
     Margins,
-    direction_of,
+    find_margins,
     id_position,
-    margins_of,
-    transposed,
+    infer_orientation,
+    transpose_sheet,
 )
 from imvc.datasets.readers.tables import DataTable, is_asked_for, to_table
 
 _VIEW_WORDS = ("view", "omic", "omics", "modality", "assay")
 
 
-def tables_of(
-    paths: list[Path], options: Reading, array_names: Collection[str] = ()
+def load_tables(
+    paths: list[Path], options: DatasetReadOptions, array_names: Collection[str] = ()
 ) -> tuple[list[DataTable], list[str]]:
     """Read the files as tables. Return them, and the names of the skipped ones.
 
-    `array_names` are the variables of other files, which the options may name too.
+    Parameters
+    ----------
+    paths
+        The files.
+    options
+        The options that say how files are read.
+    array_names
+        The variables of other files, which the options may name too.
     """
     called = table_names(paths)
     unread = [name for name in called.values() if options.of(name).role == "unused"]
     sheets: list[Sheet] = []
-    annotated: list[DataTable] = []
+    single_cell: list[DataTable] = []
     failures: dict[str, InputError] = {}
     for path, name in called.items():
         if name in unread:
             continue
         try:
-            if is_annotated(path):
-                annotated += read_annotated(path, options)
+            if is_single_cell(path):
+                single_cell += read_single_cell(path, options)
             else:
-                sheets += [x for own in read_sheets(path, name, options) for x in pivoted(own)]
+                read = read_sheets(path, name, options)
+                sheets += [wide for sheet in read for wide in pivot_long_table(sheet)]
         except InputError as error:
             if len(paths) + len(array_names) == 1 or _is_requested(name, options):
                 raise
@@ -66,45 +74,47 @@ def tables_of(
                 failures[name] = error
             else:
                 raise
-    unread += [
-        sheet.name
-        for sheet in sheets
-        if options.of(sheet.name).role == "unused"
-        or (len(sheets) > 1 and (names.is_document(sheet.name) or sheet.name[0] in ".~"))
-    ]
+    for sheet in sheets:
+        is_extra = len(sheets) > 1 and (names.is_document(sheet.name) or sheet.name[0] in ".~")
+        if is_extra or options.of(sheet.name).role == "unused":
+            unread.append(sheet.name)
     sheets = [sheet for sheet in sheets if sheet.name not in unread]
-    for name, count in Counter([x.name for x in sheets] + [x.name for x in annotated]).items():
+    for name, count in Counter([x.name for x in sheets] + [x.name for x in single_cell]).items():
         if count > 1:
             raise InputError(f"{count} tables are called {name}. Remove or rename all but one.")
-    tables = _as_tables(sheets, options, failures) + annotated
+    tables = _as_tables(sheets, options, failures) + single_cell
     if failures and not _has_all_requested(tables, array_names, options):
         raise next(iter(failures.values()))  # what is lacking may be in that file
     unread += failures
+    known = list(unread)
+    for table in tables:
+        known += [table.name, names.split_part_name(table.name)[1]]
     for name in options.tables:
-        known = [*unread, *(x for t in tables for x in (t.name, names.part_of(t.name)[1]))]
         match_name(name, dict.fromkeys(known), "table")
-    names_parts = any(names.part_of(name)[0] for name in options.variables)
+    names_parts = any(names.split_part_name(name)[0] for name in options.variables)
     unread = [f"{x} (unreadable: {failures[x]})" if x in failures else x for x in unread]
     if not names_parts:
-        tables = stacked(tables, lambda name: not options.variables or _is_requested(name, options))
+        tables = stack_parts(
+            tables, lambda name: not options.variables or _is_requested(name, options)
+        )
     return tables, unread
 
 
-def _is_requested(name: str, options: Reading) -> bool:
+def _is_requested(name: str, options: DatasetReadOptions) -> bool:
     """Return whether a table must be read: the options name it, or it is named as the labels."""
-    spellings = {fold(name), fold(names.part_of(name)[1])}
+    spellings = {fold(name), fold(names.split_part_name(name)[1])}
     if spellings & set(map(fold, options.variables)) or options.of(name).role:
         return True
     return is_asked_for([name], name, options) if options.labels else names.is_label_name(name)
 
 
 def _has_all_requested(
-    tables: list[DataTable], array_names: Collection[str], options: Reading
+    tables: list[DataTable], array_names: Collection[str], options: DatasetReadOptions
 ) -> bool:
     """Return whether all that --variables and --labels name is among the tables and arrays."""
     known = set(array_names)
     for table in tables:
-        known |= {table.name, names.part_of(table.name)[1]}
+        known |= {table.name, names.split_part_name(table.name)[1]}
         for column in [*table.texts, *table.features]:
             known |= {column, f"{table.name}.{column}"}
     requested = filter(None, [*options.variables, options.labels])
@@ -112,7 +122,7 @@ def _has_all_requested(
 
 
 def _as_tables(
-    sheets: list[Sheet], options: Reading, failures: dict[str, InputError]
+    sheets: list[Sheet], options: DatasetReadOptions, failures: dict[str, InputError]
 ) -> list[DataTable]:
     """Convert the sheets to tables. Record in `failures` the faulty ones that may be skipped."""
 
@@ -127,32 +137,38 @@ def _as_tables(
             fault = f"{sheet.name} has no rows of data. Remove it, or save it again."
             skip_or_raise(sheet, InputError(fault))
     sheets = [sheet for sheet in sheets if sheet.name not in failures]
-    margins = margins_of(sheets)
-    ways = {}
+    margins = find_margins(sheets)
+    orientations = {}
     for sheet in sheets:
         try:
-            others = _beside(sheet, margins)
-            ways[sheet.name] = direction_of(sheet, margins[sheet.name], others, options)
+            others = _other_margins(sheet, margins)
+            orientations[sheet.name] = infer_orientation(
+                sheet, margins[sheet.name], others, options
+            )
         except InputError as error:
             skip_or_raise(sheet, error)
-    sheets = [sheet for sheet in sheets if sheet.name in ways]
-    turned = [place for place, sheet in enumerate(sheets) if ways[sheet.name] == "columns"]
-    for place in turned:
+    sheets = [sheet for sheet in sheets if sheet.name in orientations]
+    transposed = [
+        place for place, sheet in enumerate(sheets) if orientations[sheet.name] == "columns"
+    ]
+    for place in transposed:
         own = margins[sheets[place].name]
-        margins[sheets[place].name] = own._replace(down=own.across)
-    samples = set().union(*(own.down for own in margins.values()))
-    for place in turned:
+        margins[sheets[place].name] = own._replace(row_ids=own.column_ids)
+    samples = set().union(*(own.row_ids for own in margins.values()))
+    for place in transposed:
         sheet = sheets[place]
         # A sample's column may be full of text that is meant as numbers, such as <0.1.
-        naming = [
-            x for x in margins[sheet.name].naming if names.loosely(sheet.titles[x]) not in samples
+        non_sample_columns = [
+            x
+            for x in margins[sheet.name].non_sample_columns
+            if names.normalise_id(sheet.titles[x]) not in samples
         ]
-        sheets[place] = transposed(sheet, naming, options.of(sheet.name).leave_out)
+        sheets[place] = transpose_sheet(sheet, non_sample_columns, options.of(sheet.name).leave_out)
 
     tables = []
     for sheet in sheets:
         try:
-            table = _as_table(sheet, sheets, margins, ways[sheet.name], options)
+            table = _as_table(sheet, sheets, margins, orientations[sheet.name], options)
         except InputError as error:  # which matters only if the table is needed
             empty = np.zeros((0, 0), np.float32)
             table = DataTable(sheet.name, None, np.zeros(0, bool), empty, fault=str(error))
@@ -160,27 +176,39 @@ def _as_tables(
     return tables
 
 
-def _beside(sheet: Sheet, margins: dict[str, Margins]) -> list[Margins]:
-    """Those of the other tables. Its own train and test parts say nothing of its samples."""
-    whole = names.whole_of(sheet.name)
-    return [own for name, own in margins.items() if names.whole_of(name) != whole]
+def _other_margins(sheet: Sheet, margins: dict[str, Margins]) -> list[Margins]:
+    """Return the margins of the other tables, except this one's own train and test parts."""
+    whole = names.whole_table_key(sheet.name)
+    return [own for name, own in margins.items() if names.whole_table_key(name) != whole]
 
 
 def _as_table(
-    sheet: Sheet, sheets: list[Sheet], margins: dict[str, Margins], way: str, options: Reading
+    sheet: Sheet,
+    sheets: list[Sheet],
+    margins: dict[str, Margins],
+    orientation: str,
+    options: DatasetReadOptions,
 ) -> DataTable:
-    reading = {"samples_in": way}
-    if is_turned := way == "columns":
+    """Convert a sheet with samples in rows to a table, and record how it was read."""
+    reading = {"samples_in": orientation}
+    is_transposed = orientation == "columns"
+    if is_transposed:
         id_at = 0 if sheet.titles[0] == "id" else None
     else:
         id_at = id_position(sheet, sheets, margins, options)
         if id_at is not None and sheet.titles[id_at]:
             reading["id_column"] = sheet.titles[id_at]
-    return replace(to_table(sheet, id_at, options, is_turned), reading=reading)
+    return replace(to_table(sheet, id_at, options, is_transposed), reading=reading)
 
 
-def pivoted(sheet: Sheet) -> list[Sheet]:
-    """A sheet per view, where the headings say that each row is one measurement."""
+def pivot_long_table(sheet: Sheet) -> list[Sheet]:
+    """Pivot a long table to a sheet per view. Return any other sheet unchanged.
+
+    Parameters
+    ----------
+    sheet
+        The table, as columns of cells.
+    """
     headings = sheet.titles
     features = [x for x in headings if names_features(x) or fold(x) == "variable"]
     samples = set(filter(is_id_heading, headings)) - {"", *features}
@@ -189,9 +217,11 @@ def pivoted(sheet: Sheet) -> list[Sheet]:
         return [sheet]
     import pandas as pd
 
-    sample, feature, value = samples.pop(), features[0], values[0]
+    sample = samples.pop()
+    feature = features[0]
+    value = values[0]
     view = next((x for x in headings if fold(x) in _VIEW_WORDS), "view")
-    cells = dict(zip(headings, map(strings, sheet.columns), strict=True))
+    cells = dict(zip(headings, map(to_strings, sheet.columns), strict=True))
     long = pd.DataFrame({view: sheet.name} | cells)
     long = long[long[feature] != ""]
     if long[sample].is_unique:
@@ -201,13 +231,15 @@ def pivoted(sheet: Sheet) -> list[Sheet]:
             f"{sheet.name} has two values of {row[feature]} for {row[sample]}. Keep one, or tell "
             "the views apart in a column called view."
         )
-    spelt = {loosely(name): name for name in long[view].unique()}
+    spelt = {normalise_id(name): name for name in long[view].unique()}
     for name in set(long[view]) - set(spelt.values()):
         raise InputError(
-            f"{sheet.name} has the views '{name}' and '{spelt[loosely(name)]}'. Spell each one way."
+            f"{sheet.name} has the views '{name}' and '{spelt[normalise_id(name)]}'. "
+            "Spell each one way."
         )
 
     def as_sheet(name: str, frame: Any) -> Sheet:
+        """Convert a frame that is indexed by sample to a sheet."""
         columns = [pa.array(x, pa.string()) for x in (frame.index, *frame.to_numpy().T)]
         return Sheet(name, [sample, *frame.columns], columns, sheet.delimiter)
 
@@ -220,63 +252,75 @@ def pivoted(sheet: Sheet) -> list[Sheet]:
     others = long.drop(columns=[view, feature, value]).groupby(sample, sort=False)
     varies = (others.nunique() > 1).any()
     if varies.any():
-        sheets[0].notes.append(f"Not used in {sheet.name}: {some(list(varies.index[varies]))}.")
+        sheets[0].notes.append(
+            f"Not used in {sheet.name}: {list_briefly(list(varies.index[varies]))}."
+        )
     if not varies.all():
         sheets.append(as_sheet(f"{sheet.name} metadata", others.first().loc[:, ~varies]))
     return sheets
 
 
-def stacked(tables: list[DataTable], is_needed: Callable[[str], bool]) -> list[DataTable]:
+def stack_parts(tables: list[DataTable], is_needed: Callable[[str], bool]) -> list[DataTable]:
     """Join train, validation and test parts into one table each, in that order.
 
-    Parts that do not fit together are refused if their table `is_needed`, and else stay apart.
+    Parameters
+    ----------
+    tables
+        The tables that were read.
+    is_needed
+        Says by a table's name whether to refuse parts that do not fit. Else they stay apart.
     """
     wholes: dict[str, list[DataTable]] = {}
     for table in tables:
-        wholes.setdefault(whole_of(table.name), []).append(table)
-    joined = []
+        wholes.setdefault(whole_table_key(table.name), []).append(table)
+    result = []
     for key, parts in wholes.items():
         name = key.removesuffix("/")
         try:
-            joined += _stack(name, parts)
+            result += _stack(name, parts)
         except InputError:
             if is_needed(name):
                 raise
-            joined += parts
-    return joined
+            result += parts
+    return result
 
 
 def _stack(name: str, parts: list[DataTable]) -> list[DataTable]:
+    """Concatenate the parts of one table, unless they repeat samples."""
     if len(parts) == 1:
         return parts
-    first, *_ = parts = sorted(parts, key=lambda x: list(PARTS).index(str(part_of(x.name)[0])))
-    ids, blocks = [each for part in parts for each in part.ids or []], []
+    parts = sorted(parts, key=lambda part: list(PARTS).index(str(split_part_name(part.name)[0])))
+    first = parts[0]
+    ids = [sample for part in parts for sample in part.ids or []]
     if len(set(ids)) < len(ids):  # the same samples, so each is a view
         return parts
-    for part in parts:
-        if sorted(part.features) != sorted(first.features) or (not part.ids) != (not first.ids):
-            raise InputError(
-                f"{first.name} and {part.name} are named as parts of one table, and have other "
-                "columns. Give them the same columns, or rename them if they are two views."
-            )
-        place = {feature: index for index, feature in enumerate(part.features)}
-        is_alike = part.features == first.features  # as they may be with a heading twice
-        order = slice(None) if is_alike else [place[x] for x in first.features]
-        blocks.append(part.values[:, order])
-    texts = {
-        column: np.concatenate([x.texts.get(column, np.full(len(x.blank), "")) for x in parts])
-        for column in dict.fromkeys(chain(*(part.texts for part in parts)))
-    }
+
+    blocks = []
     notes = [f"Joined as {name}: {', '.join(part.name for part in parts)}."]
-    return [
-        replace(
-            first,
-            name=name,
-            ids=ids or None,
-            blank=np.concatenate([part.blank for part in parts]),
-            values=np.vstack(blocks),
-            texts=texts,
-            notes=notes + [note for part in parts for note in part.notes],
-            fault=max(part.fault for part in parts),
-        )
-    ]
+    for part in parts:
+        if sorted(part.features) != sorted(first.features) or bool(part.ids) != bool(first.ids):
+            raise InputError(
+                f"{first.name} and {part.name} are named as parts of one table, but their columns "
+                "differ. Give them the same columns, or rename them if they are two views."
+            )
+        if part.features == first.features:  # also right where a heading stands twice
+            blocks.append(part.values)
+        else:
+            place = {feature: index for index, feature in enumerate(part.features)}
+            blocks.append(part.values[:, [place[feature] for feature in first.features]])
+        notes += part.notes
+    texts = {}
+    for heading in dict.fromkeys(chain.from_iterable(part.texts for part in parts)):
+        pieces = [part.texts.get(heading, np.full(len(part.blank), "")) for part in parts]
+        texts[heading] = np.concatenate(pieces)
+    whole = replace(
+        first,
+        name=name,
+        ids=ids or None,
+        blank=np.concatenate([part.blank for part in parts]),
+        values=np.vstack(blocks),
+        texts=texts,
+        notes=notes,
+        fault=max(part.fault for part in parts),
+    )
+    return [whole]

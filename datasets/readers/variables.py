@@ -1,4 +1,4 @@
-"""What one variable or column could be: a matrix, labels, codes or a presence matrix."""
+"""Tests of what a variable or column holds: a matrix, labels, codes or a presence matrix."""
 
 import math
 import re
@@ -15,39 +15,79 @@ _MOST_CODES = 12
 
 
 def family(name: str) -> str:
-    """What X1, X2 and X10 have in common."""
+    """Return a name with its numbers replaced by #, so that X1 and X10 are equal.
+
+    Parameters
+    ----------
+    name
+        The variable's name.
+    """
     return re.sub(r"\d+", "#", name)
 
 
 def sizes_of(value: Any) -> set[int]:
-    """The lengths of its axes, or of a cell's items' axes."""
+    """Return the lengths of a variable's axes, or of those of a cell's items.
+
+    Parameters
+    ----------
+    value
+        A variable of an array file.
+    """
     if isinstance(value, list):
         return set().union(*map(sizes_of, value))
     return set(getattr(value, "shape", ()))
 
 
-def has_about(value: Any, n: int) -> bool:
-    """Whether an axis is near enough to n to be meant as the samples."""
+def has_axis_near(value: Any, n: int) -> bool:
+    """Return whether a variable has an axis within a factor of two of `n`.
+
+    Parameters
+    ----------
+    value
+        A variable of an array file.
+    n
+        The number of samples.
+    """
     return any(n / 2 <= size <= 2 * n for size in sizes_of(value))
 
 
 def is_matrix(value: Any) -> bool:
+    """Return whether a variable is a dense or sparse numeric array of several values.
+
+    Parameters
+    ----------
+    value
+        A variable of an array file.
+    """
     is_array = isinstance(value, np.ndarray) or scipy.sparse.issparse(value)
     return is_array and value.dtype.kind in "biuf" and math.prod(value.shape) > 1
 
 
 def is_vector(value: Any) -> bool:
+    """Return whether a variable is a dense array with at most one axis longer than 1.
+
+    Parameters
+    ----------
+    value
+        A variable of an array file.
+    """
     return isinstance(value, np.ndarray) and value.size in value.shape
 
 
 def is_index(value: Any) -> bool:
-    """Row numbers: whole numbers, none twice."""
+    """Return whether a variable is a vector of distinct whole numbers, as row numbers are.
+
+    Parameters
+    ----------
+    value
+        A variable of an array file.
+    """
     whole = is_vector(value) and value.dtype.kind in "biuf" and (value == value.round()).all()
     return bool(whole and len(np.unique(value)) == value.size)
 
 
 def _from_cell(cell: list[Any]) -> Any:
-    """A value per sample, or a copy of all per view."""
+    """Return the labels in a cell of one value per sample or one copy per view, or None."""
     if all(isinstance(item, np.ndarray) and item.size == 1 for item in cell):
         return np.array([item.item() for item in cell])
     copies: list[Any] = list(map(as_labels, cell))
@@ -55,7 +95,7 @@ def _from_cell(cell: list[Any]) -> Any:
 
 
 def _from_matrix(matrix: np.ndarray) -> np.ndarray | None:
-    """One-hot rows, or a copy per view."""
+    """Return the labels in a one-hot matrix or in one of identical columns, or None."""
     rows = matrix if len(matrix) > matrix.shape[1] else matrix.T
     if (rows == rows[:, :1]).all():
         return as_labels(rows[:, 0])
@@ -63,7 +103,13 @@ def _from_matrix(matrix: np.ndarray) -> np.ndarray | None:
 
 
 def as_labels(value: Any) -> np.ndarray | None:
-    """One class per sample: from numbers, strings, one-hot rows, or a copy per view."""
+    """Return a variable as one label per sample, or None if it cannot be labels.
+
+    Parameters
+    ----------
+    value
+        Whole numbers, strings, one-hot rows, or a copy of the labels per view.
+    """
     if isinstance(value, list):
         value = _from_cell(value)
     if scipy.sparse.issparse(value) and math.prod(value.shape) <= _LARGEST_ONE_HOT:
@@ -80,6 +126,13 @@ def as_labels(value: Any) -> np.ndarray | None:
 
 
 def is_binary(value: Any) -> bool:
+    """Return whether an array, or every item of a cell, holds only 0 and 1.
+
+    Parameters
+    ----------
+    value
+        A variable of an array file.
+    """
     if isinstance(value, list):
         return bool(value) and all(map(is_binary, value))
     is_numbers = isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.size > 0
@@ -87,9 +140,18 @@ def is_binary(value: Any) -> bool:
 
 
 def as_masks(value: Any, n_samples: int, n_views: int) -> list[np.ndarray]:
-    """The N×V masks in a matrix, a stack or a cell of them; none if it is something else.
+    """Return the N×V masks in a matrix, a stack or a cell, or an empty list if it has none.
 
-    Either 1 or 0 may mean present: the reading in which some sample has no view is the wrong one.
+    Either 1 or 0 may mean present. The reading that leaves every sample a view is taken.
+
+    Parameters
+    ----------
+    value
+        A variable of an array file.
+    n_samples
+        The number of samples, N.
+    n_views
+        The number of views, V.
     """
     shape = (n_samples, n_views)
     if isinstance(value, np.ndarray) and value.ndim == 3:
@@ -105,26 +167,60 @@ def as_masks(value: Any, n_samples: int, n_views: int) -> list[np.ndarray]:
 
 
 def zero_rows(view: Any) -> np.ndarray:
+    """Return, for each row of a dense or sparse matrix, whether it is all zeros.
+
+    Parameters
+    ----------
+    view
+        An N×d view.
+    """
     return np.asarray((view != 0).sum(axis=1)).ravel() == 0
 
 
 def marks_zero_rows(mask: np.ndarray, views: list[Any]) -> bool:
-    """Whether the mask hides something, and only rows of zeros."""
+    """Return whether a mask hides some rows, and only rows of zeros.
+
+    Parameters
+    ----------
+    mask
+        N×V, true where a sample has a view.
+    views
+        One N×d matrix for each view.
+    """
     hidden = [zero_rows(view)[~present] for view, present in zip(views, mask.T, strict=True)]
     return not mask.all() and bool(np.concatenate(hidden).all())
 
 
-def seeds_of(masks: Sequence[np.ndarray], variables: Mapping[str, Any]) -> tuple[int, ...]:
-    """The seed of each mask, where a file lists `seeds` that would not get them by turns."""
-    seeds = np.ravel(x if isinstance(x := variables.get("seeds"), np.ndarray) else ())
+def mask_seeds_of(masks: Sequence[np.ndarray], variables: Mapping[str, Any]) -> tuple[int, ...]:
+    """Return each mask's seed from a `seeds` variable, unless that is the default order.
+
+    Parameters
+    ----------
+    masks
+        The file's masks. By default, seed s takes mask s modulo their number.
+    variables
+        The file's variables, by name.
+    """
+    stored = variables.get("seeds")
+    seeds = np.ravel(stored if isinstance(stored, np.ndarray) else ())
     if seeds.dtype.kind not in "iuf" or len(seeds) != len(masks):
         return ()
-    in_turn = all(seed % len(masks) == place for place, seed in enumerate(seeds))
-    return () if in_turn or not np.isfinite(seeds).all() else tuple(map(int, seeds))
+    is_default_order = all(seed % len(masks) == place for place, seed in enumerate(seeds))
+    if is_default_order or not np.isfinite(seeds).all():
+        return ()
+    return tuple(map(int, seeds))
 
 
 def holds_codes(column: np.ndarray, any_count: bool = False) -> bool:
-    """Whether it holds a few whole numbers; or with `any_count`, ones that recur, as classes do."""
+    """Return whether a column holds codes: a few whole numbers that recur.
+
+    Parameters
+    ----------
+    column
+        The column's numbers, with NaN for blanks.
+    any_count
+        Whether to allow any number of codes, as classes need.
+    """
     known = column[~np.isnan(column)]
     if len(known) < FEWEST_ROWS or (known != known.round()).any():
         return False

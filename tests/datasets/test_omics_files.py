@@ -1,6 +1,7 @@
 """Tables as laboratories publish them, and what must never become a feature."""
 
 import gzip
+import re
 import struct
 from pathlib import Path
 
@@ -106,7 +107,7 @@ def test_columns_that_describe_features_may_stand_anywhere():
     save(prot=PROT.T)
     assert "Not samples of rna: Length, note." in read(labelled=False)
     save(prot=PROT.assign(Total=PROT.sum(axis=1)).T)
-    assert "row called 'Total'" in refusal()
+    assert "'Total'" in refusal()
 
 
 def test_headings_that_could_be_samples_or_features_draw_a_question():
@@ -122,7 +123,7 @@ def test_each_table_has_its_own_direction_and_role():
     genes = pd.DataFrame({"start": np.arange(6) * 50, "arm": "p"}, RNA.columns)
     save(rna=RNA.T, prot=PROT, survival=survival, labels=LABELS, genes=genes)
     said = read()
-    assert "changes that): survival" in said and "Not used: genes" in said
+    assert re.search("metadata.*: survival", said) and "Not used: genes" in said
     assert load_dataset("d", variables="rna,survival").view_dims == (6, 2)
 
 
@@ -243,7 +244,7 @@ def test_unlabelled_samples_are_clustered_and_not_scored():
     bench("data export d out.mat")
     assert load_dataset("out.mat").labels.tolist() == dataset.labels.tolist()
     save(labels=labels.replace({"NA": "her."}))
-    assert "both 'her' and 'her.'" in refusal()
+    assert re.search(r"'her'.*'her\.'", refusal())
 
 
 @pytest.mark.parametrize("change", [lambda x: (x * 100).round() + 1e12, lambda x: x * 1e-50])

@@ -85,7 +85,7 @@ def test_codes_and_measurements_beside_wide_matrices_draw_a_card_and_its_command
 
 def test_codes_and_texts_are_no_view_unasked_even_beside_a_narrow_one():
     save(rna=RNA.iloc[:, :4], info=CLINICAL.assign(site="north", arm=np.array(["a", "b"])[BATCH]))
-    assert "info is narrow" in refusal()
+    assert 'tables."info".role = "describes"' in refusal()
 
 
 @pytest.mark.parametrize("name", ["metabData", "survival_genes", "phenotype_array"])
@@ -96,7 +96,7 @@ def test_a_plain_view_is_not_dropped_for_its_name(name):
 
 def test_a_name_that_disagrees_with_the_values_draws_a_question():
     save(rna=RNA, metadata=PROT.iloc[:, :5])
-    assert "metadata is named like a description" in refusal()
+    assert 'tables."metadata".role = "describes"' in refusal()
 
 
 def test_a_plain_view_is_not_dropped_for_its_format():
@@ -119,7 +119,7 @@ def test_naming_the_labels_keeps_a_feature_with_their_heading():
     assert_has_the_two_views(dataset := load_dataset("data", labels="g3"))
     assert dataset.n_classes == 3
     save(rna=RNA.assign(g3=BATCH))
-    assert "Write --labels info.g3 or --labels rna.g3" in refusal(labels="g3")
+    assert "--labels info.g3 or --labels rna.g3" in refusal(labels="g3")
     assert load_dataset("data", labels="info.g3").view_dims == (24, 40)
 
 
@@ -129,7 +129,7 @@ def test_a_column_that_is_not_called_classes_is_the_labels_only_on_request(name)
     described = pd.DataFrame({name: np.array(["a", "b"])[BATCH], "remark": [*notes, notes[0]]}, IDS)
     save(rna=RNA, prot=PROT, metadata=described)
     said = refusal()
-    assert f"add --labels {name} (2 classes)." in said and "remark" not in said
+    assert f"--labels {name} (2 classes)" in said and "remark" not in said
     assert load_dataset("data", labels=name).n_classes == 2
     np.savez("d.npz", a=RNA, b=PROT, batch=BATCH)
     assert "--labels batch" in refusal("d.npz")
@@ -260,7 +260,7 @@ def test_a_last_column_of_text_does_not_keep_a_table_from_being_turned():
 
 def test_a_sample_is_not_dropped_for_a_column_of_text():
     save(rna=RNA.T.rename_axis("gene").assign(**{IDS[3]: "<0.1"}), prot=PROT)
-    assert f"row 'g0' holds '<0.1' for sample {IDS[3]}" in refusal()
+    assert re.search(f"'g0'.*'<0.1'.*{IDS[3]}", refusal())
 
 
 def test_a_feature_called_protein_does_not_turn_its_table():
@@ -277,7 +277,7 @@ def test_proteins_with_labels_are_samples():
 
 def test_a_view_whose_rows_are_another_tables_features_is_not_dropped():
     save(rna=RNA.T.rename_axis("gene"), cnv=RNA.T.add_suffix("A-11D"))
-    assert "cnv lists another table's features" in refusal()
+    assert 'tables."cnv".role = "unused"' in refusal()
 
 
 def test_a_remark_is_no_id_where_no_other_table_has_it():

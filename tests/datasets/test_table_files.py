@@ -126,30 +126,29 @@ def test_labels_without_a_header_keep_a_first_class_of_one():
 @pytest.mark.parametrize(
     ("genes", "lipids", "message"),
     [
-        (GENES + "007,1,2,3\n", LIPIDS, "'007' stands in 2 rows"),
-        (GENES, LIPIDS.replace("007", "7"), "'007' where lipids has '7'"),
-        (GENES, LIPIDS.replace("José", "JOSÉ"), "'José' where lipids has 'JOSÉ'"),
-        (GENES, "id,l\nmouse-a,1\nmouse-b,2\n", "Only 0 of the 4 ids"),
-        (GENES.replace("8.5", "n.d."), LIPIDS, "column 'g2' holds 'n.d.' for sample =1+1"),
-        (GENES.replace("8.5", "inf"), LIPIDS, "3e38) at sample '=1+1', feature 'g2'"),
+        (GENES + "007,1,2,3\n", LIPIDS, "'007'.* 2 rows"),
+        (GENES, LIPIDS.replace("007", "7"), "'007'.*lipids.*'7'.*--loose-ids"),
+        (GENES, LIPIDS.replace("José", "JOSÉ"), "'José'.*lipids.*'JOSÉ'.*--loose-ids"),
+        (GENES, "id,l\nmouse-a,1\nmouse-b,2\n", " 0 .* 4 ids.*genes"),
+        (GENES.replace("8.5", "n.d."), LIPIDS, "'g2'.*'n.d.'.*=1.1"),
+        (GENES.replace("8.5", "inf"), LIPIDS, "infinite.*'=1.1'.*'g2'"),
         (GENES + "y,NA,NA,NA\n", LIPIDS, "sample 'y' has no view"),
-        (GENES + "Total,1,2,3\n", LIPIDS, "ends in a row called 'Total'"),
-        (GENES + ",1,2,3\n", LIPIDS, "has values but no id"),
+        (GENES + "Total,1,2,3\n", LIPIDS, "'Total'.*--trust-ids"),
+        (GENES + ",1,2,3\n", LIPIDS, "row 5.*no id"),
         (GENES + "Source: the lab\n", LIPIDS, "'Source: the lab'"),
-        (GENES, "l1,l2\n1,2\n", "lipids has no column of ids"),
+        (GENES, "l1,l2\n1,2\n", "lipids.*--id-column"),
         (GENES, 'id,l\n007,"1,234"\nNA,"5,678"\n', "--decimal"),
-        (GENES, "id,l,m\n007,1%,2\nNA,5%,3\n", "values such as '1%'"),
+        (GENES, "id,l,m\n007,1%,2\nNA,5%,3\n", "'l'.*'1%'"),
         (GENES, "id,l\n", "no rows"),
         (GENES, "", "is empty"),
-        ("a,b\n1,2\n3,4\n", "c\n1\n", "unequal numbers of rows"),
-        ("a,b\n1,2\n3,4\n", "c\n1,5\n2,5\n", "a title or a heading"),
+        ("a,b\n1,2\n3,4\n", "c\n1\n", "genes 2, lipids 1"),
+        ("a,b\n1,2\n3,4\n", "c\n1,5\n2,5\n", "--header no"),
         ("mouse,a\n1,2\n2,4\n", "mouse,b\n2,5\n1,6\n", "--id-column mouse or --id-column none"),
     ],
 )
 def test_faults_are_named(genes, lipids, message):
-    with pytest.raises(InputError) as error:
+    with pytest.raises(InputError, match=message):
         load(genes, lipids, None)
-    assert message in str(error.value)
 
 
 @pytest.mark.parametrize(
