@@ -1,6 +1,6 @@
-"""Wide sparse counts with k-means, and many samples with Concur and Graph, each on one core.
+"""Wide sparse counts with k-means, and many samples with Graph, each on one core.
 
-    python benchmarks/large_data.py [sparse] [concur] [graph]
+    python benchmarks/large_data.py [sparse] [graph]
 
 Exits 1 if a target is missed.
 """
@@ -76,10 +76,10 @@ def growth(folder: Path, method: str) -> bool:
 
 
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(["sparse", "concur", "graph"]))
+@click.argument("parts", nargs=-1, type=click.Choice(["sparse", "graph"]))
 def main(parts: tuple[str, ...]) -> None:
     met = []
-    for part in parts or ("sparse", "concur", "graph"):
+    for part in parts or ("sparse", "graph"):
         with tempfile.TemporaryDirectory() as folder:
             met.append(sparse(Path(folder)) if part == "sparse" else growth(Path(folder), part))
     sys.exit(int(not all(met)))

@@ -91,7 +91,7 @@ class Concur(Method):
         self, views: list[np.ndarray], mask: np.ndarray, callback: Callback | None
     ) -> Snapshot:
         """Weigh the views, and cluster by those that weigh enough."""
-        work = vars(self).pop("_work", None) or _Work()
+        work = self.__dict__.pop("_work", None) or _Work()
         say = Heartbeat(self.title)
         with _on_one_thread():
             if not work.views:

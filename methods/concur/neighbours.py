@@ -56,9 +56,9 @@ def _smallest(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         by_row = np.argsort(2 * rows + (values.take(found) == bounds.take(rows)), kind="stable")
         starts = rows.searchsorted(np.arange(n_rows))
         found = found[by_row[starts[:, None] + np.arange(k)]]
-    found = found.reshape(n_rows, k)
-    found = np.take_along_axis(found, values.take(found).argsort(axis=1), axis=1)
-    return found % width, values.take(found)
+    places = found.reshape(n_rows, k)
+    rising = np.take_along_axis(places, values.take(places).argsort(axis=1), axis=1)
+    return rising % width, values.take(rising)
 
 
 def nearest_by_cosine(

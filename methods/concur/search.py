@@ -34,6 +34,8 @@ class Graphs(NamedTuple):
 
 
 class Found(NamedTuple):
+    """The result of a search."""
+
     labels: np.ndarray
     embedding: np.ndarray
     views: list[View]
