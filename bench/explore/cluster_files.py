@@ -98,13 +98,14 @@ def _cluster(request: ClusterRequest) -> list[Table]:
     refits = SUBSAMPLES if several or method.name in _QUICK_METHODS else 0
     clusterer = Clusterer(dataset, trials, counts, refits, request.select, request.seed, device)
     answers, stability = clusterer.run()
-    sample = Sample(dataset, clusterer.views(counts[-1]), clusterer.mask, counts[-1])
+    weights = clusterer.view_weights[counts[-1]] if method.name == "concur" else None
+    sample = Sample(dataset, clusterer.views(counts[-1]), clusterer.mask, counts[-1], weights)
     structure = sample.against_copies(counts)
     chosen = counts[0]
     comparison = None
     if several and stability is not None:
         clusterings = [answer.labels for answer in answers.values()]
-        silhouettes = sample.silhouettes(clusterings, clusterer.view_weights[counts[0]])
+        silhouettes = sample.silhouettes(clusterings)
         comparison = stability.assign(Silhouette=silhouettes).join(structure, "Clusters")
         chosen = suggested_count(comparison)
     labels, embedding = answers[chosen]

@@ -66,7 +66,7 @@ def add_comparison(
         "Stability is the mean ARI between the clusters of all samples and those of "
         f"{clusterer.n_subsamples} subsamples of {clusterer.subsample_size}, or of twice as many "
         "where those differ. The silhouette is "
-        "averaged over the views, by their weights if the method gives any."
+        "averaged over the views that are not noise."
     )
     finding = f"The data cannot be tested for groups. {chosen} has the best silhouette among the "
     finding += "most stable counts."

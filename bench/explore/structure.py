@@ -22,9 +22,12 @@ from sklearn.utils.extmath import randomized_svd
 
 from imvc.bench.explore.traits import row_totals
 from imvc.datasets.dataset import Dataset
+from imvc.datasets.errors import InputError
+from imvc.datasets.masks import hide
 from imvc.datasets.preparation import component_count, lsi
 from imvc.datasets.sparse import as_csr
 from imvc.datasets.streams import Stream, random_stream
+from imvc.methods import Concur
 
 COPIES = 10
 LEVEL = 0.01
@@ -36,6 +39,7 @@ _FEWEST_TO_ROTATE = 10
 _LEAST_SHARE_ROTATED = 0.8
 _SIGNAL_COMPONENTS = 10
 _KMEANS_STARTS = 4
+_LEAST_WEIGHT = 0.5
 _OUTLYING = 3  # median distances from the centre
 
 
@@ -74,10 +78,17 @@ class Sample:
         N×V: the views that each sample has.
     most_clusters
         The highest number of clusters that will be judged.
+    weights
+        Concur's weights of the views, if a fit has given them already.
     """
 
     def __init__(
-        self, dataset: Dataset, prepared: Sequence[np.ndarray], mask: np.ndarray, most_clusters: int
+        self,
+        dataset: Dataset,
+        prepared: Sequence[np.ndarray],
+        mask: np.ndarray,
+        most_clusters: int,
+        weights: np.ndarray | None = None,
     ) -> None:
         """Draw the samples, and scale each view in which they differ."""
         stream = random_stream(0, Stream.DATA)
@@ -106,6 +117,11 @@ class Sample:
                     values = values - np.median(values - values.mean(axis=0), axis=1, keepdims=True)
             if (features := _scaled(values, depths)).any():
                 self._views.append(_View(index, rows, features, depths, counts))
+        if weights is None:
+            weights = _view_weights([view[self.rows] for view in prepared], mask[self.rows])
+        self._weights = weights
+        # A narrow view of noise would capture the leading components.
+        self._sound = [view for view in self._views if weights[view.index] >= _LEAST_WEIGHT]
 
     def joined_features(self) -> np.ndarray:
         """Return the scaled views side by side, with zeros where one is missing."""
@@ -126,7 +142,7 @@ class Sample:
             the lead that is `Needed`, and the `Answer` under `Structure`. A count for which the
             samples are too few has NaN.
         """
-        views = _rotatable(self._views, len(self.rows))
+        views = _rotatable(self._sound, len(self.rows))
         n_rows = len(_rows_of(views))
         tested = [count for count in counts if 2 * count <= n_rows]
         if not tested:
@@ -157,10 +173,14 @@ class Sample:
         components = _components(views, max(counts), self._rng)
         scores = []
         for count in counts:
-            points = _points(components, count)
+            leading = _leading(components, count)
+            points = _without_outliers(leading)
+            kmeans = self._kmeans(points, count)
+            members = np.eye(count)[kmeans.labels_]
+            # Of the points as they were, or a small and distant group would count for nothing.
+            between = np.square(members.T @ leading).sum(axis=1) / members.sum(axis=0).clip(1)
             total = np.square(points).sum() + 1e-12
-            within = np.clip(self._kmeans(points, count).inertia_, 1e-6 * total, 0.999 * total)
-            scores.append([total - within, total / within])
+            scores.append([between.sum() + 1e-12, total / max(kmeans.inertia_, 1e-6 * total)])
         return np.asarray(np.log(scores))
 
     def _kmeans(self, points: np.ndarray, count: int) -> KMeans:
@@ -199,26 +219,23 @@ class Sample:
             parts = zip(views, np.split(joined, edges[:-1], axis=1), strict=True)
             yield [replace(view, features=part[view.rows]) for view, part in parts]
 
-    def silhouettes(self, clusterings: list[np.ndarray], weights: np.ndarray | None) -> np.ndarray:
+    def silhouettes(self, clusterings: list[np.ndarray]) -> np.ndarray:
         """Return each clustering's silhouette in the views, since an embedding flatters its own.
 
         Parameters
         ----------
         clusterings
             Each holds the clusters of all samples.
-        weights
-            Of the views, in the mean over them. Without any, they weigh the same.
         """
+        if not self._sound:
+            return np.full(len(clusterings), np.nan)
         scores = []
-        shares = []
-        for view in self._views:
+        for view in self._sound:
             is_wide = view.features.shape[1] >= _FEWEST_OF_WIDE_VIEW
             distances = pairwise_distances(normalize(view.features) if is_wide else view.features)
             rows = self.rows[view.rows]
             scores.append([_silhouette(distances, clusters[rows]) for clusters in clusterings])
-            shares.append(1 if weights is None else weights[view.index])
-        if not sum(shares):
-            return np.full(len(clusterings), np.nan)
+        shares = [self._weights[view.index] for view in self._sound]
         return np.asarray(np.average(scores, axis=0, weights=shares))
 
     def agreement_of_views(self, clusters: np.ndarray) -> np.ndarray:
@@ -233,10 +250,19 @@ class Sample:
         count = len(set(clusters))
         for view in self._views:
             if count >= 2 and len(view.rows) >= 2 * count:
-                points = _points(_components([view], count, self._rng), count)
+                components = _components([view], count, self._rng)
+                points = _without_outliers(_leading(components, count))
                 own = self._kmeans(points, count).labels_
                 found[view.index] = adjusted_mutual_info_score(own, clusters[self.rows[view.rows]])
         return found
+
+
+def _view_weights(views: list[np.ndarray], mask: np.ndarray) -> np.ndarray:
+    """Return Concur's weights of the views, or zeros if it finds nothing to cluster."""
+    try:
+        return np.asarray(Concur(2).fit(hide(views, mask)).view_weights_)
+    except InputError:
+        return np.zeros(len(views))
 
 
 def _scaled(values: np.ndarray, depths: np.ndarray | None) -> np.ndarray:
@@ -342,13 +368,14 @@ def _components(views: list[_View], size: int, rng: np.random.Generator) -> np.n
     return np.asarray(vectors * np.sqrt(values.clip(0)), float)[:, ::-1]
 
 
-def _points(components: np.ndarray, count: int) -> np.ndarray:
-    """Return the components that so many clusters span, with the farthest tenth drawn in.
-
-    A few outliers would otherwise pass for a tight cluster.
-    """
+def _leading(components: np.ndarray, count: int) -> np.ndarray:
+    """Return the centred components that so many clusters span."""
     points = components[:, : max(2, count - 1)]
-    points = points - points.mean(axis=0)
+    return np.asarray(points - points.mean(axis=0))
+
+
+def _without_outliers(points: np.ndarray) -> np.ndarray:
+    """Return the points with the farthest tenth drawn in, lest a few pass for a tight cluster."""
     return _drawn_in(points, np.quantile(np.linalg.norm(points, axis=1), 0.9))
 
 

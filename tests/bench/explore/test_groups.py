@@ -93,6 +93,12 @@ def test_one_feature_with_most_reads_makes_no_groups():
     assert table["Structure"][3] in (Answer.CLOUD, Answer.NOTHING)
 
 
+def test_a_narrow_view_of_noise_hides_no_groups():
+    rng = np.random.RandomState(0)
+    views = [groups(rng, 100), groups(rng, 80), noise(rng, 2)]
+    assert judged(views, mask=np.ones((N, 3), bool))["Structure"][3] == Answer.GROUPS
+
+
 def test_groups_are_found_where_hardly_two_samples_have_the_same_views():
     rng = np.random.RandomState(0)
     mask = rng.rand(N, 14) < 0.7
