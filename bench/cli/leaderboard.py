@@ -18,6 +18,7 @@ from imvc.bench.cli import options
     help="Every view of each dataset [the usual two].",
 )
 @click.option("--verify", type=click.IntRange(1), metavar="N", help="Make N stored runs again.")
+@options.looks
 @options.dry_run
 @options.finding_data
 @options.folders
@@ -29,15 +30,18 @@ def leaderboard(method: str | None, views: str | None, verify: int | None, **fla
     """
     from imvc.bench.leaderboard import board
     from imvc.bench.plan.commands import command_line
+    from imvc.bench.plan.table_options import TableOptions
     from imvc.bench.render.formats.terminal import print_table
     from imvc.bench.render.printing import print_verdict
     from imvc.datasets.checked import split_list
 
     where = options.given(flags)
     typed = where.pop("datasets", None)
-    scope = board.Scope(board.board_datasets(split_list(typed or "")), all_views=bool(views))
+    looks = {name: where.pop(name) for name in TableOptions.model_fields if name in where}
+    datasets = board.board_datasets(split_list(typed or ""))
+    scope = board.Scope(datasets, bool(views), TableOptions(**looks))
     arguments = [method] if method else []
-    command = command_line("leaderboard", {"datasets": typed, "views": views}, *arguments)
+    command = command_line("leaderboard", {"datasets": typed, "views": views, **looks}, *arguments)
     is_dry = where.pop("dry_run", False)
     if method is None:
         if verify or is_dry:

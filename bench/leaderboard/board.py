@@ -1,7 +1,7 @@
 """The leaderboard's report, alone or with one more method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from imvc.bench.analysis.baselines import board_entries
@@ -12,6 +12,7 @@ from imvc.bench.analysis.ranking import Ranking
 from imvc.bench.analysis.results import Entry
 from imvc.bench.leaderboard.all_views import absence_sentences, with_further_views
 from imvc.bench.leaderboard.categories import ALL_DATA, Category, categories
+from imvc.bench.metrics import METRIC_NAMES
 from imvc.bench.plan.protocol import PROTOCOL, VERSION
 from imvc.bench.plan.selection import RULES
 from imvc.bench.plan.table_options import TableOptions
@@ -42,10 +43,16 @@ def board_datasets(typed: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Scope:
-    """Which datasets of the board are asked for, and on which views."""
+    """Which datasets of the board are asked for, and on which views, and how tables look."""
 
     datasets: Sequence[str]
     all_views: bool = False
+    typed_options: TableOptions = field(default_factory=TableOptions)
+
+    @property
+    def options(self) -> TableOptions:
+        """The typed options, over the board's own."""
+        return self.typed_options.over(_OPTIONS)
 
     def shipped_entries(self) -> list[Entry]:
         """Return the shipped runs that stand on this board."""
@@ -58,6 +65,8 @@ class Scope:
             differences.append(f"has {len(self.datasets)} of its {len(BOARD)} datasets")
         if self.all_views:
             differences.append("takes all views of each dataset, and not the usual two")
+        if (metric := self.options.metrics[0]) != _OPTIONS.metrics[0]:
+            differences.append(f"ranks by {METRIC_NAMES[metric]}")
         if not differences:
             return f"This is version {VERSION} of the leaderboard."
         return f"This is not the leaderboard: it {in_words(differences)}."
@@ -135,21 +144,22 @@ def draw_board(
     command : str
         Quoted under each table and figure.
     """
-    found = categories(cells, row)
+    options = scope.options
+    found = categories(cells, row, options.metrics[0])
     ranking = found[ALL_DATA].ranking
     absent = []
     if scope.all_views:
         shown = [entry for cell in cells for entry in cell.entries]
         absent = absence_sentences(shown, board_entries(scope.datasets))
     about = " ".join([scope.sentence(), *nothing_to_tune(cells)])
-    with Report(output, _OPTIONS, cells=list(cells)) as report:
+    with Report(output, options, cells=list(cells)) as report:
         report.verdicts += [_verdict(name, each, about, absent) for name, each in found.items()]
         table = standings_table(ranking)
         table.notes[:0] = [Note(Kind.VERDICT, text) for text in (about, *absent)]
         report.add_table("leaderboard", table, command, is_detail=True)
         rankings = {name: each.ranking for name, each in found.items()}
         report.add_table("categories", categories_table(rankings, row), command)
-        scores = comparison_table(cells, _OPTIONS, comparisons(cells, _OPTIONS, row), row)
+        scores = comparison_table(cells, options, comparisons(cells, options, row), row)
         report.add_table("scores", scores, command, is_detail=True)
         report.retire_figures("ranking")
         if len(ranking.datasets) > 1:

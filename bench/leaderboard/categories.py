@@ -6,7 +6,7 @@ from typing import NamedTuple
 from imvc.bench.analysis.cells import Cells, Row
 from imvc.bench.analysis.notes import grouped, in_words
 from imvc.bench.analysis.ranking import Ranking, rank
-from imvc.bench.metrics import METRIC_NAMES
+from imvc.bench.metrics import METRIC_NAMES, METRICS
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.errors import InputError
 
@@ -26,10 +26,13 @@ class _Subset(NamedTuple):
     name: str
     cells: Cells
     scope: str = ""
-    metric: str = "acc"
+    metric: str = ""
+    """Where it is not that of the whole board."""
 
 
-def categories(cells: Cells, against: Row | None = None) -> dict[str, Category]:
+def categories(
+    cells: Cells, against: Row | None = None, metric: str = "acc"
+) -> dict[str, Category]:
     """Rank the whole board, and then each category that differs from it.
 
     Parameters
@@ -38,18 +41,21 @@ def categories(cells: Cells, against: Row | None = None) -> dict[str, Category]:
         Of one rate and mask, on datasets of the catalogue.
     against : Row, optional
         The method that the others are tested against.
+    metric : str
+        That of every category but those by metric.
     """
     is_shipped = any(run.is_shipped for cell in cells if cell.row == against for run in cell.runs)
     newcomer = None if is_shipped else against
-    whole = rank(cells, "acc", against, newcomer)
+    whole = rank(cells, metric, against, newcomer)
     if whole is None:
         raise InputError("The leaderboard has no runs on these datasets. Choose others.")
-    by_metric = [_Subset(f"By {METRIC_NAMES[x]}", cells, metric=x) for x in ("nmi", "ari")]
+    by_metric = [_Subset(f"By {METRIC_NAMES[x]}", cells, metric=x) for x in METRICS]
     found = {ALL_DATA: Category(whole, "")}
     for subset in (*_by_kind(cells), *_by_size(cells), *by_metric, _quick(cells, whole)):
-        if len(subset.cells) == len(cells) and subset.metric == whole.metric:
+        ranked_by = subset.metric or metric
+        if len(subset.cells) == len(cells) and ranked_by == metric:
             continue
-        if ranking := rank(subset.cells, subset.metric, against, newcomer):
+        if ranking := rank(subset.cells, ranked_by, against, newcomer):
             found[subset.name] = Category(ranking, subset.scope)
     return found
 

@@ -143,3 +143,10 @@ def test_the_mean_of_the_repeats_seldom_refuses_an_honest_store():
     )
     assert honest <= 0.02 and raised > 0.9
     assert verifying._check_excess(12 * [0.4]).holds
+
+
+def test_the_board_takes_the_options_of_tables(monkeypatch):
+    monkeypatch.setattr("imvc.bench.render.report.Report.add_figure", lambda *_: None)
+    said = bench("leaderboard --datasets msrc,cub --metrics nmi --decimals 3").stdout
+    assert "by NMI on 2 datasets" in said and "By ACC" in said and "By NMI" not in said
+    assert re.search(r"\d\d\.\d{3} ±", Path("reports/leaderboard/scores.md").read_text("utf-8"))
