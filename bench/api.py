@@ -10,7 +10,7 @@ from imvc.bench.analysis.cells import Cells, arrange
 from imvc.bench.analysis.contents import Contents, Request
 from imvc.bench.analysis.results import Entry, Results
 from imvc.bench.analysis.variants import variants_of
-from imvc.bench.plan.commands import command_line, study_command
+from imvc.bench.plan.commands import command_line
 from imvc.bench.plan.config import load_study
 from imvc.bench.plan.planner import Plan
 from imvc.bench.plan.selection import DEFAULT_RULE, RULES
@@ -21,8 +21,7 @@ from imvc.bench.render.pages.writing import write_page, write_references
 from imvc.bench.render.plotting import Plotting
 from imvc.bench.render.report import Report
 from imvc.bench.run.dry_run import listed_runs
-from imvc.bench.run.making import make_study, plan_for_store
-from imvc.bench.run.rounds import Rounds
+from imvc.bench.run.making import StudyRunner
 from imvc.bench.store.contingency import stored_tables
 from imvc.bench.store.reference import shipped_runs
 from imvc.bench.store.run import read_runs
@@ -46,7 +45,7 @@ def list_runs(study: Study) -> pd.DataFrame:
     Args:
         study: What to list.
     """
-    return listed_runs(Rounds(study, plan_for_store(study), Store(study.results)))
+    return listed_runs(StudyRunner(study).rounds())
 
 
 def run_study(study: Study | str | Path) -> pd.DataFrame:
@@ -71,12 +70,13 @@ def run_study(study: Study | str | Path) -> pd.DataFrame:
 
 def carry_out(study: Study, command: str | None = None) -> Outcome:
     """Make a study's missing runs, and write its report, which quotes `command`."""
-    planned = plan_for_store(study)
+    runner = StudyRunner(study)
+    planned = runner.plan
     output = sections.reports_folder(study.reports, study.name, planned.inputs)
-    command = command or study_command(study, (data.name for data in planned.datasets))
+    command = command or runner.command
     before = _cells_before(study, planned)
-    record, failures = make_study(study, planned, command)
-    entries = Results.read(Store(study.results)).listed_by(record)
+    record, failures = runner.make(command)
+    entries = runner.entries(record)
     report = Report(output, study)
     if study.shard:
         log.info("When all shards are done, bench report draws the tables.")

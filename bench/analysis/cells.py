@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from imvc.bench.analysis import labelling
 from imvc.bench.analysis.citations import citation_key
 from imvc.bench.analysis.labelling import Label, RowLabel
-from imvc.bench.analysis.notes import Kind, Note, grouped
+from imvc.bench.analysis.notes import Kind, Note, grouped, listing
 from imvc.bench.analysis.results import Entry
 from imvc.bench.analysis.troubles import follows_gaps, has_decayed, is_in_warm_up
 from imvc.bench.metrics import METRIC_NAMES
@@ -18,6 +18,7 @@ from imvc.bench.plan.selection import PEAK, Rule
 from imvc.bench.plan.slots import Slot
 from imvc.bench.store.run import Run
 
+MOST_LINES = 8
 Mask = tuple[int, str]
 """A seed, and the hash of the mask that it gave."""
 _FINDINGS = {
@@ -271,3 +272,20 @@ def arrange_at(
     ]
     column_texts = [label.text for label in sorted(set(columns))]
     return Cells(cells, rule, list(named.values()), column_texts, is_rule)
+
+
+def fewest_lines(cells: Cells, metric: str, keep: str = "") -> tuple[Cells, list[Note]]:
+    """Keep the rows that a legend has room for: the method to `keep`, the user's own, lines
+    before lone points, and then the highest."""
+
+    def merit(own: list[Cell]) -> tuple[float, ...]:
+        is_users = not all(run.is_shipped for cell in own for run in cell.runs)
+        rates = len({cell.rate for cell in own})
+        mean = mean_of(cell.mean(metric) for cell in own) or 0
+        return own[0].row.method == keep, is_users, min(rates, 2), mean
+
+    ranked = sorted(grouped(cells, lambda cell: cell.row).values(), key=merit, reverse=True)
+    if not (others := [own[0].row for own in ranked[MOST_LINES:]]):
+        return cells, []
+    text = f"Only {MOST_LINES} methods are drawn. Left out: {listing(row.name for row in others)}."
+    return cells.where(lambda cell: cell.row not in others), [Note(Kind.LEFT_OUT, text)]

@@ -18,7 +18,7 @@ from imvc.bench.analysis.confidence_set import FEWEST_DATASETS, confidence_set_p
 from imvc.bench.analysis.notes import Item
 from imvc.bench.analysis.significance import EXACT, Comparison, by_mask, compare
 from imvc.bench.analysis.statistics import LEVEL, holm, mean_interval
-from imvc.bench.analysis.timing import run_seconds
+from imvc.bench.analysis.timing import cpu_seconds
 
 _LEAST_LEAD = 1e-6
 
@@ -51,12 +51,7 @@ class Standing:
     @cached_property
     def seconds_by_dataset(self) -> list[float]:
         """Return the median seconds of a run, on each dataset where a processor timed one."""
-        medians = []
-        for cell in self.cells:
-            on_cpu = (run_seconds(run) for run in cell.successes if run.device == "cpu")
-            if timed := [seconds for seconds in on_cpu if seconds is not None]:
-                medians.append(median(timed))
-        return medians
+        return [median(timed) for timed in map(cpu_seconds, self.cells) if timed]
 
     @property
     def typical_seconds(self) -> float | None:

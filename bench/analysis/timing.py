@@ -44,6 +44,12 @@ def run_seconds(run: Run) -> float | None:
     return run.fit_seconds or run.cpu_seconds
 
 
+def cpu_seconds(cell: Cell) -> list[float]:
+    """Return the seconds of each of a cell's successes that a processor has timed."""
+    on_cpu = (run_seconds(run) for run in cell.successes if run.device == "cpu")
+    return [seconds for seconds in on_cpu if seconds is not None]
+
+
 class Cost(NamedTuple):
     """What one run of a cell takes."""
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from imvc.bench.analysis.baselines import beside
-from imvc.bench.analysis.results import Entry, Results
+from imvc.bench.analysis.results import Entry
 from imvc.bench.leaderboard.board import Scope, board_cells, board_folder, draw_board
 from imvc.bench.plan.protocol import PROTOCOL
 from imvc.bench.plan.study import Study
 from imvc.bench.render.report import Written
-from imvc.bench.run.making import make_study, plan_for_store
-from imvc.bench.store.store import Store
+from imvc.bench.run.making import StudyRunner
 from imvc.datasets.catalogue import FROM_CATALOGUE
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError
@@ -29,12 +28,12 @@ def protocol_study(method: str, scope: Scope, **where: object) -> Study:
 
 def join_board(study: Study, scope: Scope, command: str) -> Written:
     """Run the protocol on the study's method alone, and rank it among the shipped ones."""
-    planned = plan_for_store(study)
-    output = board_folder(scope, study.reports, planned.inputs)
+    runner = StudyRunner(study)
+    output = board_folder(scope, study.reports, runner.plan.inputs)
     shipped = scope.shipped_entries()
-    _refuse_other_data(planned.datasets, shipped)
-    record, failures = make_study(study, planned, command)
-    own = Results.read(Store(study.results)).listed_by(record)
+    _refuse_other_data(runner.plan.datasets, shipped)
+    record, failures = runner.make(command)
+    own = runner.entries(record)
     cells = board_cells(own + beside(own, shipped))
     row = next(cell.row for cell in cells if own[0] in cell.entries)
     return Written(draw_board(cells, row, scope, output, command), failures)

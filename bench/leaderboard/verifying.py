@@ -17,7 +17,7 @@ from imvc.bench.plan.study import Study
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.watching import changed_files
 from imvc.bench.run.devices import CPU
-from imvc.bench.run.making import make_study, plan_for_store
+from imvc.bench.run.making import StudyRunner
 from imvc.bench.store.contingency import samples_of, stored_tables
 from imvc.bench.store.run import Run, read_runs
 from imvc.bench.store.store import Store
@@ -52,7 +52,7 @@ class Repeat(NamedTuple):
 def verify(study: Study, count: int) -> Iterator[Check]:
     """Check the study's stored runs, and make `count` of them again. Each call draws others."""
     study = study.model_copy(update={"reference": False})
-    planned = plan_for_store(study)
+    planned = StudyRunner(study).plan
     finals, trials = _stored_runs(planned, Store(study.results))
     successes = [run for run in finals if run.is_ok]
     if not successes:
@@ -137,7 +137,7 @@ def _repeated(study: Study, run: Run) -> Repeat:
             "results": Path(scratch),
         }
         repeat = study.model_copy(update=one_run)
-        make_study(repeat, plan_for_store(repeat), command="")
+        StudyRunner(repeat).make()
         (again,) = read_runs(Store(scratch)).values()
         return Repeat(run, again, _loss_gap(run, again))
 

@@ -17,7 +17,6 @@ from imvc.bench.paper.field import choose_field
 from imvc.bench.paper.reproducing import FOLDER, Reproduction
 from imvc.bench.paper.request import PaperRequest
 from imvc.bench.paper.setting import add_setup
-from imvc.bench.plan.commands import study_command
 from imvc.bench.plan.planner import Plan
 from imvc.bench.plan.search import Search
 from imvc.bench.plan.study import Study
@@ -25,9 +24,7 @@ from imvc.bench.plugins.sources import source_hash
 from imvc.bench.render.output import SubmissionFolder
 from imvc.bench.render.report import Report, Written
 from imvc.bench.run.dry_run import listed_runs
-from imvc.bench.run.making import make_study, plan_for_store
-from imvc.bench.run.rounds import Rounds
-from imvc.bench.store.store import Store
+from imvc.bench.run.making import StudyRunner
 from imvc.bench.store.studies import StudyRecord
 
 log = logging.getLogger("imvc")
@@ -56,47 +53,47 @@ _MAIN = r"""\documentclass[{columns}]{{article}}
 
 
 class _Stages:
-    """The paper's studies, each with its plan. Planning refuses all bad input."""
+    """The paper's studies, each planned. Planning refuses all bad input."""
 
     def __init__(self, request: PaperRequest) -> None:
         self._request = request
         self._remarks: set[str] = set()
-        self.studies: dict[str, Study] = {}
-        self.plans: dict[str, Plan] = {}
-        self._add("main", request.study)
-        self.field = choose_field(request, self.plans["main"])
-        for name, study in studies.comparisons(request, self.field).items():
-            if name not in self.studies:
-                self._add(name, study)
-        self._compared = list(self.studies)
+        self.main = StudyRunner(request.study, self._remarks)
+        self.field = choose_field(request, self.main.plan)
+        self._compared = {
+            name: self.main if study is request.study else StudyRunner(study, self._remarks)
+            for name, study in studies.comparisons(request, self.field).items()
+        }
+        self.runners = self._compared
         self.left_out: dict[str, str] = {}
 
-    def _add(self, name: str, study: Study) -> None:
-        """Plan one study."""
-        self.studies[name] = study
-        self.plans[name] = plan_for_store(study, self._remarks)
+    @property
+    def plans(self) -> list[Plan]:
+        """The main table's comes first."""
+        return [runner.plan for runner in self.runners.values()]
+
+    @property
+    def studies(self) -> dict[str, Study]:
+        """By name."""
+        return {name: runner.study for name, runner in self.runners.items()}
 
     def plan_close_ups(self, searches: Sequence[Search]) -> None:
         """Plan the ablation and the sweep around the winners of the main table's searches."""
-        for name in self.studies.keys() - self._compared:
-            del self.studies[name], self.plans[name]
-        wanted, self.left_out = studies.close_ups(self._request, self.plans["main"], searches)
-        for name, study in wanted.items():
-            self._add(name, study)
+        wanted, self.left_out = studies.close_ups(self._request, self.main.plan, searches)
+        close_ups = {name: StudyRunner(study, self._remarks) for name, study in wanted.items()}
+        self.runners = self._compared | close_ups
 
     def make(self) -> tuple[dict[str, StudyRecord], int]:
         """Make every study's runs. Return their records, and how many runs failed."""
         records: dict[str, StudyRecord] = {}
         failures = 0
         for name, words in studies.STAGES.items():
-            if name not in self.studies:
+            if name not in self.runners:
                 continue
-            study = self.studies[name]
-            log.info("Stage %d of %d: %s.", len(records) + 1, len(self.studies), words)
-            command = study_command(study, study.datasets)
-            records[name], failed = make_study(study, self.plans[name], command, is_brief=True)
+            log.info("Stage %d of %d: %s.", len(records) + 1, len(self.runners), words)
+            records[name], failed = self.runners[name].make(is_brief=True)
             failures += failed
-            _refuse_edits(self.plans.values())
+            _refuse_edits(self.plans)
             if name == "main":
                 self.plan_close_ups(records[name].searches)
         return records, failures
@@ -115,19 +112,17 @@ def _refuse_edits(plans: Iterable[Plan]) -> None:
 
 def list_paper(request: PaperRequest) -> pd.DataFrame:
     """Return every trial and run of the paper once, as `list_runs` does for one study."""
-    store = Store(request.study.results)
     stages = _Stages(request)
-    stages.plan_close_ups(Rounds(request.study, stages.plans["main"], store).outlook().searches)
-    rounds = [Rounds(study, stages.plans[name], store) for name, study in stages.studies.items()]
-    return listed_runs(*rounds)
+    stages.plan_close_ups(stages.main.rounds().outlook().searches)
+    return listed_runs(*(runner.rounds() for runner in stages.runners.values()))
 
 
 def write_paper(request: PaperRequest) -> Written:
     """Make the paper's runs, and replace its folder whole."""
     stages = _Stages(request)
-    main = stages.plans["main"]
+    main = stages.main.plan
     stages.plan_close_ups(main.searches)  # so that a bad variant or grid is refused at once
-    inputs = [file for plan in stages.plans.values() for file in plan.inputs]
+    inputs = [file for plan in stages.plans for file in plan.inputs]
     output = SubmissionFolder(request.out, "--out", [f"{name}.csv" for name in _TABLES], inputs)
     output.refuse_data_folders(inputs)
     records, failures = stages.make()
@@ -135,7 +130,7 @@ def write_paper(request: PaperRequest) -> Written:
     log.info("Writing the tables, figures and text.")
     names = ShortNames(request)
     evidence = gather(request.study, stages.field, records, names)
-    methods = [method for plan in stages.plans.values() for method in plan.methods]
+    methods = [method for plan in stages.plans for method in plan.methods]
     reproduction = Reproduction(request, names, methods, evidence.runs)
     with Report(output, request.study, names_files=False) as report:
         document = Document(report, _COMMAND, left_out=dict(stages.left_out))
@@ -146,7 +141,7 @@ def write_paper(request: PaperRequest) -> Written:
         _write_text(document)
         output.write_text("references.bib", bibliography(evidence.runs, also=[SOFTWARE]))
         reproduction.write(report, stages.studies, evidence.main.own_cells.runs)
-        _refuse_edits(stages.plans.values())
+        _refuse_edits(stages.plans)
         # The folder is one paper, so whatever an earlier one left would contradict it.
         output.retire(output.current() - output.staged)
     for part, reason in document.left_out.items():

@@ -10,7 +10,7 @@ from imvc.bench.analysis.cells import Cell, Cells, mean_of
 from imvc.bench.analysis.curves import mean_curves
 from imvc.bench.analysis.embedding import MOST_POINTS, peak_points, run_points
 from imvc.bench.analysis.figure_sources import FigureSources
-from imvc.bench.analysis.notes import Kind, Note, grouped, listing
+from imvc.bench.analysis.notes import Kind, Note
 from imvc.bench.analysis.ranking import Ranking
 from imvc.bench.analysis.statistics import LEVEL
 from imvc.bench.analysis.timing import Times
@@ -26,7 +26,6 @@ from imvc.bench.render.tables.ranking import ranked_by, ranking_numbers
 from imvc.bench.render.verdict import left_out, method_note, verdict_sentences
 from imvc.bench.store.run import Run
 
-MOST_LINES = 8
 X_AXES: dict[str, tuple[Callable[[Run], float], str]] = {
     "rate": (lambda run: run.experiment.rate, "Missing rate"),
     "incomplete": (lambda run: run.incomplete_share, "Measured share of incomplete samples"),
@@ -88,23 +87,6 @@ def tsne(own: Cells, epochs: Sequence[int]) -> Drawing:
         lambda: figures.tsne.tsne_figure(points),
         captions.figure_notes(own),
     )
-
-
-def fewest_lines(cells: Cells, metric: str, keep: str = "") -> tuple[Cells, list[Note]]:
-    """Keep the rows that a legend has room for: the method to `keep`, the user's own, lines
-    before lone points, and then the highest."""
-
-    def merit(own: list[Cell]) -> tuple[float, ...]:
-        is_users = not all(run.is_shipped for cell in own for run in cell.runs)
-        rates = len({cell.rate for cell in own})
-        mean = mean_of(cell.mean(metric) for cell in own) or 0
-        return own[0].row.method == keep, is_users, min(rates, 2), mean
-
-    ranked = sorted(grouped(cells, lambda cell: cell.row).values(), key=merit, reverse=True)
-    if not (others := [own[0].row for own in ranked[MOST_LINES:]]):
-        return cells, []
-    text = f"Only {MOST_LINES} methods are drawn. Left out: {listing(row.name for row in others)}."
-    return cells.where(lambda cell: cell.row not in others), [Note(Kind.LEFT_OUT, text)]
 
 
 def rates(cells: Cells, metric: str, x: str = "rate") -> Drawing:

@@ -14,16 +14,12 @@ from imvc.bench.analysis.reproduction import (
     RATE,
     TABLE1_STAND_INS,
 )
-from imvc.bench.plan.commands import study_command
 from imvc.bench.plan.config import shipped_study
-from imvc.bench.plan.planner import Plan
 from imvc.bench.plan.protocol import SEEDS
 from imvc.bench.plan.study import Study
 from imvc.bench.reproduction.writing import ReproductionRequest
 from imvc.bench.run.dry_run import listed_runs
-from imvc.bench.run.making import make_study, plan_for_store
-from imvc.bench.run.rounds import Rounds
-from imvc.bench.store.store import Store
+from imvc.bench.run.making import StudyRunner
 from imvc.datasets.catalogue import CATALOGUE, FROM_CATALOGUE, STAND_INS, expand_names
 from imvc.datasets.errors import AbsentError
 from imvc.datasets.locating import Locator
@@ -91,20 +87,16 @@ class Training:
 
     def __init__(self, request: ReproductionRequest, where: Mapping[str, Any]) -> None:
         said: set[str] = set()
-        self._store = Store(request.results)
-        self._plans: list[tuple[Study, Plan]] = [
-            (study, plan_for_store(study, said)) for study in _studies(request, where)
-        ]
+        self._runners = [StudyRunner(study, said) for study in _studies(request, where)]
 
     def runs(self) -> pd.DataFrame:
         """Return each run once, as `list_runs` does for one study."""
-        return listed_runs(*(Rounds(study, plan, self._store) for study, plan in self._plans))
+        return listed_runs(*(runner.rounds() for runner in self._runners))
 
     def make(self) -> int:
         """Make the missing runs, and return how many failed."""
         failures = 0
-        for study, plan in self._plans:
-            command = study_command(study, study.datasets)
-            log.info("Making: %s", command)
-            failures += make_study(study, plan, command).failures
+        for runner in self._runners:
+            log.info("Making: %s", runner.command)
+            failures += runner.make().failures
         return failures

@@ -11,7 +11,7 @@ from imvc.bench.analysis.method_facts import DEEP, facts_of
 from imvc.bench.analysis.ranking import Ranking, rank
 from imvc.bench.analysis.results import Results
 from imvc.bench.analysis.significance import compare
-from imvc.bench.analysis.timing import run_seconds
+from imvc.bench.analysis.timing import cpu_seconds
 from imvc.bench.analysis.troubles import is_in_warm_up
 from imvc.bench.leaderboard.board import RULE, board_cells
 from imvc.bench.leaderboard.categories import ALL_DATA, LARGER_HALF, SMALLER_HALF, categories
@@ -181,7 +181,7 @@ def _family(cell: Cell) -> str:
 
 def _cpu_seconds(cell: Cell) -> float | None:
     """Return the mean seconds of a cell's runs on a processor."""
-    return mean_of(run_seconds(run) for run in cell.successes if run.device == "cpu")
+    return mean_of(cpu_seconds(cell))
 
 
 def cost_drawing(cells: Cells) -> Drawing:

@@ -14,13 +14,10 @@ import pyarrow as pa
 from steps import Fields
 
 from imvc.bench import Study
-from imvc.bench.plan.commands import study_command
-from imvc.bench.run.making import make_study, plan_for_store
-from imvc.bench.run.rounds import Rounds
+from imvc.bench.run.making import StudyRunner
 from imvc.bench.store.parquet import write_table
 from imvc.bench.store.reference import reference_store
 from imvc.bench.store.schema import RUNS
-from imvc.bench.store.store import Store
 from imvc.bench.store.studies import write_study
 
 
@@ -39,16 +36,15 @@ def make(fields: Fields, where: dict[str, Any], deadline: float) -> str | None:
     started = time.time()
     if started > deadline:
         return None
-    study = Study(**fields | where)
-    planned = plan_for_store(study)
-    command = study_command(study, study.datasets)
-    rounds = Rounds(study, planned, Store(study.results))
+    runner = StudyRunner(Study(**fields | where))
+    command = runner.command
+    rounds = runner.rounds()
     trials, runs, searches = rounds.outlook()
     if not trials.to_train and not runs.to_train:
         # Other studies may have made its runs, but only its record puts them in its table.
         write_study(rounds.store, replace(rounds.record(command), searches=searches))
         return None
-    make_study(study, planned, command)
+    runner.make()
     return f"{time.time() - started:6.0f} s  {command}"
 
 
