@@ -117,7 +117,7 @@ class Document:
 
     def table(self, name: str, table: Table, in_appendix: bool = False) -> Float:
         """Add a table, also as files of its own, and return what refers to it."""
-        self.report.add_table(name, self._with_shared_letters(table), self.command)
+        self.report.add_table(name, self._footnotes.adopt(table), self.command)
         added = Float("Table", name)
         if in_appendix:
             self.appendix.append(added)
@@ -132,25 +132,6 @@ class Document:
         added = Float("Figure", name)
         self.blocks.append(added)
         return added
-
-    def _with_shared_letters(self, table: Table) -> Table:
-        """Return a table in which each letter means what it means in the paper's others."""
-        used = table.marks()
-        new = {
-            mark: self._footnotes.mark(note) if mark.isalpha() else mark
-            for mark, note in table.footnotes.items()
-            if mark in used
-        }
-
-        def renamed(marks: Sequence[str]) -> tuple[str, ...]:
-            return tuple(new[mark] for mark in marks)
-
-        lines = []
-        for line in table.lines:
-            values = [value._replace(marks=renamed(value.marks)) for value in line.values]
-            lines.append(line._replace(values=values, marks=renamed(line.marks)))
-        footnotes = {new[mark]: table.footnotes[mark] for mark in new}
-        return replace(table, lines=lines, footnotes=footnotes)
 
     @property
     def _floats(self) -> list[Float]:

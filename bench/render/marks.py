@@ -59,6 +59,7 @@ class Footnotes(dict[str, Note]):
         used = table.marks()
         old = [mark for mark in table.footnotes if mark in used]
         footnotes = {new: table.footnotes[x] for new, x in zip(renamed(old), old, strict=True)}
+        self.update(footnotes)
         return replace(table, lines=lines, footnotes=footnotes)
 
 
