@@ -1,4 +1,4 @@
-"""Observed views to clusters: the built-in methods, and all that they are made of.
+"""The built-in clustering methods, and the base classes and helpers for writing one.
 
 __init__.pyi lists the exports. Each is imported on first use, since torch takes seconds.
 """

@@ -31,7 +31,11 @@ _GROUPS: list[Group] = list(product(("complete", "single"), (0, 1)))
 
 
 def versatility_loss(cosines: Tensor, gamma: float) -> Tensor:
-    """K×K: each matched pair, counted up to γ, beats its nearest rival by γ², both ways."""
+    """Return the margin loss on the K×K cosines between two views' prototypes.
+
+    Each matched pair's cosine, capped at γ, should exceed the highest other cosine of its row and
+    of its column by γ².
+    """
     matched = cosines.diagonal().clamp_max(gamma)
     is_matched = torch.eye(len(cosines), dtype=torch.bool, device=cosines.device)
     rivals = cosines.masked_fill(is_matched, -torch.inf)
@@ -39,12 +43,16 @@ def versatility_loss(cosines: Tensor, gamma: float) -> Tensor:
 
 
 def _hidden_layers(widths: Sequence[int], batch_norm: bool) -> torch.nn.Sequential:
-    """As `nn.mlp`, where the last layer has its dropout too."""
-    return torch.nn.Sequential(*[*nn.mlp((*widths, 1), batch_norm=batch_norm, dropout=0.2)][:-1])
+    """Build an MLP in which every layer, the last included, has ReLU and dropout."""
+    layers = list(nn.mlp((*widths, 1), batch_norm=batch_norm, dropout=0.2))
+    return torch.nn.Sequential(*layers[:-1])  # without the output layer of width 1
 
 
 class CameraNetwork(torch.nn.Module):
-    """The layers next to the code have no BatchNorm: one in the trunk, and two in each decoder."""
+    """An input layer, prototypes and a decoder per view, with a shared trunk and projection head.
+
+    The layers next to the code have no BatchNorm: one in the trunk, and two in each decoder.
+    """
 
     def __init__(self, view_dims: Sequence[int], hidden: Widths, width: int, count: int) -> None:
         super().__init__()
@@ -62,22 +70,53 @@ class CameraNetwork(torch.nn.Module):
         )
 
     def forward(self, x: Tensor, view: int) -> nn.Attended:
+        """Encode one view's rows, and compute their attention to its prototypes."""
         return self.attention[view](nn.unit(self.trunk(self.inputs[view](x))))
 
 
 def represent(seen: nn.Attended, values: Tensor) -> Tensor:
-    """Z, n×D: the attended prototype `values`, plus the sample's own code."""
+    """Return Z, n×D: the attended prototype `values`, plus the sample's own code."""
     return nn.unit(seen.attention @ values) + seen.code
 
 
 class CAMERA(DeepMethod):
+    """CAMERA: community-aware representation learning for two views (Li et al., TPAMI 2025).
+
+    Like ProImp, it imputes a missing view from that view's prototypes. It also trains on the
+    incomplete samples, and reconstructs its input. The other parameters are those of `DeepMethod`.
+
+    Parameters
+    ----------
+    hidden
+        The widths of the encoder's hidden layers. The first layer is each view's own, and the
+        others are shared.
+    latent_dim
+        The width of the codes and the prototypes.
+    warmup
+        The share of the epochs before the prototypes are matched, and VER starts.
+    last_batch
+        Whether an epoch's short last batch is dropped (`drop_short`) or kept (`keep`).
+    lambda_rec
+        The weight of REC, the reconstruction loss.
+    lambda_com
+        The weight of COM, the regulariser of the samples' attention to the prototypes.
+    lambda_con
+        The weight of CON, the contrastive loss between the views of complete samples.
+    lambda_ver
+        The weight of VER, the versatility loss between the views' matched prototypes.
+    temperature
+        The temperature of CON.
+    gamma
+        The cosine up to which matched prototypes are pulled together.
+    beta
+        The weight of each sample's attention entropy in COM.
+    """
+
     scaling = "standard"
     epochs = 150
     hidden: Widths = (1024, 1024, 512, 256)
-    """The first layer is each view's own, and the others are shared."""
     latent_dim: Count = 256
     warmup: Share = 0.327
-    """The share of the epochs before the prototypes are matched, and VER joins."""
     last_batch: Literal["drop_short", "keep"] = "drop_short"
     lambda_rec: Weight = 10.0
     lambda_com: Weight = 1.0
@@ -85,9 +124,7 @@ class CAMERA(DeepMethod):
     lambda_ver: Weight = 1.0
     temperature: Positive = 0.5
     gamma: Share = 0.7
-    """The cosine up to which matched prototypes are pulled together."""
     beta: Weight = 0.02
-    """The weight of each sample's attention entropy."""
 
     title = "CAMERA"
     presets = load_presets("camera")
@@ -105,17 +142,26 @@ class CAMERA(DeepMethod):
     needs_of_data = (needs.two_views, needs.complete_samples)
 
     def build(self, view_dims: Sequence[int]) -> CameraNetwork:
+        """Build the encoders, prototypes, projection head and decoders."""
         return CameraNetwork(view_dims, self.hidden, self.latent_dim, self.n_clusters)
 
     def losses(self, batch: dict[Group, Tensor]) -> dict[str, Tensor]:
-        """Each group passes alone, and so has its own batch statistics."""
-        nets, terms = self.network_, {}
+        """Return a batch's weighted REC, COM and CON, and VER once the prototypes are matched.
+
+        Each group passes through the network alone, and so has its own batch statistics.
+        """
+        nets = self.network_
+        terms = {}
         seen = {group: nets(x, group[1]) for group, x in batch.items()}
         samples = {group: represent(each, each.values) for group, each in seen.items()}
-        by_view = [own for v in (0, 1) if (own := [group for group in batch if group[1] == v])]
+        by_view = []
+        for view in (0, 1):
+            if groups := [group for group in batch if group[1] == view]:
+                by_view.append(groups)
 
         def joined(parts: dict[Group, Tensor]) -> list[Tensor]:
-            return [torch.cat([parts[group] for group in own]) for own in by_view]
+            """Concatenate the groups' tensors within each view."""
+            return [torch.cat([parts[group] for group in groups]) for groups in by_view]
 
         if self.lambda_rec:
             rebuilt = {g: nets.decoders[g[1]](nn.unit(z)) for g, z in samples.items()}
@@ -135,27 +181,33 @@ class CAMERA(DeepMethod):
         return terms
 
     def _communities(self, seen: dict[Group, nn.Attended], view: int) -> Tensor:
-        """Ū, K×D: the prototypes as the complete and the single rows represent them, mixed."""
-        attention, share = self.network_.attention[view], self.complete_share_
-        complete, single = (
-            attention.represent(seen[kind, view])
-            if (kind, view) in seen
-            else nn.unit(attention.prototypes.weight)
-            for kind in ("complete", "single")
-        )
+        """Return Ū, K×D: a mix of the complete and the single rows' prototype representations."""
+        attention = self.network_.attention[view]
+        share = self.complete_share_
+
+        def represented_by(kind: str) -> Tensor:
+            """Return the prototypes as this group represents them, or bare if it is absent."""
+            if (kind, view) in seen:
+                return attention.represent(seen[kind, view])
+            return nn.unit(attention.prototypes.weight)
+
+        complete = represented_by("complete")
+        single = represented_by("single")
         if not any(kind == "single" for kind, _ in seen):
             return complete
         return (2 * share * complete + (1 - share) * single) / (1 + share)
 
     def _match(self) -> Tensor:
+        """Match the two views' prototypes by their attention on the complete samples."""
+        attentions = []
         with self.evaluating():
-            attentions = [
-                torch.cat([self.network_(part, view).attention for part in x.split(1024)])
-                for view, x in enumerate(self._complete)
-            ]
+            for view, x in enumerate(self._complete):
+                chunks = [self.network_(chunk, view).attention for chunk in x.split(1024)]
+                attentions.append(torch.cat(chunks))
         return nn.match_prototypes(*attentions)
 
     def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
+        """Train without VER, match the prototypes, and then train with it."""
         is_complete = mask.all(dim=1)
         self.complete_share_ = int(is_complete.sum()) / len(mask)
         self.matching_: Tensor | None = None
@@ -163,11 +215,15 @@ class CAMERA(DeepMethod):
         members = [mask[:, v] & (is_complete == (kind == "complete")) for kind, v in _GROUPS]
 
         def batches() -> Iterator[dict[Group, Tensor]]:
+            """Yield one epoch's batches, each split into its groups."""
             every = torch.arange(len(mask), device=mask.device)
             for (rows,) in nn.minibatches([every], self.batch_size, self.last_batch):
-                groups = zip(_GROUPS, (rows[member[rows]] for member in members), strict=True)
-                # BatchNorm cannot take a group of one row.
-                if batch := {g: views[g[1]][own] for g, own in groups if len(own) > 1}:
+                batch = {}
+                for (kind, view), is_member in zip(_GROUPS, members, strict=True):
+                    group_rows = rows[is_member[rows]]
+                    if len(group_rows) > 1:  # BatchNorm cannot take a group of one row
+                        batch[kind, view] = views[view][group_rows]
+                if batch:
                     yield batch
 
         step = nn.Eager(self.losses)  # the groups' sizes differ from batch to batch
@@ -179,6 +235,7 @@ class CAMERA(DeepMethod):
         del self._complete
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
+        """Return both views' representations, with a missing one imputed from the prototypes."""
         sigma = self._match() if self.matching_ is None else self.matching_
         seen = [self.network_(x[mask[:, view]], view) for view, x in enumerate(views)]
         return nn.embed_by_prototypes(seen, mask, sigma, represent)

@@ -11,11 +11,28 @@ from imvc.methods import CrossViewMethod, Weight, load_presets, needs, nn
 
 
 class COMP(CrossViewMethod):
+    """COMP (COMPLETER): contrastive prediction between two views (Lin et al., CVPR 2021).
+
+    It maximises the mutual information between the views' latents, and learns to predict each from
+    the other. The other parameters are those of `CrossViewMethod`.
+
+    Parameters
+    ----------
+    lambda_cl
+        The weight of CL, the contrastive loss on the latents' mutual information.
+    lambda_rec
+        The weight of REC, the reconstruction loss.
+    lambda_pre
+        The weight of PRE, the cross-view prediction loss.
+    alpha
+        The weight of the entropies in CL, which is −I(P) − α(H(a) + H(b)) for the joint
+        distribution P and its marginals a and b.
+    """
+
     lambda_cl: Weight = 1.0
     lambda_rec: Weight = 0.1
     lambda_pre: Weight = 0.1
     alpha: Weight = 9.0
-    """CL is −I(P) − α(H(a) + H(b)), for the joint distribution P and its marginals a and b."""
 
     title = "COMP"
     presets = load_presets("comp")
@@ -31,6 +48,7 @@ class COMP(CrossViewMethod):
     last_batch = "keep"
 
     def losses(self, batch: list[Tensor], predicting: bool) -> dict[str, Tensor]:
+        """Return a batch's weighted REC and CL, and PRE if `predicting`."""
         latents = self.network_(batch)
         terms = {}
         if self.lambda_rec:

@@ -19,23 +19,41 @@ from imvc.methods import (
 
 
 def contrastive_loss(latents: list[Tensor], pairs: list[tuple[int, int]], alpha: float) -> Tensor:
-    """C_01 + 0.1 Σ C_uv over the other pairs, for B×D latents. So the order of views matters."""
-    terms = [
-        (1 if (u, v) == (0, 1) else 0.1) * nn.mutual_information_loss(latents[u], latents[v], alpha)
-        for u, v in pairs
-        if u < v
-    ]
+    """Return C_01 + 0.1 Σ C_uv over the other pairs of B×D latents, so the views' order matters."""
+    terms = []
+    for u, v in pairs:
+        if u < v:
+            weight = 1 if (u, v) == (0, 1) else 0.1
+            terms.append(weight * nn.mutual_information_loss(latents[u], latents[v], alpha))
     return nn.total(terms)
 
 
 class DCP(CrossViewMethod):
+    """DCP: dual contrastive prediction, for two views or more (Lin et al., TPAMI 2022).
+
+    It extends COMP's losses to several pairs of views. The other parameters are those of
+    `CrossViewMethod`.
+
+    Parameters
+    ----------
+    lambda_cl
+        The weight of CL, the contrastive loss on the latents' mutual information.
+    lambda_rec
+        The weight of REC, the reconstruction loss.
+    lambda_pre
+        The weight of PRE, the cross-view prediction loss.
+    alpha
+        The coefficient of the log marginals in CL: COMP's α + 1.
+    form
+        With three views or more, `core_view` pairs view 0 with each other view, and
+        `complete_graph` pairs every view with every other.
+    """
+
     lambda_cl: Weight = 1.0
     lambda_rec: Weight = 0.1
     lambda_pre: Weight = 0.1
     alpha: Weight = 10.0
-    """The coefficient of the log marginals: COMP's α + 1."""
     form: Literal["core_view", "complete_graph"] = "core_view"
-    """From three views up: pair view 0 with each other view, or every view with every other."""
 
     title = "DCP"
     presets = load_presets("dcp")
@@ -50,13 +68,16 @@ class DCP(CrossViewMethod):
     last_batch = "drop"
 
     def has_core_view(self, n_views: int) -> bool:
+        """Return whether every pair of views includes view 0."""
         return self.form == "core_view" or n_views == 2
 
     def predicted_pairs(self, n_views: int) -> list[tuple[int, int]]:
+        """Return the ordered pairs of views, and with a core view only those that include it."""
         pairs = super().predicted_pairs(n_views)
         return [pair for pair in pairs if 0 in pair or not self.has_core_view(n_views)]
 
     def losses(self, batch: list[Tensor], predicting: bool) -> dict[str, Tensor]:
+        """Return a batch's weighted REC and CL, and PRE if `predicting`."""
         latents = self.network_(batch)
         n_views = len(latents)
         divisor = n_views - 1 if self.has_core_view(n_views) else n_views

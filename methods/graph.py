@@ -21,6 +21,7 @@ from imvc.methods import (
 
 
 def _unit_rows(matrix: np.ndarray) -> np.ndarray:
+    """Scale each row to unit length. A row of zeros stays as it is."""
     norms = np.linalg.norm(matrix, axis=1, keepdims=True)
     return matrix / np.where(norms > 0, norms, 1)
 
@@ -28,7 +29,7 @@ def _unit_rows(matrix: np.ndarray) -> np.ndarray:
 def summed_graph(
     views: list[np.ndarray], mask: np.ndarray, n_neighbors: int, say: Heartbeat
 ) -> scipy.sparse.csr_array:
-    """In each view, a row links to its nearest by cosine. Mutual neighbours weigh 2."""
+    """Return the sum of the views' cosine nearest-neighbour graphs. Mutual neighbours weigh 2."""
     graph = scipy.sparse.csr_array((len(mask), len(mask)))
     for view, observed in zip(views, mask.T, strict=True):
         rows = np.flatnonzero(observed)
@@ -45,7 +46,7 @@ def summed_graph(
 def spectral_embedding(
     graph: scipy.sparse.csr_array, size: int, seed: int, say: Heartbeat
 ) -> np.ndarray:
-    """The `size` leading eigenvectors of D^-½ A D^-½, with each row scaled to unit length."""
+    """Return the `size` leading eigenvectors of D^-½ A D^-½, with rows scaled to unit length."""
     root_degree = np.sqrt(np.maximum(graph.sum(axis=1), 1))
     n_pieces, piece = scipy.sparse.csgraph.connected_components(graph, directed=False)
     if n_pieces > size:
@@ -59,6 +60,7 @@ def spectral_embedding(
         return _unit_rows(known)
 
     def multiply(vector: np.ndarray) -> np.ndarray:
+        """Multiply by the normalised adjacency matrix, with the known eigenvectors deflated."""
         say("finding the eigenvectors")
         return graph @ (vector / root_degree) / root_degree - 3 * known @ (known.T @ vector)
 
@@ -69,6 +71,17 @@ def spectral_embedding(
 
 
 class Graph(Method):
+    """The graph baseline: spectral clustering of the views' summed nearest-neighbour graphs.
+
+    It needs no training. The other parameters are those of `Method`.
+
+    Parameters
+    ----------
+    n_neighbors
+        The number of neighbours that a sample links to in each view, by cosine. On tiny data it is
+        capped by the mean cluster size.
+    """
+
     n_neighbors: Count = 10
 
     title = "Graph"
@@ -80,6 +93,7 @@ class Graph(Method):
     def cluster(
         self, views: list[np.ndarray], mask: np.ndarray, callback: Callback | None
     ) -> Snapshot:
+        """Build the summed graph, and run k-means on its spectral embedding."""
         # More neighbours than an average cluster has members would link the clusters together.
         count = min(self.n_neighbors, max(2, len(mask) // self.n_clusters - 1))
         say = Heartbeat(self.title)

@@ -32,41 +32,46 @@ _FUSION_TEMPERATURE = 10
 
 
 class _NeighbourSum(torch.autograd.Function):
-    """A X for a symmetric 0/1 matrix A, whose gradient is therefore the same sum."""
+    """The product A X for a symmetric 0/1 matrix A, whose gradient is therefore the same sum."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, columns: Tensor, offsets: Tensor) -> Tensor:
+        """Sum each node's neighbours, which are listed in compressed sparse row form."""
         ctx.save_for_backward(columns, offsets)
         return torch.nn.functional.embedding_bag(columns, x.detach(), offsets, mode="sum")
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        """Sum the gradient over the same neighbours."""
         return _NeighbourSum.apply(gradient.contiguous(), *ctx.saved_tensors), None, None
 
 
 class UnitRowGraph:
-    """Edges made symmetric, with self-loops, and each row scaled to unit length: Â = D^-½ A."""
+    """A symmetric graph with self-loops, whose rows are scaled to unit length: Â = D^-½ A."""
 
     def __init__(self, sources: Tensor, targets: Tensor, size: int) -> None:
         loops = torch.arange(size, device=sources.device) * (size + 1)
         edges = torch.cat([sources * size + targets, targets * size + sources, loops]).unique()
         self._degrees = torch.bincount(edges // size)
-        self._columns, self._offsets = edges % size, self._degrees.cumsum(0) - self._degrees
+        self._columns = edges % size
+        self._offsets = self._degrees.cumsum(0) - self._degrees
 
     def __matmul__(self, x: Tensor) -> Tensor:
+        """Return Â X."""
         scale = self._degrees.to(x.dtype).rsqrt()[:, None]
         return _NeighbourSum.apply(x, self._columns, self._offsets) * scale
 
 
 def transferred_graphs(views: list[Tensor], mask: Tensor, k: int) -> list[UnitRowGraph]:
-    """Each view's k-nearest-neighbour graph. A row that lacks the view is ranked in the other."""
+    """Build each view's k-nearest-neighbour graph. A row that lacks the view uses the other."""
     every = torch.arange(len(mask), device=mask.device)
     has = [every[observed] for observed in mask.T]
     graphs = []
-    # For a row that lacks view 0 all rows compete, those without view 1 as zero vectors.
-    for view, other, lenders in ((0, 1, every), (1, 0, has[0])):
-        sources, targets = [], []
-        searches = ((has[view], view, has[view]), (every[~mask[:, view]], other, lenders))
+    # A row that lacks view 0 has all rows as candidates, those without view 1 as zero vectors.
+    for view, other, fallback_rows in ((0, 1, every), (1, 0, has[0])):
+        sources = []
+        targets = []
+        searches = ((has[view], view, has[view]), (every[~mask[:, view]], other, fallback_rows))
         for rows, space, candidates in searches:
             found = nn.nearest(views[space][rows], views[space][candidates], k + 1)  # and itself
             sources.append(rows.repeat_interleave(found.shape[1]))
@@ -76,12 +81,15 @@ def transferred_graphs(views: list[Tensor], mask: Tensor, k: int) -> list[UnitRo
 
 
 def instance_contrast(first: Tensor, second: Tensor, blocks: Tensor, temperature: float) -> Tensor:
-    """NT-Xent summed over `blocks` of row indices, so its weight grows with N."""
+    """Return NT-Xent summed over `blocks` of row indices, so that its weight grows with N."""
     return len(blocks) * nn.nt_xent(first[blocks], second[blocks], temperature)
 
 
 def guidance_loss(first: Tensor, second: Tensor, fused: Tensor) -> Tensor:
-    """KL(P‖Y) for N×K assignments. P sharpens their elementwise maximum, and is held fixed."""
+    """Return KL(P‖Y) for the fused N×K assignments Y.
+
+    The target P sharpens the elementwise maximum of the three assignments, and is held fixed.
+    """
     confident = torch.maximum(torch.maximum(first, second), fused).detach().square()
     target = confident / confident.sum(dim=1, keepdim=True)
     log_fused = fused.clamp_min(sys.float_info.epsilon).log()
@@ -100,7 +108,7 @@ class GraphEncoder(torch.nn.ModuleList):
             torch.nn.init.zeros_(block.get_parameter("0.bias"))
 
     def forward(self, graph: UnitRowGraph, gathered: Tensor) -> Tensor:
-        """`gathered` is Â X, which never changes."""
+        """Return the N×D latents. `gathered` is Â X, which never changes."""
         first, *middle, last = self
         z = first(gathered)
         for block in middle:
@@ -109,34 +117,64 @@ class GraphEncoder(torch.nn.ModuleList):
 
 
 class ICMVCNetwork(torch.nn.Module):
+    """A graph encoder and an instance head per view, with a shared fusion and cluster head."""
+
     def __init__(self, view_dims: Sequence[int], hidden: Widths, width: int, k: int) -> None:
         super().__init__()
-        stack, each = partial(nn.mlp, batch_norm=True), torch.nn.ModuleList
-        self.instance_heads = each(stack((width, width), output="hidden") for _ in view_dims)
-        self.encoders = each(GraphEncoder(dim, hidden, width) for dim in view_dims)
+        stack = partial(nn.mlp, batch_norm=True)
+        self.instance_heads = torch.nn.ModuleList(
+            stack((width, width), output="hidden") for _ in view_dims
+        )
+        self.encoders = torch.nn.ModuleList(GraphEncoder(dim, hidden, width) for dim in view_dims)
         self.fusion = stack((*(2 * width,) * 3, 2))
         self.cluster_head = stack((width, width, k), output="softmax")
         # BatchNorm takes the statistics of all N rows, in evaluation too.
         torch.func.replace_all_batch_norm_modules_(self)
 
     def forward(self, graphs: list[UnitRowGraph], gathered: list[Tensor]) -> list[Tensor]:
-        """H^v, N×D. A missing row enters as zeros, and gathers its neighbours' features."""
+        """Return each view's N×D latents H^v. A missing row gathers its neighbours' features."""
         return [f(graph, x) for f, graph, x in zip(self.encoders, graphs, gathered, strict=True)]
 
     def fusion_weights(self, latents: list[Tensor]) -> Tensor:
-        """N×2, within [0.475, 0.525]."""
+        """Return each sample's weights for the two views: N×2, within [0.475, 0.525]."""
         scores = self.fusion(torch.cat(latents, dim=1)).sigmoid()
         return (scores / _FUSION_TEMPERATURE).softmax(dim=1)
 
     def fused_assignment(self, latents: list[Tensor]) -> Tensor:
+        """Return the N×K soft assignments of the weighted sum of the views' latents."""
         weights = self.fusion_weights(latents)
         return self.cluster_head(weights[:, :1] * latents[0] + weights[:, 1:] * latents[1])
 
 
 class ICMVC(SoftAssignmentMethod):
+    """ICMVC: contrastive clustering with high-confidence guiding (Chao et al., AAAI 2024).
+
+    Graph convolutions encode two views, and a sample that lacks one takes its neighbours from the
+    other. An epoch is one step on the whole graph, and `batch_size` is the size of INS's blocks. It
+    cannot place new samples. The other parameters are those of `DeepMethod`.
+
+    Parameters
+    ----------
+    hidden
+        The widths of the hidden graph convolutions, which must all be equal.
+    latent_dim
+        The width of each view's latents.
+    n_neighbors
+        The number of neighbours of each sample in each view's graph.
+    lambda_ins
+        The weight of INS, the contrastive loss between the views of each sample.
+    lambda_clu
+        The weight of CLU, the contrastive loss on the cluster assignments.
+    lambda_hc
+        The weight of HC, which pulls the fused assignments towards the most confident ones.
+    instance_temperature
+        The temperature of INS.
+    cluster_temperature
+        The temperature of CLU.
+    """
+
     scaling = "auto"
     epochs = 500
-    """Each is one step on the whole graph. `batch_size` is the size of INS's blocks."""
     hidden: Widths = (1024, 1024, 1024)
     latent_dim: Count = 256
     n_neighbors: Count = 10
@@ -158,15 +196,19 @@ class ICMVC(SoftAssignmentMethod):
     inductive = False
 
     def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
+        """Return why the method cannot run, such as hidden layers of unequal width, or None."""
         if len(set(self.hidden)) != 1:
             return "its skip connections need hidden layers of one width"
         return super().unsupported(view_dims, mask)
 
     def build(self, view_dims: Sequence[int]) -> ICMVCNetwork:
+        """Build the graph encoders, the fusion and the heads."""
         return ICMVCNetwork(view_dims, self.hidden, self.latent_dim, self.n_clusters)
 
     def losses(self, blocks: Tensor) -> dict[str, Tensor]:
-        nets, terms = self.network_, {}
+        """Return the weighted INS, CLU and HC on the whole graph. INS runs on `blocks` of rows."""
+        nets = self.network_
+        terms = {}
         latents = nets(self.graphs_, self.gathered_)
         if self.lambda_ins:
             first, second = nn.apply_each(nets.instance_heads, latents)
@@ -183,11 +225,14 @@ class ICMVC(SoftAssignmentMethod):
         return terms
 
     def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
+        """Build the two graphs, and train with one step per epoch."""
         self.graphs_: list[UnitRowGraph] = transferred_graphs(views, mask, self.n_neighbors)
         self.gathered_: list[Tensor] = [g @ x for g, x in zip(self.graphs_, views, strict=True)]
-        n, size = len(mask), min(self.batch_size, len(mask))
+        n = len(mask)
+        size = min(self.batch_size, n)
 
         def batches() -> list[Tensor]:
+            """Return an epoch of one batch: shuffled row indices, in full blocks."""
             return [torch.randperm(n, device=mask.device)[: n - n % size].view(-1, size)]
 
         if not (self.lambda_clu or self.lambda_hc):
@@ -197,4 +242,5 @@ class ICMVC(SoftAssignmentMethod):
         trainer.train(nn.Steady(self.losses), batches, optimizer, self.epochs)
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
+        """Return the fused soft assignments of the fitted samples."""
         return self.network_.fused_assignment(self.network_(self.graphs_, self.gathered_))

@@ -1,4 +1,4 @@
-"""The floor of the raw features."""
+"""The k-means baseline, which shows the scores of the raw features."""
 
 import numpy as np
 
@@ -11,13 +11,17 @@ from imvc.methods import (
 
 
 class ConcatKMeans(Method):
-    """k-means on the scaled, mean-filled, concatenated views."""
+    """The k-means baseline, on the scaled, mean-filled, concatenated views.
+
+    The parameters are those of `Method`.
+    """
 
     title = "k-means"
 
     def cluster(
         self, views: list[np.ndarray], mask: np.ndarray, callback: Callback | None
     ) -> Snapshot:
+        """Fill each view's missing rows with its mean, and run k-means on the joined views."""
         for view, observed in zip(views, mask.T, strict=True):
             if observed.any():
                 view[~observed] = view[observed].mean(axis=0)

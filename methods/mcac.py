@@ -24,13 +24,13 @@ from imvc.methods import (
 
 
 def entropy_loss(latents: list[Tensor]) -> Tensor:
-    """2 Σ p ln p, for the mean p of softmax(h) over the batch and both views."""
+    """Return 2 Σ p ln p, for the mean p of softmax(h) over the batch and both views."""
     shares = torch.cat(latents).softmax(dim=1).mean(dim=0)
     return 2 * torch.xlogy(shares, shares).sum()
 
 
 def category_loss(decoded: Tensor, group: Tensor) -> Tensor:
-    """Σ_i max(μ_i0, μ_i1, 0) − μ_i,g(i), for B×d rows in two groups.
+    """Return Σ_i max(μ_i0, μ_i1, 0) − μ_i,g(i), for B×d rows in two groups.
 
     μ_ic is the mean inner product of row i with the other rows of group c.
     """
@@ -41,6 +41,25 @@ def category_loss(decoded: Tensor, group: Tensor) -> Tensor:
 
 
 class MCAC(SURE):
+    """MCAC: attention-based contrastive learning for two views (Zhang and Zhu, IJMLC 2023).
+
+    It is SURE with a Transformer before the decoders, and two more losses. Unlike the released
+    code, it uses no class labels. The other parameters are those of `SURE`.
+
+    Parameters
+    ----------
+    lambda_ent
+        The weight of ENT, the negative entropy of the latents' mean softmax.
+    lambda_cat
+        The weight of CAT, which separates the reconstructions of positive and negative pairs.
+    fusion_layers
+        The number of the Transformer's layers.
+    fusion_heads
+        The number of its attention heads, which must divide twice `latent_dim`.
+    fusion_width
+        The width of its feed-forward layers.
+    """
+
     lambda_ent: Weight = 0.5
     lambda_cat: Weight = 0.5
     fusion_layers: Count = 1
@@ -61,12 +80,16 @@ class MCAC(SURE):
     )
 
     def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
+        """Return why the method cannot run, such as heads that do not divide the width, or None."""
         if 2 * self.latent_dim % self.fusion_heads:
             return "fusion_heads must divide twice latent_dim"
         return super().unsupported(view_dims, mask)
 
     def build(self, view_dims: Sequence[int]) -> Any:
-        """The Transformer takes the batch as one sequence, so attention runs across its pairs."""
+        """Build SURE's network, with a Transformer as its fusion.
+
+        The Transformer takes the batch as one sequence, so attention runs across its pairs.
+        """
         network = super().build(view_dims)
         layer = torch.nn.TransformerEncoderLayer(
             2 * self.latent_dim, self.fusion_heads, self.fusion_width
@@ -79,6 +102,7 @@ class MCAC(SURE):
     def other_losses(
         self, batch: list[Tensor], latents: list[Tensor], positive: Tensor
     ) -> dict[str, Tensor]:
+        """Return a batch's weighted REC, ENT and CAT."""
         decoded = self.network_.decode(latents) if self.lambda_rec or self.lambda_cat else []
         terms = {}
         if self.lambda_rec:

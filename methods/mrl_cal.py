@@ -30,18 +30,48 @@ from imvc.methods import (
 
 
 class MRLCALNetwork(nn.Autoencoders):
-    """Its two heads serve all views."""
+    """An autoencoder per view, with a feature head and a cluster head that all views share."""
 
     def __init__(
         self, view_dims: Sequence[int], hidden: Widths, width: int, features: int, n_clusters: int
     ) -> None:
         # The heads draw their weights first, and the order of the draws is part of the results.
-        heads = nn.mlp((width, width, features)), nn.mlp((width, n_clusters), output="softmax")
+        feature_head = nn.mlp((width, width, features))
+        cluster_head = nn.mlp((width, n_clusters), output="softmax")
         super().__init__(view_dims, hidden, width)
-        self.feature_head, self.cluster_head = heads
+        self.feature_head = feature_head
+        self.cluster_head = cluster_head
 
 
 class MRLCAL(SoftAssignmentMethod):
+    """MRL_CAL: multi-level contrastive representation learning (Wang et al., Neural Networks 2024).
+
+    It pretrains an autoencoder per view, and then contrasts the views' features and cluster
+    assignments. Unlike the released code, it assigns clusters from the observed views only. The
+    other parameters are those of `DeepMethod`.
+
+    Parameters
+    ----------
+    hidden
+        The widths of each encoder's hidden layers. The decoders mirror them.
+    latent_dim
+        The width of each view's latents.
+    feature_dim
+        The width of the feature head's output.
+    warmup
+        The share of the epochs with REC alone.
+    lambda_rec
+        The weight of REC, the reconstruction loss.
+    lambda_fea
+        The weight of FEA, the contrastive loss on the features.
+    lambda_clu
+        The weight of CLU, the contrastive loss on the cluster assignments.
+    feature_temperature
+        The temperature of FEA.
+    cluster_temperature
+        The temperature of CLU.
+    """
+
     scaling = "auto"
     epochs = 300
     batch_size = 1000
@@ -50,7 +80,6 @@ class MRLCAL(SoftAssignmentMethod):
     latent_dim: Count = 512
     feature_dim: Count = 256
     warmup: Share = 0.667
-    """The share of the epochs with REC alone."""
     lambda_rec: Weight = 1.0
     lambda_fea: Weight = 1.0
     lambda_clu: Weight = 1.0
@@ -72,12 +101,17 @@ class MRLCAL(SoftAssignmentMethod):
     )
 
     def build(self, view_dims: Sequence[int]) -> MRLCALNetwork:
+        """Build the autoencoders and the two heads."""
         widths = self.hidden, self.latent_dim, self.feature_dim
         return MRLCALNetwork(view_dims, *widths, self.n_clusters)
 
     def losses(self, batch: list[Tensor], contrasting: bool) -> dict[str, Tensor]:
-        """No term sees the mask: a missing view is a row of zeros, and counts as data."""
-        nets, terms = self.network_, {}
+        """Return a batch's weighted REC, and FEA and CLU if `contrasting`.
+
+        No term sees the mask: a missing view is a row of zeros, and counts as data.
+        """
+        nets = self.network_
+        terms = {}
         latents = nets(batch)
         if self.lambda_rec:
             terms["rec"] = self.lambda_rec * nn.summed_mse(nets.decode(latents), batch)
@@ -94,6 +128,7 @@ class MRLCAL(SoftAssignmentMethod):
         return terms
 
     def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
+        """Train on all samples, first on REC alone and then with the contrastive losses."""
         if not self.lambda_clu:
             note = "without CLU the cluster head is not trained, and the clusters are its argmax"
             warnings.warn(note, MethodNote, stacklevel=1)

@@ -27,7 +27,10 @@ from imvc.methods import (
 
 
 def prototype_contrast(prototypes: Tensor, target: float, temperature: float) -> Tensor:
-    """Eq 6, 2K×D. Row j matches row K + j, and their cosine is steered to `target`, not to 1."""
+    """Return the contrastive loss between two views' prototypes, stacked as 2K×D (Eq 6).
+
+    Row j matches row K + j, and their cosine is steered to `target`, not to 1.
+    """
     rows = nn.unit(prototypes)
     cosines = rows @ rows.T
     index = torch.arange(len(rows), device=rows.device)
@@ -55,6 +58,8 @@ class ViewBranch(nn.PrototypeAttention):
 
 
 class ProImpNetwork(torch.nn.Module):
+    """A branch per view, with the layers and projection heads that both views share."""
+
     def __init__(self, branches: list[ViewBranch], width: int) -> None:
         super().__init__()
         self.views: Any = torch.nn.ModuleList(branches)
@@ -64,33 +69,63 @@ class ProImpNetwork(torch.nn.Module):
         self.prototype_head = nn.mlp((width,) * 4, batch_norm=True)
 
     def forward(self, x: Tensor, view: int) -> nn.Attended:
-        """The shared layers see one view at a time, so their batch statistics are per view."""
+        """Encode one view's rows, and compute their attention to its prototypes.
+
+        The shared layers see one view at a time, so their batch statistics are per view.
+        """
         return self.views[view](self.sample_map(nn.unit(self.views[view].encoder(x))))
 
     def represent(self, seen: nn.Attended, values: Tensor) -> Tensor:
-        """Eq 2, B×D: the attended prototype `values`, plus the sample's own code."""
+        """Return the attended prototype `values` plus the sample's own code, projected (Eq 2)."""
         return self.output(nn.unit(seen.attention @ values) + nn.unit(seen.code))
 
 
 class ProImp(DeepMethod):
+    """ProImp: prototype-based imputation for two views (Li et al., IJCAI 2023).
+
+    Each view's samples attend to K learned prototypes. A missing view is imputed from its
+    prototypes, with the observed view's attention. The other parameters are those of `DeepMethod`.
+
+    Parameters
+    ----------
+    hidden
+        The widths of each encoder's hidden layers.
+    latent_dim
+        The width of the codes and the prototypes.
+    first_activation
+        The activation of view 0's encoder: `relu` or `sigmoid`.
+    warmup
+        The share of the epochs before the prototypes are matched and contrasted.
+    lambda_ins
+        The weight of INS, the contrastive loss between the views of each sample (Eq 4–5).
+    lambda_reg
+        The weight of REG, the regulariser of the samples' attention (Eq 7).
+    lambda_pro
+        The weight of PRO, the contrastive loss between the views' prototypes (Eq 6).
+    sample_temperature
+        The temperature of INS.
+    prototype_temperature
+        The temperature of PRO.
+    alpha
+        The cosine that matched prototypes are steered to.
+    beta
+        The weight of each sample's attention entropy in REG.
+    """
+
     scaling = "auto"
     epochs = 150
     batch_size = 1024
     hidden: Widths = (1024, 1024, 1024)
     latent_dim: Count = 256
     first_activation: Literal["relu", "sigmoid"] = "relu"
-    """Of view 0's encoder."""
     warmup: Share = 0.333
-    """The share of the epochs before the prototypes are matched and contrasted."""
     lambda_ins: Weight = 1.0
     lambda_reg: Weight = 1.0
     lambda_pro: Weight = 1.0
     sample_temperature: Positive = 0.5
     prototype_temperature: Positive = 2.0
     alpha: Share = 0.75
-    """The cosine that matched prototypes are steered to."""
     beta: Weight = 0.02
-    """The weight of each sample's attention entropy."""
 
     title = "ProImp"
     presets = load_presets("proimp")
@@ -103,6 +138,7 @@ class ProImp(DeepMethod):
     needs_of_data = (needs.two_views, needs.complete_samples)
 
     def build(self, view_dims: Sequence[int]) -> ProImpNetwork:
+        """Build each view's branch, and the shared layers."""
         branches = [
             ViewBranch((dim, *self.hidden, self.latent_dim), self.n_clusters, activation)
             for dim, activation in zip(view_dims, (self.first_activation, "relu"), strict=True)
@@ -110,11 +146,14 @@ class ProImp(DeepMethod):
         return ProImpNetwork(branches, self.latent_dim)
 
     def attend(self, x: Tensor, view: int) -> nn.Attended:
+        """Standardise one view's rows, and pass them through the network."""
         deviation, mean = self.moments_[view]
         return self.network_((x - mean) / deviation, view)
 
     def losses(self, batch: list[Tensor]) -> dict[str, Tensor]:
-        nets, seen = self.network_, [self.attend(x, view) for view, x in enumerate(batch)]
+        """Return a batch's weighted INS and REG, and PRO once the prototypes are matched."""
+        nets = self.network_
+        seen = [self.attend(x, view) for view, x in enumerate(batch)]
         terms = {}
         if self.lambda_ins:  # Eq 4–5
             first, second = (nets.sample_head(nets.represent(each, each.values)) for each in seen)
@@ -130,16 +169,16 @@ class ProImp(DeepMethod):
         return terms
 
     def _match(self) -> Tensor:
+        """Match the two views' prototypes by their attention on the complete samples."""
+        attentions = []
         with self.evaluating():
-            attentions = [
-                torch.cat(
-                    [self.attend(chunk, view).attention for chunk in x.split(self.batch_size)]
-                )
-                for view, x in enumerate(self._complete)
-            ]
+            for view, x in enumerate(self._complete):
+                chunks = [self.attend(chunk, view).attention for chunk in x.split(self.batch_size)]
+                attentions.append(torch.cat(chunks))
         return nn.match_prototypes(*attentions)
 
     def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
+        """Train on the complete samples without PRO, match the prototypes, and train with it."""
         # One mean and deviation per view, the zeros of its missing rows included, as released.
         self.moments_ = [(view.std().clamp_min(1e-12), view.mean()) for view in views]
         self.matching_: Tensor | None = None
@@ -153,6 +192,7 @@ class ProImp(DeepMethod):
         del self._complete
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
+        """Return both views' representations, with a missing one imputed from the prototypes."""
         sigma = self._match() if self.matching_ is None else self.matching_
         seen = [self.attend(x[mask[:, view]], view) for view, x in enumerate(views)]
         return nn.embed_by_prototypes(seen, mask, sigma, self.network_.represent)

@@ -1,4 +1,4 @@
-"""The floor of chance."""
+"""The random baseline, which shows the scores of chance."""
 
 import numpy as np
 
@@ -6,7 +6,10 @@ from imvc.methods import Callback, Method, Snapshot
 
 
 class RandomLabels(Method):
-    """Clusters of equal size, drawn at random."""
+    """The chance baseline: clusters of equal size, drawn at random.
+
+    The parameters are those of `Method`.
+    """
 
     scaling = "none"
 
@@ -15,5 +18,6 @@ class RandomLabels(Method):
     def cluster(
         self, views: list[np.ndarray], mask: np.ndarray, callback: Callback | None
     ) -> Snapshot:
+        """Deal the samples into the clusters in a random order."""
         order = np.random.RandomState(self.random_state).permutation(len(mask))
         return Snapshot(order % self.n_clusters)

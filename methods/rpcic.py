@@ -28,29 +28,32 @@ from imvc.methods import (
 
 
 def log_pair_probability(first: Tensor, second: Tensor) -> Tensor:
-    """n: ln p_i, the log-softmax by cosine of row i's partner among the n rows of `second`."""
+    """Return ln p_i: the log-softmax, by cosine, of row i's partner among the rows of `second`."""
     return (nn.unit(first) @ nn.unit(second).T).log_softmax(dim=1).diagonal()
 
 
 def instance_loss(first: Tensor, second: Tensor) -> Tensor:
-    """mean(−p ln p). Below p = 1/e it rises with p, so it moves matching rows apart."""
+    """Return mean(−p ln p). Below p = 1/e it rises with p, so it moves matching rows apart."""
     log_p = log_pair_probability(first, second)
     return -(log_p.exp() * log_p).mean()
 
 
 def robust_loss(first: Tensor, second: Tensor, rho: float) -> Tensor:
-    """mean((1 − p)^ρ (−ln p)^(1−ρ))."""
+    """Return the robust contrastive loss, mean((1 − p)^ρ (−ln p)^(1−ρ))."""
     log_p = log_pair_probability(first, second)
     return ((1 - log_p.exp()) ** rho * (-log_p) ** (1 - rho)).mean()
 
 
 def match_banks(banks: list[Tensor]) -> list[Tensor]:
-    """T^v: for each prototype of view 0, the nearest of view v."""
+    """Return T^v for each view v: its nearest prototype to each prototype of view 0."""
     return [banks[0], *(bank[nn.nearest(banks[0], bank, 1)[:, 0]] for bank in banks[1:])]
 
 
 def complete_by_prototypes(latents: list[Tensor], mask: Tensor, matched: list[Tensor]) -> Tensor:
-    """N×VD. Each observed view picks a prototype by cosine; their fused rows fill the gaps."""
+    """Return the N×VD concatenated latents, with the missing ones filled from prototypes.
+
+    Each observed view picks a prototype by cosine. The mean of their fused rows fills the gaps.
+    """
     fused = torch.stack(matched).mean(dim=0)
     picks = [
         nn.nearest(nn.unit(z), nn.unit(t), 1)[:, 0] for z, t in zip(latents, matched, strict=True)
@@ -60,24 +63,53 @@ def complete_by_prototypes(latents: list[Tensor], mask: Tensor, matched: list[Te
 
 
 class Kept:
-    """Tensors that outlive their steps. A plain list would be compiled anew for each length."""
+    """A store of tensors that outlive their steps. A list would be recompiled for each length."""
 
     def __init__(self) -> None:
         self.tensors: list[Tensor] = []
 
     @torch.compiler.disable
     def add(self, value: Tensor) -> None:
+        """Store a detached copy of the tensor."""
         self.tensors.append(value.detach().clone())
 
 
 class RPCIC(DeepMethod):
+    """RPCIC: robust prototype completion (Yuan et al., ACM Multimedia 2024).
+
+    It trains an autoencoder per view, and fills missing latents with prototypes that are matched
+    across views. Unlike the released code, it completes from the observed views only. The other
+    parameters are those of `DeepMethod`.
+
+    Parameters
+    ----------
+    hidden
+        The widths of each encoder's hidden layers. The decoders mirror them.
+    latent_dim
+        The width of each view's latents.
+    warmup
+        The share of the epochs spent on pretraining, with REC alone.
+    pretrain_learning_rate
+        The learning rate of pretraining. `learning_rate` is that of the main phase.
+    prototype_share
+        About what share of a batch's observed latents become prototypes.
+    rho
+        The exponent ρ of ROB, which is mean((1 − p)^ρ (−ln p)^(1−ρ)) for the probability p of a
+        prototype's partner.
+    lambda_rec
+        The weight of REC, the reconstruction loss.
+    lambda_ins
+        The weight of INS, the loss between the views of each sample.
+    lambda_rob
+        The weight of ROB, the robust contrastive loss between the views' prototypes.
+    """
+
     scaling = "auto"
     epochs = 300
     learning_rate = 1e-4
     hidden: Widths = (1024, 512, 512)
     latent_dim: Count = 256
     warmup: Share = 0.667
-    """The share of the epochs spent on pretraining, with REC alone."""
     pretrain_learning_rate: Positive = 5e-4
     prototype_share: Share = 0.3
     rho: Share = 0.5
@@ -100,24 +132,30 @@ class RPCIC(DeepMethod):
     )
 
     def build(self, view_dims: Sequence[int]) -> nn.Autoencoders:
+        """Build an autoencoder per view."""
         return nn.Autoencoders(view_dims, self.hidden, self.latent_dim)
 
     def _encode(self, observed: list[Tensor]) -> tuple[list[Tensor], dict[str, Tensor]]:
-        """The latents and REC. A view's first latents are its prototypes, and join its bank."""
+        """Return the latents and REC, and add each view's first latents to its prototype bank."""
         latents = self.network_(observed)
         for bank, latent in zip(self._banks, latents, strict=True):
             bank.add(latent[: self.n_prototypes_])
         if not self.lambda_rec:
             return latents, {}
         decoded = self.network_.decode(latents)
-        present = [[x for x in tensors if len(x)] for tensors in (decoded, observed)]
-        return latents, {"rec": self.lambda_rec * nn.summed_mse(*present)}
+        outputs = [x for x in decoded if len(x)]
+        targets = [x for x in observed if len(x)]
+        return latents, {"rec": self.lambda_rec * nn.summed_mse(outputs, targets)}
 
     def losses(self, batch: list[Tensor]) -> dict[str, Tensor]:
-        """`batch` is the views, then the mask. Views that share too few rows are not paired."""
+        """Return the weighted REC, INS and ROB of a batch, which holds the views and then the mask.
+
+        Views that share too few rows are not paired.
+        """
         *views, mask = batch
         latents, terms = self._encode([x[rows] for x, rows in zip(views, mask.T, strict=True)])
-        instance, robust = [], []
+        instance = []
+        robust = []
         for v, w in combinations(range(len(views)), 2):
             shared = latents[v][mask[mask[:, v], w]], latents[w][mask[mask[:, w], v]]
             if self.lambda_ins and len(shared[0]):
@@ -134,7 +172,7 @@ class RPCIC(DeepMethod):
     def _epoch(
         self, tensors: list[Tensor], last: Literal["keep", "drop_short"]
     ) -> Iterator[list[Tensor]]:
-        """An epoch's batches. When they are done, their prototypes replace the banks."""
+        """Yield an epoch's batches, and then replace the banks with that epoch's prototypes."""
         self.banks_: list[Tensor]
         self._banks: list[Kept] = [Kept() for _ in self.banks_]
         yield from nn.minibatches(tensors, self.batch_size, last)
@@ -143,13 +181,16 @@ class RPCIC(DeepMethod):
         self._matched: list[Tensor] | None = None
 
     def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
+        """Pretrain on each view's observed rows, and then train with all loss terms."""
         observed = [view[rows] for view, rows in zip(views, mask.T, strict=True)]
-        longest, n_batches = max(map(len, observed)), max(1, len(mask) // self.batch_size)
+        longest = max(map(len, observed))
+        n_batches = max(1, len(mask) // self.batch_size)
         self.n_prototypes_: int = max(2, int(self.prototype_share * longest / n_batches))
         self.banks_ = [views[0].new_zeros(1, self.latent_dim) for _ in views]
         pretraining, main = nn.split_epochs(self.epochs, (self.warmup, 1 - self.warmup))
 
         def padded(rows: Tensor) -> Tensor:
+            """Shuffle a view's rows, and repeat them up to the length of the longest view."""
             order = torch.randperm(len(rows), device=rows.device)
             return rows[order[torch.arange(longest, device=rows.device) % len(rows)]]
 
@@ -162,6 +203,7 @@ class RPCIC(DeepMethod):
         trainer.train(nn.Eager(self.losses), batches, optimizer, main)
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
+        """Return the concatenated latents, with the missing ones filled from the prototypes."""
         self._matched = self._matched or match_banks(self.banks_)
         latents = self.observed_latents(self.network_.encoders, views, mask)
         return complete_by_prototypes(latents, mask, self._matched)

@@ -24,16 +24,26 @@ from imvc.methods import (
 
 
 def draw_pairs(n: int, negatives: int, seed: int) -> list[np.ndarray]:
-    """(i, j, is positive): each (i, i), and for each i distinct others, among which i may be."""
-    rng, negatives = np.random.default_rng(seed), min(negatives, n)
+    """Return the training pairs as three arrays: i, j, and whether the pair is positive.
+
+    Each (i, i) is positive. Each i also gets distinct random negatives, among which i itself may
+    be.
+    """
+    rng = np.random.default_rng(seed)
+    negatives = min(negatives, n)
     others = np.concatenate([rng.choice(n, negatives, replace=False) for _ in range(n)])
     own = np.arange(n)
-    first, second = np.concatenate([own, own.repeat(negatives)]), np.concatenate([own, others])
+    first = np.concatenate([own, own.repeat(negatives)])
+    second = np.concatenate([own, others])
     return [first, second, np.arange(len(first)) < n]
 
 
 def robust_contrast(distances: Tensor, positive: Tensor, margin: float, robust: bool) -> Tensor:
-    """Over B pairs. The robust form pulls a negative pair together while d < m/3."""
+    """Return the margin contrastive loss over B pairs' distances.
+
+    The robust form pulls a negative pair together while its distance is below a third of the
+    margin.
+    """
     push = (margin - distances).relu().square()
     if robust:
         push = push * distances / margin
@@ -43,7 +53,7 @@ def robust_contrast(distances: Tensor, positive: Tensor, margin: float, robust: 
 def complete_by_neighbours(
     latents: list[Tensor], mask: Tensor, chunks: Sequence[Tensor], k: int
 ) -> list[Tensor]:
-    """A missing latent is the mean of its view's k latents nearest to the row's observed one.
+    """Fill each missing latent with the mean of its view's k latents nearest to the observed one.
 
     Donors come from the row's own chunk, or from all rows where the chunk has none.
     """
@@ -59,6 +69,8 @@ def complete_by_neighbours(
 
 
 class SURENetwork(torch.nn.Module):
+    """An encoder per view, and decoders that read both views' latents."""
+
     def __init__(self, view_dims: Sequence[int], hidden: Widths, width: int) -> None:
         super().__init__()
         stack = partial(nn.mlp, dropout=0.2)
@@ -69,26 +81,48 @@ class SURENetwork(torch.nn.Module):
         self.fusion: torch.nn.Module = torch.nn.Identity()
 
     def forward(self, views: list[Tensor]) -> list[Tensor]:
-        """h^v, B×D."""
+        """Return each view's B×D latents h^v."""
         return nn.apply_each(self.encoders, views)
 
     def decode(self, latents: list[Tensor]) -> list[Tensor]:
-        """Both decoders read [h⁰, h¹], B×2D."""
+        """Reconstruct both views from the fused B×2D latents [h⁰, h¹]."""
         joined = self.fusion(torch.cat(latents, dim=1))
         return [decoder(joined) for decoder in self.decoders]
 
 
 class SURE(DeepMethod):
+    """SURE: contrastive learning that is robust to false negatives (Yang et al., TPAMI 2022).
+
+    It trains on cross-view pairs of the complete samples of two views, and fills a missing latent
+    from its nearest neighbours. It cannot place new samples. The other parameters are those of
+    `DeepMethod`.
+
+    Parameters
+    ----------
+    hidden
+        The widths of each encoder's hidden layers. The decoders mirror them.
+    latent_dim
+        The width of each view's latents.
+    negatives
+        The number of negative pairs per complete sample.
+    n_neighbors
+        The number of neighbours whose mean fills a missing latent.
+    chunk_size
+        Neighbours are sought within shuffled chunks of this many samples.
+    lambda_ncl
+        The weight of NCL, the noise-robust contrastive loss.
+    lambda_rec
+        The weight of REC, the reconstruction loss.
+    """
+
     scaling = "auto"
     epochs = 80
     batch_size = 1024
     hidden: Widths = (1024, 1024, 1024)
     latent_dim: Count = 10
     negatives: Count = 30
-    """Negative pairs per complete sample."""
     n_neighbors: Count = 3
     chunk_size: Count = 1024
-    """Neighbours are sought within shuffled chunks of this many samples."""
     lambda_ncl: Weight = 1.0
     lambda_rec: Weight = 0.5
 
@@ -103,18 +137,29 @@ class SURE(DeepMethod):
     inductive = False
 
     def build(self, view_dims: Sequence[int]) -> SURENetwork:
+        """Build the encoders and the decoders."""
         return SURENetwork(view_dims, self.hidden, self.latent_dim)
 
     def other_losses(
         self, batch: list[Tensor], latents: list[Tensor], positive: Tensor
     ) -> dict[str, Tensor]:
-        """All terms but the contrast. They run over all pairs, the negative ones included."""
+        """Return the weighted loss terms other than NCL, by name. A subclass may override this.
+
+        Parameters
+        ----------
+        batch
+            The two views' B×d inputs. Each row is a pair, and negative pairs are included.
+        latents
+            Their B×D latents.
+        positive
+            For each pair, whether both rows are of the same sample.
+        """
         if not self.lambda_rec:
             return {}
         return {"rec": self.lambda_rec * nn.summed_mse(self.network_.decode(latents), batch)}
 
     def _encode_pairs(self, batch: list[Tensor], positive: Tensor) -> tuple[list[Tensor], Tensor]:
-        """The latents and their distances, which join this epoch's sums by kind of pair."""
+        """Return the pairs' latents and distances, and add the distances to the running sums."""
         latents = self.network_(batch)
         distances = torch.nn.functional.pairwise_distance(latents[0], latents[1])
         kinds = torch.stack([positive, ~positive]).to(distances.dtype)
@@ -122,13 +167,14 @@ class SURE(DeepMethod):
         return latents, distances
 
     def _mean_distances(self) -> list[float]:
-        """Of the positive and of the negative pairs since the last call."""
+        """Return the mean distances of the positive and the negative pairs, and reset the sums."""
         distances, counts = self._sums
         means = (distances / counts.clamp_min(1)).tolist()
         self._sums.zero_()
         return means
 
     def losses(self, pairs: tuple[list[Tensor], Tensor]) -> dict[str, Tensor]:
+        """Return the weighted NCL and the other terms, for a batch of pairs."""
         batch, positive = pairs
         latents, distances = self._encode_pairs(batch, positive)
         terms = {}
@@ -138,11 +184,16 @@ class SURE(DeepMethod):
         return terms | self.other_losses(batch, latents, positive)
 
     def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
+        """Set the margin from the initial distances, and train on the pairs.
+
+        The loss turns robust once the negative pairs' mean distance reaches the margin.
+        """
         first, second = (view[mask.all(dim=1)] for view in views)
         drawn = draw_pairs(len(first), self.negatives, self.random_state)
         pairs = [torch.from_numpy(column).to(mask.device) for column in drawn]
 
         def batches() -> Iterator[tuple[list[Tensor], Tensor]]:
+            """Yield one epoch's batches of pairs."""
             for i, j, positive in nn.minibatches(pairs, self.batch_size, "drop_short"):
                 yield [first[i], second[j]], positive
 
@@ -159,6 +210,7 @@ class SURE(DeepMethod):
             self.robust_ |= self._mean_distances()[1] >= self.margin_
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
+        """Return the concatenated latents, with the missing ones filled from neighbours."""
         latents = self.observed_latents(self.network_.encoders, views, mask)
         chunks = torch.randperm(len(mask), device=mask.device).split(self.chunk_size)
         return torch.cat(complete_by_neighbours(latents, mask, chunks, self.n_neighbors), dim=1)

@@ -26,20 +26,24 @@ _SEARCH_SPACES: dict[str, dict[str, list[Any]]] = {
 }
 # imml ends these in one start of k-means. They get the ten that all other methods get.
 _END_IN_KMEANS = ("eeimvc", "daimc", "lfimvc", "pimvc", "simcadc", "imsr")
-_SCALINGS = {"imsr": "unit"}  # its authors', and its weights depend on the scale
+_SCALINGS = {"imsr": "unit"}  # as its authors scale, since its weights depend on the scale
 _NOT_SETTABLE = {"n_clusters", "random_state", "engine", "verbose", "clean_space"}
 
 
 class _Classical(Adapter):
+    """An adapter that runs one of imml's estimators."""
+
     wrapped: ClassVar[type]
     ends_in_kmeans: ClassVar[bool]
 
     def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
+        """Return a reason if this is PIMVC, and a view has fewer features than clusters."""
         if self.wrapped.__name__ == "PIMVC" and min(view_dims) < self.n_clusters:
             return "it needs as many features in every view as there are clusters"
         return None
 
     def fit_predict(self, views: list[np.ndarray]) -> Any:
+        """Fit imml's estimator in float64, and return its labels, or those of our k-means."""
         model = self.wrapped(self.n_clusters, random_state=self.random_state, **self.params)
         labels = model.fit_predict([view.astype(np.float64) for view in views])
         embedding: Any = getattr(model, "embedding_", None)
@@ -51,6 +55,7 @@ class _Classical(Adapter):
 
 
 def classical_method(name: str) -> type:
+    """Import one of imml's methods by name, and return an estimator class that wraps it."""
     wrapped = getattr(import_optional("imml.cluster", "classical", name), name.upper())
     parameters = constructor_parameters(wrapped)
     defaults = {key: value for key, value in parameters.items() if key not in _NOT_SETTABLE}

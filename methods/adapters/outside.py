@@ -30,6 +30,8 @@ class ProgramError(Exception):
 
 @dataclass(frozen=True)
 class Program:
+    """An outside program's command, working folder, file formats and time limit in seconds."""
+
     command: list[str]
     folder: Path
     input_format: str
@@ -38,10 +40,13 @@ class Program:
 
 
 class Outside(Adapter):
+    """An adapter that runs an outside program as a method."""
+
     program: ClassVar[Program]
     scratch: ClassVar[Path | None] = None
 
     def fit_predict(self, views: list[np.ndarray]) -> np.ndarray:
+        """Write the views to a temporary file, run the program, and return its labels."""
         program = self.program
         with tempfile.TemporaryDirectory("", "imvc-", self.scratch, True) as scratch:
             source = Path(scratch, f"views.{program.input_format}")
@@ -69,7 +74,7 @@ class Outside(Adapter):
 
 
 def _run(arguments: list[str], program: Program, log: Path) -> str | None:
-    """What went wrong, if anything. No process of the program outlives the call."""
+    """Run the command, and return what went wrong, or None. Kill the processes that it leaves."""
     with log.open("wb") as output:
         try:
             process = subprocess.Popen(
@@ -96,6 +101,7 @@ def _run(arguments: list[str], program: Program, log: Path) -> str | None:
 
 
 def _kill_children(pid: int) -> None:
+    """Kill all descendants of a process."""
     with suppress(psutil.Error):
         for child in psutil.Process(pid).children(recursive=True):
             with suppress(psutil.Error):
@@ -103,17 +109,20 @@ def _kill_children(pid: int) -> None:
 
 
 def _tail(log: Path) -> str:
+    """Return the end of the program's output, or "(none)"."""
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - _KEPT_OUTPUT_BYTES))
         return file.read().decode(errors="replace").strip() or "(none)"
 
 
 def write_input(path: Path, suffix: str, views: list[np.ndarray], count: int, seed: int) -> None:
+    """Write a program's input file: the views, their mask, the number of clusters and the seed."""
     mask = np.stack([~np.isnan(view[:, 0]) for view in views], axis=1).astype(np.uint8)
     write_views(path, suffix, views, mask=mask, n_clusters=count, seed=seed)
 
 
 def read_labels(path: Path) -> Any:
+    """Read the labels from a program's .txt, .npz or .mat file."""
     if path.suffix == ".txt":
         text, _ = webencodings.decode(path.read_bytes(), "utf-8")
         return np.array(re.findall(r"[^\s,;]+", text), dtype=float)

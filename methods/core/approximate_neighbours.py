@@ -1,4 +1,7 @@
-"""Nearest rows by faiss's inverted lists. This module must import no other user of OpenMP."""
+"""Approximate nearest-neighbour search with faiss's inverted file index.
+
+This module must import no other library that uses OpenMP.
+"""
 
 import sys
 from collections.abc import Callable
@@ -8,11 +11,11 @@ import numpy as np
 
 _ROWS_PER_CELL = 250
 _CELLS_SEARCHED = 12
-_QUERIES_AT_ONCE = 10_000
+_QUERY_CHUNK_ROWS = 10_000
 
 
 def approximate_neighbours(points: np.ndarray, k: int, say: Callable[[str], None]) -> np.ndarray:
-    """Return about the `k` nearest rows of each of the N×d float32 `points`, itself included."""
+    """Return the approximate `k` nearest rows of each N×d float32 point, itself included."""
     if sys.platform != "darwin":
         return _search(points, k, say)
     # On macOS, faiss, torch and scikit-learn each bring an OpenMP runtime, and faiss crashes beside
@@ -25,7 +28,7 @@ def approximate_neighbours(points: np.ndarray, k: int, say: Callable[[str], None
 
 
 def _search(points: np.ndarray, k: int, say: Callable[[str], None]) -> np.ndarray:
-    """The rows fall into the cells of a k-means, and each is sought in its nearest cells."""
+    """Split the rows into k-means cells, and search each row's nearest cells for its neighbours."""
     import faiss
 
     n_rows, width = points.shape
@@ -37,10 +40,11 @@ def _search(points: np.ndarray, k: int, say: Callable[[str], None]) -> np.ndarra
     # Rows of one cell search the same cells, which then stay in the processor's cache.
     by_cell = np.argsort(index.quantizer.assign(points, 1).ravel(), kind="stable")
     found = np.empty((n_rows, k), np.int64)
-    for start in range(0, n_rows, _QUERIES_AT_ONCE):
+    for start in range(0, n_rows, _QUERY_CHUNK_ROWS):
         say(f"finding neighbours, at row {start:,} of {n_rows:,}")
-        rows = by_cell[start : start + _QUERIES_AT_ONCE]
+        rows = by_cell[start : start + _QUERY_CHUNK_ROWS]
         found[rows] = index.search(points[rows], k)[1]
-    if len(short := np.flatnonzero((found < 0).any(axis=1))):  # their cells held too few rows
+    short = np.flatnonzero((found < 0).any(axis=1))  # their cells held too few rows
+    if len(short):
         found[short] = faiss.knn(points[short], points, k)[1]
     return found

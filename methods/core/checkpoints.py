@@ -1,4 +1,4 @@
-"""When a training is looked at, and which of those states an estimator keeps."""
+"""Which epochs of a training are checkpoints, and which checkpoint an estimator keeps."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -27,9 +27,12 @@ def latest_highest(checkpoints: Sequence[Item], value: Callable[[Item], float]) 
 
     An estimator and a run both choose by this, and so always agree.
 
-    Args:
-        checkpoints: In the order of training.
-        value: Gives a checkpoint's value, such as its agreement.
+    Parameters
+    ----------
+    checkpoints
+        The checkpoints, in the order of training.
+    value
+        A function that returns a checkpoint's value, such as its agreement.
     """
     return max(reversed(checkpoints), key=value)
 
@@ -37,8 +40,8 @@ def latest_highest(checkpoints: Sequence[Item], value: Callable[[Item], float]) 
 class Checkpoints(Generic[State]):
     """At most ten evenly spaced checkpoints of a training, and the one of highest agreement.
 
-    A training that outlasts its declared epochs, or declares none, has no known tenths. Each time
-    that it passes the expected length, that length is doubled and every other checkpoint dropped.
+    A training may outlast its declared epochs, or declare none. Each time that it passes the
+    expected length, that length is doubled and every other checkpoint is dropped.
     """
 
     def __init__(self, declared_epochs: int | None) -> None:
@@ -47,25 +50,25 @@ class Checkpoints(Generic[State]):
         self.last_epoch: int | None = None
         self.agreements: dict[int, float] = {}
         self.states: dict[int, State] = {}
-        """Only of those that can still become the peak, since a state may be large."""
+        """The states of the checkpoints that can still become the peak. A state may be large."""
 
     def advance(self, epoch: int) -> bool:
-        """Note that the training has reached this epoch. Return whether to take a snapshot.
+        """Record that the training has reached this epoch, and return whether to take a snapshot.
 
-        The last declared epoch needs none, since the final answer stands for it.
+        The last declared epoch needs none, since the final result is used for it.
         """
         self.last_epoch = epoch
         while epoch > self._span:
             self._span *= 2
-            self.agreements = {x: self.agreements[x] for x in self._among(self._span)}
+            self.agreements = {x: self.agreements[x] for x in self._checkpoints_within(self._span)}
         return is_checkpoint(epoch, self._span) and epoch != self.declared_epochs
 
     def add(self, epoch: int, agreement: float, copy_state: Callable[[], State]) -> None:
         """Add a checkpoint. Its state is copied only if it can still become the peak."""
         self.agreements[epoch] = agreement
-        contenders = set(self._contenders())
-        self.states = {x: kept for x, kept in self.states.items() if x in contenders}
-        if epoch in contenders:
+        candidates = set(self._candidates())
+        self.states = {x: kept for x, kept in self.states.items() if x in candidates}
+        if epoch in candidates:
             self.states[epoch] = copy_state()
 
     @property
@@ -73,7 +76,7 @@ class Checkpoints(Generic[State]):
         """Return the epoch of highest agreement."""
         return self._best(self.agreements)
 
-    def _among(self, span: int) -> list[int]:
+    def _checkpoints_within(self, span: int) -> list[int]:
         """Return the epochs that are still checkpoints in a training of `span` epochs."""
         return [epoch for epoch in self.agreements if is_checkpoint(epoch, span)]
 
@@ -81,21 +84,24 @@ class Checkpoints(Generic[State]):
         """Return the one of these epochs with the highest agreement."""
         return latest_highest(sorted(epochs), self.agreements.__getitem__)
 
-    def _contenders(self) -> Iterator[int]:
+    def _candidates(self) -> Iterator[int]:
         """Yield the peak, and what the peak would be after each further doubling."""
         yield self.peak
-        # The latest may prove to be the last epoch, where the final answer replaces it.
+        # The latest may prove to be the last epoch, where the final result replaces it.
         *earlier, _ = self.agreements
         if earlier:
             yield self._best(earlier)
         for doublings in range(1, CHECKPOINTS):
-            if survivors := self._among(self._span * 2**doublings):
+            if survivors := self._checkpoints_within(self._span * 2**doublings):
                 yield self._best(survivors)
 
 
 @contextmanager
 def keeping_last_epochs() -> Iterator[None]:
-    """For a run, which stores every checkpoint, and needs the last to be the true one."""
+    """Make `select="last"` the default of `fit` within the block.
+
+    A run stores every checkpoint's clusters, and needs the final result to be the last epoch's.
+    """
     token = default_select.set("last")
     try:
         yield
@@ -103,22 +109,23 @@ def keeping_last_epochs() -> Iterator[None]:
         default_select.reset(token)
 
 
-def _remembered(value: Any) -> Callable[[], Any]:
-    """Return a function that gives `value` back as it is now. A network is restored in place."""
+def _save_state(value: Any) -> Callable[[], Any]:
+    """Save `value`, and return a function that restores it. A network is restored in place."""
     torch = sys.modules["torch"]
     if isinstance(value, torch.nn.Module):
-        weights = _remembered(dict(value.state_dict()))
+        weights = _save_state(dict(value.state_dict()))
 
         def network() -> Any:
+            """Load the saved weights into the network, and return it."""
             value.load_state_dict(weights())
             return value
 
         return network
     if type(value) in (list, tuple):
-        items = [_remembered(item) for item in value]
+        items = [_save_state(item) for item in value]
         return lambda: type(value)(item() for item in items)
     if type(value) is dict:
-        entries = {key: _remembered(item) for key, item in value.items()}
+        entries = {key: _save_state(item) for key, item in value.items()}
         return lambda: {key: item() for key, item in entries.items()}
     if isinstance(value, torch.Tensor):
         value = value.detach().clone()
@@ -130,17 +137,20 @@ def _remembered(value: Any) -> Callable[[], Any]:
 def remember(method: Any, answer: Any) -> Callable[[], None]:
     """Return a function that puts a deep method back into its present state.
 
-    Args:
-        method: In training, just after its snapshot.
-        answer: That snapshot, which becomes its `labels_` and `embedding_`.
+    Parameters
+    ----------
+    method
+        A method in training, just after its snapshot.
+    answer
+        That snapshot, which becomes its `labels_` and `embedding_`.
     """
-    attributes = _remembered(vars(method))
+    attributes = _save_state(vars(method))
     labels, embedding = answer
     return lambda: vars(method).update(attributes(), labels_=labels, embedding_=embedding)
 
 
 class Peak:
-    """Follows a deep method's training, and remembers its checkpoint of highest agreement."""
+    """A tracker that saves a deep method's checkpoint of highest agreement during training."""
 
     def __init__(self, method: Any, neighbours: Neighbours, callback: Any) -> None:
         self._method = method
@@ -151,7 +161,7 @@ class Peak:
     def after_epoch(
         self, epoch: int, losses: Mapping[str, float], snapshot: Callable[[], Any] | None = None
     ) -> None:
-        """Judge the method's snapshot if one is due, and then call the user's callback."""
+        """Score the method's snapshot if a checkpoint is due, and then call the user's callback."""
         if self._checkpoints.advance(epoch) and snapshot is not None:
             answer = snapshot()
             agreement = self._neighbours.agreement(answer[0])
@@ -160,7 +170,7 @@ class Peak:
             self._callback(epoch, losses, snapshot)
 
     def choose(self, last: Any) -> Any:
-        """Put the method into its best state, and return that state's answer."""
+        """Restore the method's best checkpoint, and return its labels and embedding."""
         method = self._method
         checkpoints = self._checkpoints
         if checkpoints.last_epoch is None:
@@ -168,6 +178,7 @@ class Peak:
             return last
 
         def stay() -> None:
+            """Keep the final state, and set its labels and embedding."""
             method.labels_, method.embedding_ = last
 
         checkpoints.add(checkpoints.last_epoch, self._neighbours.agreement(last[0]), lambda: stay)

@@ -8,9 +8,16 @@ from dataclasses import dataclass
 
 @dataclass
 class Request:
+    """A request to compile the training steps with a backend of `torch.compile`.
+
+    Attributes
+    ----------
+    is_used
+        Whether a step was compiled. A method that does not use the shared trainer never is.
+    """
+
     backend: str
     is_used: bool = False
-    """A method that never meets the shared trainer runs as it always does."""
 
 
 request: ContextVar[Request | None] = ContextVar("compiling", default=None)
@@ -18,6 +25,7 @@ request: ContextVar[Request | None] = ContextVar("compiling", default=None)
 
 @contextmanager
 def compiling(wanted: bool = True, backend: str = "inductor") -> Iterator[Request]:
+    """Ask the trainer to compile its steps within the block, if `wanted`. Yield the request."""
     made = Request(backend)
     token = request.set(made if wanted else None)
     try:

@@ -25,23 +25,35 @@ FILLED_BY_HARNESS = {
 
 
 class ContractError(Exception):
-    """A method's answer is not what the contract asks for."""
+    """A method returned labels or an embedding that the contract does not allow."""
 
 
 class Preset(NamedTuple):
+    """A method's settings for one dataset.
+
+    Attributes
+    ----------
+    params
+        The parameters that differ from the defaults.
+    source
+        `authors`, `fallback`, `own` (a preset that does not say), or `default` (no preset).
+    views
+        The selections of views that the authors ran it on. None means the dataset's usual views.
+    """
+
     params: dict[str, Any]
     source: str
-    """`authors`, `fallback`, `own` (a preset that does not say), or `default` (no preset)."""
     views: list[list[int]] | None = None
 
 
 @dataclass(frozen=True)
 class Contract:
-    """An estimator class, built in or plugged in, as the harness sees it."""
+    """The harness's interface to an estimator class, whether built in or a plugin."""
 
     factory: type
 
     def __post_init__(self) -> None:
+        """Raise InputError unless the class is a valid method."""
         name = getattr(self.factory, "__name__", repr(self.factory))
         if not inspect.isclass(self.factory) or not hasattr(self.factory, "fit_predict"):
             raise InputError(f"{name} is not a method: it should be a class with fit_predict.")
@@ -56,23 +68,31 @@ class Contract:
 
     @cached_property
     def _constructor(self) -> dict[str, Any]:
+        """Return the constructor's arguments and their defaults."""
         return constructor_parameters(self.factory)
 
     def takes(self, name: str) -> bool:
+        """Return whether the constructor has an argument of this name."""
         return name in self._constructor
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        """The settable parameters. Where the method has no `scaling`, the harness has it."""
+        """Return the settable parameters and their defaults.
+
+        `scaling` is always among them: the harness applies it for a method that does not take it.
+        """
         own = {k: v for k, v in self._constructor.items() if k not in FILLED_BY_HARNESS}
         if own.get("scaling") == "auto":  # so that the record says which it was
             own["scaling"] = SAFE_SCALING
-        return {"scaling": self._own_text("scaling") or "standard"} | own
+        return {"scaling": self._declared_text("scaling") or "standard"} | own
 
     def scaling(
         self, views: list[np.ndarray], params: Mapping[str, Any]
     ) -> Callable[[list[np.ndarray]], list[np.ndarray]]:
-        """Return a function that scales any views as fitted on these, unless the method does."""
+        """Fit scalers on these views, and return a function that applies them to any views.
+
+        If the method scales its own input, the function leaves the views unchanged.
+        """
         if self.takes("scaling"):
             return list
         scalers = [Scaler.fit(view, params["scaling"]) for view in views]
@@ -98,70 +118,82 @@ class Contract:
             validator(self.factory, name)
 
     def _declared(self, name: str) -> dict[str, Any]:
+        """Return a copy of the dictionary that the class declares under this name, if any."""
         value = getattr(self.factory, name, {})
         if not isinstance(value, Mapping):
             raise InputError(f"{self.factory.__name__}.{name} should be a dictionary.")
         return dict(value)
 
-    def _own_text(self, name: str) -> str | None:
+    def _declared_text(self, name: str) -> str | None:
+        """Return a text or number that the class itself defines, as text, or None."""
         # Not inherited: a subclass of HSACC is a new method, with its own name and revisions.
         value = vars(self.factory).get(name)
         return str(value) if isinstance(value, str | int | float) else None
 
     @property
     def title(self) -> str:
-        return self._own_text("title") or self.factory.__name__
+        """Return the method's name in tables, which defaults to the class's name."""
+        return self._declared_text("title") or self.factory.__name__
 
     @property
     def revision(self) -> str | None:
+        """Return the method's registered or declared revision, or None."""
         revision = revision_of(self.factory)
         return str(revision) if isinstance(revision, str | int | float) else None
 
     @property
     def loss_terms(self) -> dict[str, str]:
+        """Return each loss term's name, and the parameter that weights it."""
         return self._declared("loss_terms")
 
     @property
     def sweeps(self) -> list[dict[str, list[Any]]]:
-        """The grids of a sweep that names none."""
+        """Return the default grids of `bench sweep`."""
         return list(getattr(self.factory, "sweeps", []))
 
     @property
     def search_space(self) -> dict[str, Any]:
+        """Return each tunable parameter, and the values that tuning draws it from."""
         return self._declared("search_space")
 
     @property
     def declares_search_space(self) -> bool:
-        """Unchecked, since a faulty one must stop nothing but tuning."""
+        """Return whether the class has a search space.
+
+        It is not validated here, since a faulty one must stop nothing but tuning.
+        """
         return bool(getattr(self.factory, "search_space", None))
 
     @property
     def caveat(self) -> str | None:
-        return self._own_text("caveat")
+        """Return the footnote that every table shows for the method, or None."""
+        return self._declared_text("caveat")
 
     @property
     def citation(self) -> str | None:
-        """A BibTeX entry."""
-        return self._own_text("citation")
+        """Return the BibTeX entry that the class declares, or None."""
+        return self._declared_text("citation")
 
     @property
     def added_parameters(self) -> dict[str, Any]:
-        """Parameter → the value at which the method behaves as it did before it had it."""
+        """Return each parameter added later, and the value that gives the earlier behaviour."""
         inherited = [vars(base).get("added_parameters", {}) for base in self.factory.__mro__]
         return dict(ChainMap(self._declared("added_parameters"), *inherited))
 
     @property
     def presets(self) -> dict[str, Preset]:
-        return {
-            name: Preset(
-                {key: value for key, value in table.items() if not key.startswith("_")},
-                table.get("_source", "own"),
-                table.get("_views"),
-            )
-            for name, table in self._declared("presets").items()
-        }
+        """Return the method's presets by dataset."""
+        presets = {}
+        for dataset, table in self._declared("presets").items():
+            params = {key: value for key, value in table.items() if not key.startswith("_")}
+            presets[dataset] = Preset(params, table.get("_source", "own"), table.get("_views"))
+        return presets
 
     def preset(self, dataset: str, views: Sequence[int], usual_views: Sequence[int]) -> Preset:
+        """Return the preset for a dataset and a selection of its views.
+
+        An authors' preset counts as a fallback on views that the authors did not run it on.
+        """
         presets = {fold(name): preset for name, preset in self.presets.items()}
         preset = presets.get(fold(f"{dataset}:{len(views)}"), presets.get(fold(dataset)))
         if preset is None:
@@ -171,12 +203,16 @@ class Contract:
         return preset
 
     def create(self, arguments: Mapping[str, Any], n_clusters: int, seed: int, device: str) -> Any:
+        """Construct the estimator from copies of those arguments that its constructor takes."""
         given = {**arguments, "n_clusters": n_clusters, "random_state": seed, "device": device}
-        return self.factory(**{k: _own_copy(value) for k, value in given.items() if self.takes(k)})
+        accepted = {
+            name: _copy_parameter(value) for name, value in given.items() if self.takes(name)
+        }
+        return self.factory(**accepted)
 
 
-def _own_copy(value: Any) -> Any:
-    """So that a method which changes a parameter changes it for no other run."""
+def _copy_parameter(value: Any) -> Any:
+    """Copy a parameter's value, so that a method which changes it affects no other run."""
     if isinstance(value, Collection) or getattr(value, "__dict__", None):  # not a bare sentinel
         with suppress(Exception):  # a module or an open file has no copy
             return deepcopy(value)
@@ -184,6 +220,7 @@ def _own_copy(value: Any) -> Any:
 
 
 def unsupported_reason(model: Any, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
+    """Return why the estimator says that it cannot run on this data, or None."""
     reason = model.unsupported(view_dims, mask.copy()) if hasattr(model, "unsupported") else None
     return str(reason) if reason else None
 
@@ -191,15 +228,19 @@ def unsupported_reason(model: Any, view_dims: Sequence[int], mask: np.ndarray) -
 def fit_predict(
     model: Any, views: list[np.ndarray], callback: Callback, overwrite: bool = False
 ) -> Snapshot:
-    n_samples, taken = len(views[0]), inspect.signature(model.fit_predict).parameters
+    """Call the estimator's `fit_predict` with the options it takes, and validate the result."""
+    n_samples = len(views[0])
+    accepted = inspect.signature(model.fit_predict).parameters
     offered = {"callback": callback, "overwrite": overwrite}
-    labels = model.fit_predict(views, **{k: value for k, value in offered.items() if k in taken})
+    options = {name: value for name, value in offered.items() if name in accepted}
+    labels = model.fit_predict(views, **options)
     return checked_answer(Snapshot(labels, getattr(model, "embedding_", None)), n_samples)
 
 
 def checked_answer(answer: Any, n_samples: int) -> Snapshot:
-    """Labels, or (labels, embedding), as arrays; the labels are numbered from 0."""
-    labels, embedding = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
+    """Validate labels, or (labels, embedding), and return them with labels numbered from 0."""
+    has_embedding = isinstance(answer, tuple) and len(answer) == 2
+    labels, embedding = answer if has_embedding else (answer, None)
     if labels is None:
         raise ContractError("it returned None, and should return one label per sample")
     labels = _as_array(labels)
@@ -220,4 +261,5 @@ def checked_answer(answer: Any, n_samples: int) -> Snapshot:
 
 
 def _as_array(values: Any) -> np.ndarray:
+    """Convert a tensor or any array-like to a NumPy array."""
     return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)

@@ -1,4 +1,4 @@
-"""Agreement: how good a clustering is, judged without labels."""
+"""Agreement: a label-free measure of a clustering's quality."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,8 +17,8 @@ from imvc.methods.core.views import check_views
 _MOST_STARTS = 2048
 
 
-def _links(view: np.ndarray, observed: np.ndarray, n_clusters: int) -> np.ndarray:
-    """2×L: the row at which each link starts, and the near row at which it ends."""
+def _neighbour_links(view: np.ndarray, observed: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Return a view's nearest-neighbour links by cosine, as 2×L start rows and end rows."""
     # Shuffled, since files are often sorted by class, and a tie goes to the earlier row.
     rows = random_stream(0, Stream.LINKS).permutation(np.flatnonzero(observed))
     k = min(10, max(3, len(rows) // (2 * n_clusters)), len(rows) - 1)
@@ -34,47 +34,59 @@ def _links(view: np.ndarray, observed: np.ndarray, n_clusters: int) -> np.ndarra
 
 
 def _mutual_information(first: np.ndarray, second: np.ndarray) -> float:
-    """In nats. scikit-learn's spends most of its time on checking the input."""
+    """Return the mutual information of two labellings, in nats.
+
+    scikit-learn's function spends most of its time on checking the input.
+    """
 
     def entropy(codes: np.ndarray) -> float:
+        """Return the entropy of a labelling, in nats."""
         return float(entr(np.unique(codes, return_counts=True)[1] / len(codes)).sum())
 
     return max(0, entropy(first) + entropy(second) - entropy(first * (second.max() + 1) + second))
 
 
 class Neighbours:
-    """Each view's links. They depend on the observed rows alone, so clusterings share them."""
+    """Each view's nearest-neighbour links, found once and used to score many clusterings."""
 
     def __init__(self, views: Sequence[np.ndarray], mask: np.ndarray, n_clusters: int) -> None:
         self._n_clusters = n_clusters
         self._links = [
-            _links(view, observed, n_clusters)
+            _neighbour_links(view, observed, n_clusters)
             for view, observed in zip(views, mask.T, strict=True)
             if observed.sum() > 1
         ]
 
     def agreement(self, clusters: np.ndarray) -> float:
+        """Return the mutual information of linked samples' clusters over ln K, averaged over views.
+
+        With more than K clusters the result is negative.
+        """
         found, codes = np.unique(clusters, return_inverse=True)
-        # Fragments carry more information than any K clusters can, and so must not be scored by it.
+        # More than K clusters can carry more information than any K, so they are penalised.
         if len(found) > self._n_clusters:
             return float(self._n_clusters / len(found) - 1)
         if self._n_clusters < 2 or not self._links:
             return 0.0
         nats = np.array([_mutual_information(*codes[links]) for links in self._links])
-        # Rounded, so that the same clusters under other numbers tie.
+        # Rounded, so that the same clusters tie however they are numbered.
         return round(float(np.minimum(nats / np.log(self._n_clusters), 1).mean()), 12)
 
 
 def agreement(views: Sequence[Any], labels: Any, n_clusters: int) -> float:
-    """Return, from 0 to 1, how far each sample shares its neighbours' cluster in every view.
+    """Return, from 0 to 1, how far samples share their neighbours' cluster in every view.
 
-    With more than `n_clusters` clusters it is negative, so that such an answer always loses.
-    It favours graph methods: use it to choose within one method, and never to rank methods.
+    With more than `n_clusters` clusters it is negative, so that such a clustering always loses. It
+    favours graph methods: use it to choose within one method, and never to rank methods.
 
-    Args:
-        views: One N×d array for each view. A missing view is a row of NaN.
-        labels: The cluster of each sample.
-        n_clusters: The number of clusters that was asked for.
+    Parameters
+    ----------
+    views
+        One N×d array per view. A missing view is a row of NaN.
+    labels
+        The cluster of each sample.
+    n_clusters
+        The number of clusters that was asked for.
     """
     arrays, mask = check_views(views)
     if np.shape(labels) != (len(mask),):

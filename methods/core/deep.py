@@ -1,4 +1,4 @@
-"""The shell of a method that trains networks: seeding, the device, snapshots and new samples."""
+"""The base classes of methods that train networks: seeding, the device and snapshots."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,9 +22,37 @@ _CHUNK_ROWS = 2048
 
 
 class DeepMethod(Method):
-    """Subclasses write `build`, `optimise` and `embed`.
+    """The base class of methods that train PyTorch networks, and cluster their embedding.
 
-    The last two get the scaled views on the device, missing rows as zeros, and the N×V mask.
+    A subclass implements `build`, `optimise` and `embed`. This class handles seeding, the device,
+    checkpoints, k-means and new samples. The other parameters are those of `Method`.
+
+    Parameters
+    ----------
+    epochs
+        The total number of epochs, over all phases.
+    batch_size
+        The number of rows in a batch.
+    learning_rate
+        The optimiser's step size.
+    device
+        `auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU if there is one that works.
+    matmul_precision
+        The precision of the linear layers' products in training: `float32`, `bf16`, or `tf32`,
+        which is for NVIDIA GPUs.
+
+    Attributes
+    ----------
+    network_
+        After `fit`, the trained module that `build` returned.
+    inductive
+        Whether `embed` treats each row independently, so that it can run in chunks and on new
+        samples.
+    replayable
+        True asks for the `Steady` steps of an inherited `optimise` to be replayed as CUDA graphs. A
+        subclass does not inherit the request, since its own losses may not be steady.
+    needs_of_data
+        The method's requirements on the data, as functions of `needs`.
     """
 
     epochs: Count = 100
@@ -32,7 +60,6 @@ class DeepMethod(Method):
     learning_rate: Positive = 1e-3
     device: str = "auto"
     matmul_precision: Literal["float32", "tf32", "bf16"] = "float32"
-    """Of the linear layers in training. `tf32` is for NVIDIA cards."""
 
     added_parameters: ClassVar[dict[str, Any]] = {"matmul_precision": "float32"}
 
@@ -44,34 +71,78 @@ class DeepMethod(Method):
     _has_checkpoints = True
 
     inductive: ClassVar[bool] = True
-    """`embed` treats each row alone, so it can run in chunks and on new samples."""
 
     replayable: ClassVar[bool]
-    """True asks a card to replay the `Steady` steps of an inherited `optimise`. A subclass does
-    not inherit the request, since its own losses may not be steady."""
 
     needs_of_data: ClassVar[Sequence[Callable[[np.ndarray], str | None]]] = ()
 
     def unsupported(self, view_dims: Sequence[int], mask: np.ndarray) -> str | None:
+        """Return a reason if all loss weights are zero, or if one of `needs_of_data` is not met.
+
+        Parameters
+        ----------
+        view_dims
+            The number of features of each view.
+        mask
+            N×V, true where a sample has a view.
+        """
         weights = [getattr(self, name) for name in getattr(self, "loss_terms", {}).values()]
         if weights and not any(weights):
             return "every loss term has weight zero"
-        return next(filter(None, (need(mask) for need in self.needs_of_data)), None)
+        for need in self.needs_of_data:
+            if reason := need(mask):
+                return reason
+        return None
 
     def build(self, view_dims: Sequence[int]) -> torch.nn.Module:
-        """The networks, which become `self.network_`."""
+        """Build the module that becomes `self.network_`. Subclasses implement this.
+
+        Parameters
+        ----------
+        view_dims
+            The number of features of each view.
+        """
         raise NotImplementedError
 
     def optimise(self, trainer: nn.Trainer, views: list[Tensor], mask: Tensor) -> None:
-        """Train `self.network_`, with one call of `trainer.train` per phase."""
+        """Train `self.network_`. Subclasses implement this.
+
+        Parameters
+        ----------
+        trainer
+            The training loop. Call `trainer.train` once per phase.
+        views
+            One scaled N×d tensor per view, on the device. Missing rows are zeros.
+        mask
+            N×V, true where a sample has a view.
+        """
         raise NotImplementedError
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
-        """One row per sample. Called in eval mode, without gradients."""
+        """Return the embedding, one row per sample. Subclasses implement this.
+
+        It is called in eval mode, without gradients, and on chunks of rows if `inductive`.
+
+        Parameters
+        ----------
+        views
+            One scaled n×d tensor per view, on the device. Missing rows are zeros.
+        mask
+            n×V, true where a sample has a view.
+        """
         raise NotImplementedError
 
     def assign(self, embedding: np.ndarray, refit: bool) -> np.ndarray:
-        """The clusters of an embedding, by k-means. `refit` is False for new samples."""
+        """Return the cluster of each row of an embedding, by k-means.
+
+        Parameters
+        ----------
+        embedding
+            The N×D output of `embed`.
+        refit
+            Whether to fit k-means again. It is False for new samples, which take the fitted
+            centres.
+        """
         if not refit:
             return self.kmeans_.predict(embedding)
         self.kmeans_: Any = fit_kmeans(embedding, self.n_clusters, self.random_state)
@@ -80,56 +151,85 @@ class DeepMethod(Method):
     def cluster(
         self, views: list[np.ndarray], mask: np.ndarray, callback: Callback | None
     ) -> Snapshot:
+        """Build and train the network, and return the clusters and embedding of the last epoch.
+
+        Parameters
+        ----------
+        views
+            One scaled N×d float32 array per view. Missing rows are zeros.
+        mask
+            N×V, true where a sample has a view.
+        callback
+            If not None, it is called after each epoch.
+        """
         self.device_ = torch.device(resolve_device(self.device))
         tensors, observed = self._to_device(views, mask)
         if self.matmul_precision == "tf32" and self.device_.type == "cpu":
             warnings.warn("a CPU has no tf32, so it trained in float32", MethodNote, stacklevel=1)
 
         def snapshot() -> Snapshot:
+            """Embed and cluster all samples with the current weights."""
             embedding = self._embedding(tensors, observed)
             return Snapshot(self.assign(embedding, refit=True), embedding)
 
         with self._seeded():
             self.network_: Any = self.build(self.view_dims_).to(self.device_)
             with rounded_products(self.network_, self.matmul_precision):
-                trainer = nn.Trainer(callback, snapshot, _asks_for_replays(type(self)))
+                trainer = nn.Trainer(callback, snapshot, _is_replayable(type(self)))
                 self.optimise(trainer, tensors, observed)
         self.network_.zero_grad()
         return snapshot()
 
     def transform(self, views: Sequence[Any]) -> np.ndarray:
-        """The embedding of new samples, which may be incomplete."""
+        """Return the embedding of new samples. The method must be `inductive`.
+
+        Parameters
+        ----------
+        views
+            One n×d array or DataFrame per fitted view. A missing view is a row of NaN.
+        """
         name = type(self).__name__
         if not self.inductive:
             raise InputError(f"{name} embeds only the samples it was fitted on: use fit_predict.")
         return self._embedding(*self._to_device(*self.new_samples(views)))
 
     def predict(self, views: Sequence[Any]) -> np.ndarray:
-        """The fitted cluster of each new sample."""
+        """Assign each new sample to a fitted cluster. The method must be `inductive`.
+
+        Parameters
+        ----------
+        views
+            One n×d array or DataFrame per fitted view. A missing view is a row of NaN.
+        """
         return self.assign(self.transform(views), refit=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore a pickled method, and upgrade its network if an earlier release made it."""
         super().__setstate__(state)
         upgrade_network(self)
 
     def _to_device(self, views: list[np.ndarray], mask: np.ndarray) -> tuple[list[Tensor], Tensor]:
+        """Return the views and the mask as tensors on the method's device."""
         tensors = [torch.from_numpy(view).to(self.device_).contiguous() for view in views]
         return tensors, torch.from_numpy(mask).to(self.device_)
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:
-        """torch's generators start from `random_state`, and are put back afterwards."""
-        cards = [self.device_] if self.device_.type == "cuda" else []
-        # What torch makes without naming a card, CUDA graphs too, goes to the current one.
-        with torch.random.fork_rng(devices=cards), torch.cuda.device(cards[0] if cards else -1):
+        """Seed torch's generators with `random_state` within the block, and restore them after."""
+        gpus = [self.device_] if self.device_.type == "cuda" else []
+        # What torch makes without naming a GPU, CUDA graphs too, goes to the current one.
+        with torch.random.fork_rng(devices=gpus), torch.cuda.device(gpus[0] if gpus else -1):
             torch.default_generator.manual_seed(self.random_state)
-            for card in cards:
-                torch.cuda.default_generators[card.index].manual_seed(self.random_state)
+            for gpu in gpus:
+                torch.cuda.default_generators[gpu.index].manual_seed(self.random_state)
             yield
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
-        """Eval mode without gradients. Afterwards, training goes on as if nothing had happened."""
+        """Put the network in eval mode, without gradients, within a `with` block.
+
+        The modes and the random state are restored afterwards, so training is not affected.
+        """
         modes = {module: module.training for module in self.network_.modules()}
         self.network_.eval()
         try:
@@ -143,17 +243,28 @@ class DeepMethod(Method):
     def observed_latents(
         encoders: Iterable[Callable[[Tensor], Tensor]], views: list[Tensor], mask: Tensor
     ) -> list[Tensor]:
-        """Each view's observed rows through its encoder, with zeros for the others."""
+        """Encode each view's observed rows, and return N×D latents with zeros for the others.
+
+        Parameters
+        ----------
+        encoders
+            One encoder per view.
+        views
+            One N×d tensor per view.
+        mask
+            N×V, true where a sample has a view.
+        """
         latents = []
         for encoder, view, rows in zip(encoders, views, mask.T, strict=True):
             observed = torch.cat([encoder(x) for x in view[rows].split(_CHUNK_ROWS)])
-            latents.append(
-                view.new_zeros(len(view), observed.shape[1]).index_put((rows,), observed)
-            )
+            zeros = view.new_zeros(len(view), observed.shape[1])
+            latents.append(zeros.index_put((rows,), observed))
         return latents
 
     def _embedding(self, views: list[Tensor], mask: Tensor) -> np.ndarray:
-        step, embedding = _CHUNK_ROWS if self.inductive else len(mask), np.empty(0)
+        """Run `embed` in eval mode, in chunks if it is inductive, and check that it is finite."""
+        step = _CHUNK_ROWS if self.inductive else len(mask)
+        embedding = np.empty(0)
         with self.evaluating():
             for start in range(0, len(mask), step):
                 rows = slice(start, start + step)
@@ -166,20 +277,41 @@ class DeepMethod(Method):
         return embedding
 
 
-def _asks_for_replays(method: type[DeepMethod]) -> bool:
-    """Return whether the class says so, or has written every `Steady` step that it can run."""
-    authors = {base for base in method.__mro__ if "optimise" in vars(base)} - {DeepMethod}
-    return bool(vars(method).get("replayable", authors == {method}))
+def _is_replayable(method: type[DeepMethod]) -> bool:
+    """Return the class's own `replayable`, or else whether it alone implements `optimise`."""
+    definers = {base for base in method.__mro__ if "optimise" in vars(base)} - {DeepMethod}
+    return bool(vars(method).get("replayable", definers == {method}))
 
 
 class SoftAssignmentMethod(DeepMethod):
-    """Its embedding is the N×K output of a cluster head, and its clusters are the argmax."""
+    """The base class of deep methods whose network outputs cluster probabilities.
+
+    The embedding is the N×K output of a cluster head, and the clusters are its argmax. A subclass
+    implements `build` and `optimise`. The parameters are those of `DeepMethod`.
+    """
 
     def assign(self, embedding: np.ndarray, refit: bool) -> np.ndarray:
+        """Return the most probable cluster of each row.
+
+        Parameters
+        ----------
+        embedding
+            The N×K soft assignments.
+        refit
+            Ignored, since there is nothing to fit.
+        """
         return embedding.argmax(axis=1)
 
     def embed(self, views: list[Tensor], mask: Tensor) -> Tensor:
-        """The network's `cluster_head` after its `encoders`, averaged over the observed views."""
+        """Apply the network's `encoders` and `cluster_head`, and average over the observed views.
+
+        Parameters
+        ----------
+        views
+            One n×d tensor per view. Missing rows are zeros.
+        mask
+            n×V, true where a sample has a view.
+        """
         nets = self.network_
         assigners = [torch.nn.Sequential(encoder, nets.cluster_head) for encoder in nets.encoders]
         assignments = torch.stack(self.observed_latents(assigners, views, mask))

@@ -1,4 +1,4 @@
-"""What `device` means."""
+"""Parsing the `device` option, and choosing between the CPU and a GPU."""
 
 import logging
 import os
@@ -9,43 +9,43 @@ from functools import cache
 from imvc.datasets.errors import InputError
 
 log = logging.getLogger("imvc")
-_ADVICE = "Update the driver, or install a build of torch that suits the card."
+_ADVICE = "Update the driver, or install a build of torch that suits the GPU."
 _CUDA_BUILD = (
     "pip install --force-reinstall torch --index-url https://download.pytorch.org/whl/cu130"
 )
 
 
 def device_name(device: str) -> str:
-    """`auto`, `cpu` or `cuda:N`, whether this machine has it or not."""
+    """Normalise a device's name to `auto`, `cpu` or `cuda:N`, without checking that it exists."""
     name = str(device).strip().lower()
-    if card := re.fullmatch(r"cuda(?::(\d+))?", name):
-        return f"cuda:{int(card[1] or 0)}"
+    if gpu := re.fullmatch(r"cuda(?::(\d+))?", name):
+        return f"cuda:{int(gpu[1] or 0)}"
     if name not in ("auto", "cpu"):
         raise InputError(f"Unknown device '{device}'. Choose from: auto, cpu, cuda, cuda:N.")
     return name
 
 
 def _fault(index: int) -> str | None:
-    """Why torch cannot use a card that it counts. This opens no context on it."""
+    """Return why torch cannot use a GPU that it lists, or None. This opens no CUDA context."""
     import torch
 
     if not torch.cuda.is_available():
         return f"its driver is missing, or too old for CUDA {torch.version.cuda}"
     major, minor = torch.cuda.get_device_capability(index)
     built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
-    # Machine code serves later cards of its own generation, and PTX serves all later ones.
-    serves = (
-        (int(a), int(b)) <= (major, minor) and (kind == "compute" or int(a) == major)
-        for kind, a, b in built
-    )
-    if built and not any(serves):
+    # Machine code runs on later GPUs of its own generation, and PTX on all later ones.
+    for kind, built_major, built_minor in built:
+        is_old_enough = (int(built_major), int(built_minor)) <= (major, minor)
+        if is_old_enough and (kind == "compute" or int(built_major) == major):
+            return None
+    if built:
         return f"this build of torch has no code for its compute capability, {major}.{minor}"
     return None
 
 
 @cache
 def _card_beyond_torch() -> str | None:
-    """Say how to use an NVIDIA card that a CPU-only torch cannot see. None if there is none."""
+    """Return advice on using an NVIDIA GPU that a CPU-only torch cannot see, or None."""
     import torch
 
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
@@ -65,10 +65,12 @@ def _card_beyond_torch() -> str | None:
 
 @cache
 def _warn_once(reason: str) -> None:
+    """Log why the CPU is used, once for each reason."""
     log.warning("Using the CPU. %s", reason)
 
 
-def _first_usable() -> str:
+def _first_usable_device() -> str:
+    """Return the first GPU that works, or else `cpu`, with a warning if a GPU goes unused."""
     import torch
 
     faults = [_fault(index) for index in range(torch.cuda.device_count())]
@@ -82,16 +84,18 @@ def _first_usable() -> str:
 
 
 def resolve_device(device: str) -> str:
-    """`cpu` or `cuda:N`. `auto` takes CUDA where there is a card that works."""
-    if (name := device_name(device)) == "cpu":
+    """Return the device to train on, `cpu` or `cuda:N`. `auto` takes a GPU if one works."""
+    name = device_name(device)
+    if name == "cpu":
         return name
     if name == "auto":
-        return _first_usable()
+        return _first_usable_device()
     import torch
 
-    index, count = int(name.removeprefix("cuda:")), torch.cuda.device_count()
+    index = int(name.removeprefix("cuda:"))
+    count = torch.cuda.device_count()
     if index >= count:
-        remedy = _card_beyond_torch() or "Use --device cpu, or a machine with that card."
+        remedy = _card_beyond_torch() or "Use --device cpu, or a machine with that GPU."
         raise InputError(
             f"There is no device {name}: torch {torch.__version__} sees {count} CUDA devices. "
             f"{remedy}"

@@ -1,4 +1,4 @@
-"""Opening the methods that earlier releases pickled."""
+"""Migrations for the methods that earlier releases pickled."""
 
 import sys
 from functools import partial
@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
-# A module that is gone → the classes that a pickle may seek in it, and where they are now.
+# For each removed module: the classes that a pickle may look up in it, and their present modules.
 _MOVED = {
     "base": {"Method": "core.base", "MethodNote": "core.base", "Snapshot": "core.base"},
     "baselines": {"ConcatKMeans": "kmeans", "RandomLabels": "random"},
@@ -16,20 +16,22 @@ _MOVED = {
 }
 
 
-def _moved_class(homes: dict[str, str], name: str) -> Any:
-    if name not in homes:
+def _moved_class(modules: dict[str, str], name: str) -> Any:
+    """Import a moved class from its present module."""
+    if name not in modules:
         raise AttributeError(name)
-    return resolve_name(f"imvc.methods.{homes[name]}:{name}")
+    return resolve_name(f"imvc.methods.{modules[name]}:{name}")
 
 
 def forward_moved_classes() -> None:
-    for old, homes in _MOVED.items():
+    """Register a stand-in for each removed module, through which pickle finds its classes."""
+    for old, modules in _MOVED.items():
         module = sys.modules[f"imvc.methods.{old}"] = ModuleType(f"imvc.methods.{old}")
-        vars(module)["__getattr__"] = partial(_moved_class, homes)
+        vars(module)["__getattr__"] = partial(_moved_class, modules)
 
 
 def upgrade_network(method: Any) -> None:
-    """A built-in method's network was once a bare ModuleDict. Its weights keep their names."""
+    """Replace an old pickle's bare ModuleDict by the method's network, with the same weights."""
     import torch
 
     old: Any = getattr(method, "network_", None)

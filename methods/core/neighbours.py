@@ -1,4 +1,4 @@
-"""Each row's nearest rows: exactly on small data, and by faiss's inverted lists on large."""
+"""Nearest-neighbour search: exact on small data, and approximate on large."""
 
 from collections.abc import Callable
 
@@ -15,10 +15,18 @@ def nearest_rows(
     exact_up_to: int = 20_000,
     say: Callable[[str], None] = lambda doing: None,
 ) -> np.ndarray:
-    """Return the `k` other rows nearest to each of the N×d `points`, the nearest first.
+    """Return the N×k indices of each row's nearest other rows, the nearest first.
 
-    With more than `exact_up_to` rows the search is approximate, and its time is about linear in N.
-    `say` is told how far it is.
+    Parameters
+    ----------
+    points
+        The N×d rows, which are compared by Euclidean distance.
+    k
+        The number of neighbours.
+    exact_up_to
+        With more rows than this, the search is approximate, and its time is about linear in N.
+    say
+        A function that receives the approximate search's progress messages, such as a `Heartbeat`.
     """
     if len(points) <= exact_up_to:
         search = NearestNeighbors(n_neighbors=k).fit(points)

@@ -14,17 +14,23 @@ from pydantic import BeforeValidator, Field, PydanticUserError, TypeAdapter, Val
 from imvc.datasets.errors import InputError
 
 Count = Annotated[int, Field(ge=1)]
+"""The type of a parameter that is an integer of at least 1."""
 BatchSize = Annotated[int, Field(ge=2)]
+"""The type of a batch size, which is at least 2."""
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+"""The type of a parameter that is a finite number above 0."""
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+"""The type of a loss weight: a finite number of at least 0."""
 Share = Annotated[float, Field(ge=0, le=1)]
+"""The type of a parameter that is a fraction from 0 to 1."""
 Widths = Annotated[
     tuple[Count, ...], BeforeValidator(lambda value: (value,) if isinstance(value, int) else value)
 ]
+"""The type of layer widths: a tuple of positive integers. One integer means one layer."""
 
 
 def constructor_parameters(method: type) -> dict[str, Any]:
-    """Name → default, which is `inspect.Parameter.empty` for a required argument."""
+    """Return each constructor argument's default, or `inspect.Parameter.empty` if it has none."""
     return {
         name: parameter.default
         for name, parameter in inspect.signature(method).parameters.items()
@@ -33,7 +39,10 @@ def constructor_parameters(method: type) -> dict[str, Any]:
 
 
 def annotation_of(method: type, name: str) -> Any:
-    """One parameter's type. Each is resolved alone, so an unresolvable one hides no other."""
+    """Return one parameter's type, or Any if it has none that can be resolved.
+
+    Each is resolved alone, so that an unresolvable annotation affects no other.
+    """
     owners: Any = [method.__init__]  # type: ignore[misc]
     if dataclasses.is_dataclass(method):
         owners = method.__mro__
@@ -48,15 +57,16 @@ def annotation_of(method: type, name: str) -> Any:
 
 @cache
 def validator(method: type, name: str) -> TypeAdapter[Any] | None:
+    """Return the pydantic validator for a parameter's type, or None if it cannot have one."""
     annotation = annotation_of(method, name)
     try:
         return None if annotation is Any else TypeAdapter(annotation)
     except PydanticUserError:
-        return None  # a type that only the method can judge
+        return None  # a type that pydantic cannot validate
 
 
 def check_parameter(method: type, name: str, value: Any) -> Any:
-    """`value` in the parameter's type, or an InputError that says what is allowed."""
+    """Return `value` in the parameter's type, or raise an InputError that says what is allowed."""
     if value is constructor_parameters(method).get(name, ...):
         return value  # as in `k: int = None`, a default need not fit its own annotation
     refusal = f"{method.__name__}'s {name} cannot be {value!r}"

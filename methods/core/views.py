@@ -9,7 +9,7 @@ from imvc.datasets.errors import InputError
 
 
 def check_views(views: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
-    """The views as float32 arrays, and the N×V mask of those observed."""
+    """Validate the views. Return them as float32 arrays, and the N×V mask of those observed."""
     if not isinstance(views, list | tuple) or not views:
         raise InputError("Pass a list of views, each with one row per sample: [x1, x2].")
     indexes = [view.index for view in views if hasattr(view, "iloc")]
@@ -32,8 +32,9 @@ def check_views(views: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
 
 
 def _as_matrix(view: Any, index: int) -> np.ndarray:
+    """Convert one view to a non-empty, two-dimensional float32 array, or raise InputError."""
     try:
-        if hasattr(view, "iloc"):  # pandas's own NA is no float
+        if hasattr(view, "iloc"):  # pandas's NA does not convert to a float by itself
             view = view.to_numpy(dtype=np.float32, na_value=np.nan)
         array = np.asarray(view.toarray() if hasattr(view, "toarray") else view, dtype=np.float32)
     except (TypeError, ValueError) as error:
@@ -44,6 +45,7 @@ def _as_matrix(view: Any, index: int) -> np.ndarray:
 
 
 def _observed_rows(view: np.ndarray, index: int) -> np.ndarray:
+    """Return which rows are not all NaN. Raise InputError if one of those is not all finite."""
     observed = ~np.isnan(view).all(axis=1)
     faults = ~np.isfinite(view) & observed[:, None]
     if faults.any():
@@ -56,11 +58,12 @@ def _observed_rows(view: np.ndarray, index: int) -> np.ndarray:
 
 
 def feature_names(views: Sequence[Any]) -> list[list[Any] | None]:
+    """Return each view's column names, or None for a view that has none."""
     return [list(view.columns) if hasattr(view, "columns") else None for view in views]
 
 
 def with_features(views: Sequence[Any], fitted: Sequence[list[Any] | None]) -> Sequence[Any]:
-    """DataFrames with their columns in the order that a method was fitted on."""
+    """Reorder the columns of DataFrames to match those that a method was fitted on."""
     if not isinstance(views, list | tuple) or len(views) != len(fitted):
         return views
     ordered = list(views)

@@ -15,6 +15,7 @@ _LEAST_WORK = 2**26  # multiplications; below this, the call costs more than it 
 
 
 def _is_amd() -> bool:
+    """Return whether the processor is AMD's."""
     info = Path("/proc/cpuinfo")
     return "AuthenticAMD" in (info.read_text() if info.exists() else platform.processor())
 
@@ -23,13 +24,17 @@ _ONEDNN_PAYS = _is_amd() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 class _OneDnnLinear(torch.autograd.Function):
+    """The product x Wᵀ + b, computed by oneDNN."""
+
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        """Return x Wᵀ + b."""
         ctx.save_for_backward(x, weight)
         return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        """Return those gradients of x, W and b that are needed."""
         x, weight = ctx.saved_tensors
         gradient = gradient.contiguous()
         needs_x, needs_weight, needs_bias = ctx.needs_input_grad
@@ -40,13 +45,13 @@ class _OneDnnLinear(torch.autograd.Function):
         )
 
 
-def _dense(x: Tensor) -> Tensor:
-    """On a slice with gaps between its rows, oneDNN falls back to a far slower routine."""
+def _contiguous(x: Tensor) -> Tensor:
+    """Return `x` in contiguous rows or columns, since oneDNN is far slower on a strided slice."""
     return x if x.T.is_contiguous() else x.contiguous()
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """x Wᵀ + b."""
+    """Return x Wᵀ + b, by oneDNN where that is faster."""
     if (
         _ONEDNN_PAYS
         and x.is_cpu
@@ -55,12 +60,15 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and len(x) * weight.numel() >= _LEAST_WORK
         and not torch.compiler.is_compiling()
     ):
-        return _OneDnnLinear.apply(_dense(x), _dense(weight), bias)
+        return _OneDnnLinear.apply(_contiguous(x), _contiguous(weight), bias)
     return nn.functional.linear(x, weight, bias)
 
 
 class Linear(nn.Linear):
+    """A `torch.nn.Linear` that trains through oneDNN where that is faster."""
+
     def forward(self, input: Tensor) -> Tensor:
+        """Return x Wᵀ + b."""
         # oneDNN keeps a kernel for each shape, and evaluation's rows differ from chunk to chunk.
         product = linear if self.training else nn.functional.linear
         return product(input, self.weight, self.bias)

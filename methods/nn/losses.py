@@ -12,32 +12,40 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-_FLOOR = sys.float_info.epsilon
-_LARGE = 1024  # rows, whose similarities no longer fit in the cache
+_EPSILON = sys.float_info.epsilon
+_LARGE = 1024  # from this many rows, the similarity matrix no longer fits in the cache
 
 
 def mutual_information_loss(first: Tensor, second: Tensor, alpha: float = 1.0) -> Tensor:
-    """Return −Σ P (ln P − α ln a − α ln b), for the symmetrised joint P and its marginals.
+    """Return the negative mutual information of two views' soft assignments.
 
-    Args:
-        first: B×D soft assignments.
-        second: Those of the same samples in another view.
-        alpha: At 1 this is minus the mutual information. More also rewards the marginals' entropy.
+    The loss is −Σ P (ln P − α ln a − α ln b), for the symmetrised joint distribution P and its
+    marginals a and b.
+
+    Parameters
+    ----------
+    first
+        B×D soft assignments.
+    second
+        Those of the same samples in another view.
+    alpha
+        At 1 the loss is minus the mutual information. More also rewards the marginals' entropy.
     """
     if not len(first):
         return first.sum()
     joint = first.T @ second
     joint = joint + joint.T
     joint = joint / joint.sum()
-    log_marginal = joint.sum(dim=1).clamp_min(_FLOOR).log()  # a = b, since P is symmetric
-    joint = joint.clamp_min(_FLOOR)
+    log_marginal = joint.sum(dim=1).clamp_min(_EPSILON).log()  # a = b, since P is symmetric
+    joint = joint.clamp_min(_EPSILON)
     return 2 * alpha * (joint.sum(dim=1) * log_marginal).sum() - (joint * joint.log()).sum()
 
 
 def squared_distances(first: Tensor, second: Tensor) -> Tensor:
-    """…×n×m squared distances between the rows of …×n×D and …×m×D, as one matrix product."""
+    """Return the …×n×m squared distances between the rows of …×n×D and …×m×D tensors."""
 
     def norms(x: Tensor) -> Tensor:
+        """Return each row's squared length."""
         return x.square().sum(dim=-1, keepdim=True)
 
     # ‖x − y‖² = [−2x, ‖x‖², 1] · [y, 1, ‖y‖²], which leaves no n×m pass outside the product.
@@ -47,7 +55,15 @@ def squared_distances(first: Tensor, second: Tensor) -> Tensor:
 
 
 def linear_mmd(samples: Tensor, reference: Tensor) -> Tensor:
-    """MMD² between each of V×B×D `samples` and the B×D `reference`, with the kernel xᵀy."""
+    """Return the MMD² between each view's samples and the reference, with the kernel xᵀy.
+
+    Parameters
+    ----------
+    samples
+        V×B×D: a batch in each view.
+    reference
+        B×D: the batch to compare each view with.
+    """
     if not len(reference):
         return samples.sum(dim=(1, 2))
     return (samples.mean(dim=1) - reference.mean(dim=0)).square().sum(dim=1)
@@ -62,6 +78,7 @@ class _MeanKernel(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, distances: Tensor, bandwidths: Sequence[float]) -> Tensor:
+        """Return each block's mean kernel value, and save the slope."""
         means = distances.new_zeros(len(distances))
         slope = torch.full_like(distances, -sum(1 / bandwidth for bandwidth in bandwidths))
         kernel = torch.empty_like(distances)
@@ -76,17 +93,22 @@ class _MeanKernel(torch.autograd.Function):
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        """Return the gradient of the distances, from the saved slope."""
         (slope,) = ctx.saved_tensors
         return slope * (gradient / slope[0].numel())[:, None, None], None
 
 
 def gaussian_mmd(samples: Tensor, reference: Tensor, bandwidths: Sequence[float]) -> Tensor:
-    """Return the biased MMD² between each view's samples and the reference.
+    """Return the biased MMD² between each view's samples and the reference, with Gaussian kernels.
 
-    Args:
-        samples: V×B×D.
-        reference: B×D.
-        bandwidths: The b of the kernel Σ_b exp(−‖x − y‖²/b).
+    Parameters
+    ----------
+    samples
+        V×B×D: a batch in each view.
+    reference
+        B×D: the batch to compare each view with.
+    bandwidths
+        The b of the kernel Σ_b exp(−‖x − y‖²/b).
     """
     if not len(reference):
         return samples.sum(dim=(1, 2))
@@ -100,30 +122,38 @@ def gaussian_mmd(samples: Tensor, reference: Tensor, bandwidths: Sequence[float]
 
 
 def median_mmd(samples: Tensor, reference: Tensor) -> Tensor:
-    """As `gaussian_mmd`, with one bandwidth: the median squared distance in the pooled 2B rows.
+    """Return `gaussian_mmd` with one bandwidth: the median squared distance of the 2B pooled rows.
 
-    Args:
-        samples: V×B×D.
-        reference: B×D.
+    Parameters
+    ----------
+    samples
+        V×B×D: a batch in each view.
+    reference
+        B×D: the batch to compare each view with.
     """
-    if not (size := len(reference)):
+    size = len(reference)
+    if not size:
         return samples.sum(dim=(1, 2))
     pooled = torch.cat([samples, reference.expand_as(samples)], dim=1)
     distances = squared_distances(pooled, pooled).clamp_min(0)
     rows, columns = torch.triu_indices(2 * size, 2 * size, offset=1, device=samples.device)
-    median = distances.detach()[:, rows, columns].median(dim=1).values.clamp_min(_FLOOR)
+    median = distances.detach()[:, rows, columns].median(dim=1).values.clamp_min(_EPSILON)
     kernel = torch.exp(-distances / median[:, None, None])
     signs = torch.cat([reference.new_ones(size), -reference.new_ones(size)]) / size
     return kernel @ signs @ signs
 
 
 def nt_xent(first: Tensor, second: Tensor, temperature: float) -> Tensor:
-    """Return the contrastive loss, in which each of 2n rows picks its partner among the others.
+    """Return the NT-Xent contrastive loss, in which each of 2n rows must pick out its partner.
 
-    Args:
-        first: …×n×D. Leading dimensions hold separate problems, which are averaged.
-        second: The partners, row for row.
-        temperature: What the cosines are divided by.
+    Parameters
+    ----------
+    first
+        …×n×D. Leading dimensions hold separate problems, whose losses are averaged.
+    second
+        The partners, row for row.
+    temperature
+        The divisor of the cosine similarities.
     """
     if not first.numel():
         return first.sum()
@@ -134,11 +164,13 @@ def nt_xent(first: Tensor, second: Tensor, temperature: float) -> Tensor:
 
 
 class _LargeContrast(torch.autograd.Function):
-    """`_contrast` in one 2n×2n array, where autograd would fill and pass over six."""
+    """The loss of `_contrast`, computed in one 2n×2n array where autograd would fill six."""
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, temperature: float) -> Tensor:
-        logits, half = (rows / temperature) @ rows.mT, rows.shape[-2] // 2
+        """Return the loss, and save the softmax's numerators and denominators."""
+        logits = (rows / temperature) @ rows.mT
+        half = rows.shape[-2] // 2
         matched = logits.diagonal(half, -2, -1).mean()  # it is symmetric
         logits.diagonal(0, -2, -1).fill_(-torch.inf)
         peaks = logits.amax(dim=-1, keepdim=True)
@@ -149,6 +181,7 @@ class _LargeContrast(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        """Return the gradient of the rows."""
         rows, weights, sums = ctx.saved_tensors
         if torch.is_grad_enabled():  # for a second derivative
             loss = _contrast(rows, ctx.temperature)
@@ -159,6 +192,7 @@ class _LargeContrast(torch.autograd.Function):
 
 
 def _contrast(rows: Tensor, temperature: float) -> Tensor:
+    """Return NT-Xent for …×2n×D unit rows, in which row i's partner is row n + i."""
     logits = (rows / temperature) @ rows.mT
     logits.diagonal(dim1=-2, dim2=-1).fill_(-torch.inf)
     size = rows.shape[-2]
@@ -167,30 +201,54 @@ def _contrast(rows: Tensor, temperature: float) -> Tensor:
 
 
 def imbalance(assignments: Tensor) -> Tensor:
-    """ln K + Σ p ln p, for the mean row p of B×K soft assignments. It is 0 where p is uniform."""
+    """Return ln K + Σ p ln p for the mean assignment p, which is 0 if the clusters are balanced.
+
+    Parameters
+    ----------
+    assignments
+        B×K soft assignments.
+    """
     if not len(assignments):
         return assignments.sum()
     shares = assignments.mean(dim=0)
-    return math.log(len(shares)) + (shares * shares.clamp_min(_FLOOR).log()).sum()
+    return math.log(len(shares)) + (shares * shares.clamp_min(_EPSILON).log()).sum()
 
 
 def cluster_contrast(first: Tensor, second: Tensor, temperature: float) -> Tensor:
     """Return NT-Xent over the K columns of two soft assignments, plus the imbalance of each.
 
-    Args:
-        first: B×K.
-        second: B×K, of the same samples.
-        temperature: As in `nt_xent`.
+    Parameters
+    ----------
+    first
+        B×K soft assignments.
+    second
+        Those of the same samples in another view.
+    temperature
+        As in `nt_xent`.
     """
     return nt_xent(first.T, second.T, temperature) + imbalance(first) + imbalance(second)
 
 
 def summed_mse(outputs: Iterable[Tensor], targets: Iterable[Tensor]) -> Tensor:
-    """Return the sum of the mean squared errors between `outputs` and their `targets`."""
+    """Return the sum of the mean squared errors between the outputs and their targets.
+
+    Parameters
+    ----------
+    outputs
+        The predictions, such as one reconstruction per view.
+    targets
+        One tensor of the same shape for each output.
+    """
     pairs = zip(outputs, targets, strict=True)
     return total(mse_loss(a, b) if a.numel() else a.sum() for a, b in pairs)
 
 
 def total(losses: Iterable[Tensor]) -> Tensor:
-    """Return the sum of scalar `losses`."""
+    """Return the sum of scalar losses.
+
+    Parameters
+    ----------
+    losses
+        One scalar tensor or more.
+    """
     return torch.stack(list(losses)).sum()

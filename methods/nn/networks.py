@@ -17,18 +17,25 @@ def mlp(
     dropout: float = 0.0,
     output: Literal["linear", "softmax", "hidden"] = "linear",
 ) -> nn.Sequential:
-    """Return linear layers, each hidden one followed by [BatchNorm] ReLU [Dropout].
+    """Build a multilayer perceptron. Each hidden layer is Linear, [BatchNorm], ReLU, [Dropout].
 
-    Args:
-        widths: Of the input, the hidden layers and the output.
-        batch_norm: Whether hidden layers have BatchNorm.
-        dropout: The share of each hidden layer's units that is dropped.
-        output: What follows the last layer: nothing, a softmax, or its own [BatchNorm] ReLU.
+    Parameters
+    ----------
+    widths
+        The widths of the input, the hidden layers and the output.
+    batch_norm
+        Whether hidden layers have BatchNorm.
+    dropout
+        The share of each hidden layer's units that is dropped.
+    output
+        What follows the last layer: nothing (`linear`), a `softmax`, or a `hidden` layer's
+        BatchNorm and ReLU, without its dropout.
     """
     layers: list[nn.Module] = []
     for depth, (inputs, outputs) in enumerate(pairwise(widths), start=2):
         is_last = depth == len(widths)
-        layers.append(linear := Linear(inputs, outputs))
+        linear = Linear(inputs, outputs)
+        layers.append(linear)
         if not is_last or output == "hidden":
             if batch_norm:
                 # BatchNorm subtracts the mean, so this bias's gradient is exactly zero.
@@ -41,7 +48,17 @@ def mlp(
 
 
 class Autoencoders(nn.Module):
-    """Plain `encoders` and mirrored `decoders`, one of each per view."""
+    """An MLP encoder and a mirrored decoder for each view, in `encoders` and `decoders`.
+
+    Parameters
+    ----------
+    view_dims
+        The number of features of each view.
+    hidden
+        The widths of each encoder's hidden layers.
+    latent_dim
+        The width of each view's latents.
+    """
 
     def __init__(self, view_dims: Sequence[int], hidden: Sequence[int], latent_dim: int) -> None:
         super().__init__()
@@ -50,18 +67,45 @@ class Autoencoders(nn.Module):
         self.decoders = nn.ModuleList(mlp(each[::-1]) for each in widths)
 
     def forward(self, views: Iterable[Tensor]) -> list[Tensor]:
-        """Each view's latents."""
+        """Encode each view, and return the latents.
+
+        Parameters
+        ----------
+        views
+            One B×d tensor per view.
+        """
         return apply_each(self.encoders, views)
 
     def decode(self, latents: Iterable[Tensor]) -> list[Tensor]:
+        """Decode each view's latents, and return the reconstructions.
+
+        Parameters
+        ----------
+        latents
+            One B×D tensor per view.
+        """
         return apply_each(self.decoders, latents)
 
 
 def apply_each(networks: Iterable[nn.Module], inputs: Iterable[Tensor]) -> list[Tensor]:
-    """Return each of the `inputs` passed through its own of the `networks`."""
+    """Apply each network to its own input, and return the outputs.
+
+    Parameters
+    ----------
+    networks
+        The modules, such as one encoder per view.
+    inputs
+        One tensor for each network.
+    """
     return [network(x) for network, x in zip(networks, inputs, strict=True)]
 
 
 def unit(x: Tensor) -> Tensor:
-    """Each row scaled to unit length."""
+    """Scale each row to unit length.
+
+    Parameters
+    ----------
+    x
+        A tensor whose last dimension holds the rows' values.
+    """
     return nn.functional.normalize(x, dim=-1)

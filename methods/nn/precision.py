@@ -1,4 +1,4 @@
-"""Linear layers whose products are rounded, for speed. All else, the losses too, stays float32."""
+"""Linear layers with reduced-precision products. All else, the losses too, stays float32."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,36 +12,44 @@ from imvc.methods.nn.linear import Linear
 
 
 def _product(left: Tensor, right: Tensor, precision: str) -> Tensor:
+    """Return the float32 result of a matrix product in bf16 or tf32."""
     if precision == "bf16":
         return (left @ right).float()
-    cards = torch.backends.cuda.matmul
-    before, cards.fp32_precision = cards.fp32_precision, "tf32"
+    settings = torch.backends.cuda.matmul
+    before = settings.fp32_precision
+    settings.fp32_precision = "tf32"
     try:
         return left @ right
     finally:
-        cards.fp32_precision = before
+        settings.fp32_precision = before
 
 
 def _rounded(x: Tensor, precision: str) -> Tensor:
+    """Cast `x` to bfloat16 if that is the precision."""
     return x.bfloat16() if precision == "bf16" else x
 
 
 class _RoundedProduct(torch.autograd.Function):
-    """x Wᵀ. The backward pass runs later, and so has to ask for the precision again."""
+    """The product x Wᵀ in reduced precision, in the backward pass as well as the forward one."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, precision: str) -> Tensor:
-        ctx.precision, rounded = precision, [_rounded(each, precision) for each in (x, weight)]
+        """Return x Wᵀ, and save both the exact and the rounded operands."""
+        ctx.precision = precision
+        rounded = [_rounded(each, precision) for each in (x, weight)]
         ctx.save_for_backward(x, weight, *rounded)
         return _product(rounded[0], rounded[1].T, precision)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (needs_x, needs_weight, _), precision = ctx.needs_input_grad, ctx.precision
+        """Return the gradients of x and W, which are exact if a second derivative is wanted."""
+        needs_x, needs_weight, _ = ctx.needs_input_grad
+        precision = ctx.precision
         if torch.is_grad_enabled():  # for a second derivative
             x, weight = ctx.saved_tensors[:2]
             return gradient @ weight, gradient.T @ x, None
-        (x, weight), gradient = ctx.saved_tensors[2:], _rounded(gradient, precision)
+        x, weight = ctx.saved_tensors[2:]
+        gradient = _rounded(gradient, precision)
         return (
             _product(gradient, weight, precision) if needs_x else None,
             _product(gradient.T, x, precision) if needs_weight else None,
@@ -50,6 +58,7 @@ class _RoundedProduct(torch.autograd.Function):
 
 
 def _forward(layer: nn.Linear, precision: str, input: Tensor) -> Tensor:
+    """Apply a linear layer, in reduced precision if it is training on float32 input."""
     if not layer.training or input.dtype != torch.float32:
         return type(layer).forward(layer, input)
     output = _RoundedProduct.apply(input.reshape(-1, layer.in_features), layer.weight, precision)
@@ -59,7 +68,7 @@ def _forward(layer: nn.Linear, precision: str, input: Tensor) -> Tensor:
 
 @contextmanager
 def rounded_products(network: nn.Module, precision: str) -> Iterator[None]:
-    """While the network trains. Evaluation is exact."""
+    """Make the linear layers train in `precision` within the block. Evaluation is exact."""
     modules: Iterable[Any] = () if precision == "float32" else network.modules()
     layers = [layer for layer in modules if type(layer) in (Linear, nn.Linear)]
     for layer in layers:

@@ -1,6 +1,6 @@
-"""A whole update as one CUDA graph: the step, its backward pass and Adam.
+"""Capture and replay of a whole update as one CUDA graph: the step, its backward pass and Adam.
 
-These networks are so small that a card spends most of a plain update waiting for Python.
+These networks are so small that a GPU spends most of a plain update waiting for Python.
 """
 
 import gc
@@ -31,37 +31,47 @@ def update(step: Step, optimizer: torch.optim.Optimizer, batch: Any) -> Losses:
 
 
 def can_record(optimizer: torch.optim.Optimizer) -> bool:
+    """Return whether the optimiser can be captured: a fused Adam with one parameter group."""
     groups = optimizer.param_groups
     return isinstance(optimizer, torch.optim.Adam) and len(groups) == 1 and bool(groups[0]["fused"])
 
 
 @dataclass(frozen=True, eq=False)
 class Steady:
-    """A step that runs the same kernels on every batch of one shape, so a card can replay it.
+    """A training step that may be replayed on a GPU as a CUDA graph.
 
-    A replay runs no Python. So the step may read no value that changes, except its batch and
-    tensors that change in place, and may leave nothing behind, except in such tensors.
+    The step must run the same kernels on every batch of one shape. A replay runs no Python, so the
+    step may read no value that changes, except its batch and tensors that change in place. It may
+    have no side effects, except on such tensors.
+
+    Parameters
+    ----------
+    step
+        A function from a batch to its weighted losses by name.
     """
 
     step: Step
 
     def __call__(self, batch: Any) -> Losses:
+        """Run the step on a batch, and return its losses."""
         return self.step(batch)
 
 
 @cache
-def _side_stream(card: torch.device) -> torch.cuda.Stream:
-    """One for all graphs, since torch keeps a workspace for each stream it has met."""
-    return torch.cuda.Stream(card)
+def _side_stream(gpu: torch.device) -> torch.cuda.Stream:
+    """Return the GPU's one capture stream. torch keeps a workspace for each stream that it uses."""
+    return torch.cuda.Stream(gpu)
 
 
 class CudaGraph:
+    """One update, captured on the current GPU for replay."""
+
     def __init__(self) -> None:
         self._graph = torch.cuda.CUDAGraph()
         self._stream = _side_stream(torch.cuda.current_stream().device)
 
     def warm_up(self, update: Callable[[], Result]) -> Result:
-        """Make a plain update on the capture's stream, for its workspaces and Adam's state."""
+        """Run a plain update on the capture's stream, to allocate workspaces and Adam's state."""
         main = torch.cuda.current_stream()
         self._stream.wait_stream(main)
         with torch.cuda.stream(self._stream):
@@ -70,13 +80,14 @@ class CudaGraph:
         return result
 
     def capture(self, update: Callable[[], Result]) -> Result:
-        """Record an update, and make it. Each replay overwrites the tensors that it returns."""
+        """Capture an update, and run it once. Each replay overwrites the returned tensors."""
         with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
             result = update()
         self.replay()
         return result
 
     def replay(self) -> None:
+        """Run the captured update again."""
         self._graph.replay()
 
 
@@ -84,7 +95,7 @@ Graph = CudaGraph | SimulatedGraph
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def _gc_paused() -> Iterator[None]:
     """Keep Python from freeing an earlier graph, which CUDA forbids during a capture."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -106,6 +117,7 @@ class _Recording:
         self._inputs: Any = None
 
     def __call__(self, batch: Any) -> Losses:
+        """Run one update, by warm-up, capture or replay, and return its losses."""
         if not self._is_warm:
             losses = self._graph.warm_up(partial(self._update, batch))
             self._is_warm = bool(losses)
@@ -119,20 +131,23 @@ class _Recording:
         return dict(zip(self._names, self._losses.clone(), strict=True))
 
     def _capture(self, batch: Any) -> None:
+        """Capture the update on a copy of the batch, into which later batches are written."""
+
         def stacked_update() -> tuple[list[str], Tensor]:
+            """Run the update, and return the losses' names and their values as one tensor."""
             losses = self._update(self._inputs)
             return list(losses), torch.stack(list(losses.values()))
 
         self._inputs = tree_map(torch.clone, batch)
         # A fused Adam can always be captured; but with the flag, it warns in plain updates.
         self._settings["capturable"] = isinstance(self._graph, CudaGraph)
-        with _collector_paused():
+        with _gc_paused():
             self._names, self._losses = self._graph.capture(stacked_update)
         self._settings["capturable"] = False
 
 
 class Replayer:
-    """Makes a step's updates from graphs, with the same results as `update`."""
+    """A runner of one step's updates from captured graphs, with the same results as `update`."""
 
     def __init__(self, step: Step, new_graph: Callable[[], Graph]) -> None:
         self._step = step
@@ -141,6 +156,7 @@ class Replayer:
         self._recorded_with: tuple[Any, ...] = ()
 
     def __call__(self, optimizer: torch.optim.Optimizer, batch: Any) -> Losses:
+        """Run one update with the graph for this batch's shapes, and return its losses."""
         # A graph holds one optimiser's state, and its learning rate unless that is a tensor.
         (group,) = optimizer.param_groups
         numbers = [value for value in group.values() if isinstance(value, int | float | tuple)]

@@ -1,4 +1,4 @@
-"""CUDA graphs simulated on the CPU, to test without a card whether a step can be replayed."""
+"""CUDA graphs simulated on the CPU, to test without a GPU whether a step can be replayed."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,8 +17,17 @@ _aten = torch.ops.aten
 
 @dataclass
 class Simulation:
+    """The state of a simulated GPU training.
+
+    Attributes
+    ----------
+    replays
+        Whether steps are replayed. If not, this is the plain training to compare with.
+    captures
+        The number of graphs captured so far.
+    """
+
     replays: bool
-    """Without replays, it gives the plain training to compare with."""
     captures: int = 0
 
 
@@ -27,7 +36,7 @@ simulation: ContextVar[Simulation | None] = ContextVar("simulation", default=Non
 
 @contextmanager
 def simulating(replays: bool) -> Iterator[Simulation]:
-    """Train on the CPU as on a card: with torch's own dropout, and with or without replays."""
+    """Train on the CPU as on a GPU: with torch's own dropout, and with or without replays."""
     state = Simulation(replays)
     token = simulation.set(state)
     try:
@@ -36,8 +45,8 @@ def simulating(replays: bool) -> Iterator[Simulation]:
         simulation.reset(token)
 
 
-def _needs_the_host(operation: Any, args: Sequence[Any]) -> bool:
-    """Return whether the operation moves values between a card and the host."""
+def _syncs_with_host(operation: Any, args: Sequence[Any]) -> bool:
+    """Return whether the operation would move values between a GPU and the host."""
     if operation is _aten.index.Tensor:
         return any(index is not None and index.dtype == torch.bool for index in args[1])
     if operation is _aten.lift_fresh.default:  # torch.tensor([...])
@@ -47,7 +56,7 @@ def _needs_the_host(operation: Any, args: Sequence[Any]) -> bool:
 
 
 class SimulatedGraph(TorchDispatchMode):
-    """Repeats the captured operations on the same memory, and none of the Python around them."""
+    """A stand-in for `CudaGraph` that repeats the captured operations, but none of the Python."""
 
     def __init__(self, state: Simulation) -> None:
         super().__init__()
@@ -55,9 +64,11 @@ class SimulatedGraph(TorchDispatchMode):
         self._calls: list[tuple[Any, Any, Any, Any]] = []
 
     def warm_up(self, update: Callable[[], Result]) -> Result:
+        """Run a plain update."""
         return update()
 
     def capture(self, update: Callable[[], Result]) -> Result:
+        """Run an update, and record its operations."""
         self._state.captures += 1
         with self:
             return update()
@@ -69,7 +80,8 @@ class SimulatedGraph(TorchDispatchMode):
         args: Sequence[Any] = (),
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
-        if _needs_the_host(func, args):
+        """Run and record one operation, or raise if a CUDA graph could not capture it."""
+        if _syncs_with_host(func, args):
             raise RuntimeError(f"a replayed step cannot run {func}, which waits for the host")
         result = func(*args, **kwargs or {})
         changes_no_value = func.is_view or torch.Tag.inplace_view in func.tags
@@ -81,6 +93,7 @@ class SimulatedGraph(TorchDispatchMode):
 
     @torch.no_grad()
     def replay(self) -> None:
+        """Run the recorded operations again, on the same memory."""
         for operation, args, kwargs, captured in self._calls:
             result = operation(*args, **kwargs)
             for target, value in zip(tree_leaves(captured), tree_leaves(result), strict=True):

@@ -20,20 +20,26 @@ Batch = TypeVar("Batch")
 
 
 def split_epochs(total: int, shares: Sequence[float]) -> list[int]:
-    """Return the epochs of each phase, in proportion.
+    """Divide the epochs among phases in proportion, and return each phase's number.
 
-    The last has one at least, and so has every other with a share, where the total allows.
+    The last phase gets at least one. So does every other with a share, where the total allows.
 
-    Args:
-        total: The epochs of all phases.
-        shares: Each phase's weight.
+    Parameters
+    ----------
+    total
+        The epochs of all phases.
+    shares
+        Each phase's weight.
     """
     least = [int(share > 0) for share in shares[:-1]] + [1]
     if sum(least) > total:
         return [int(index >= len(shares) - total) for index in range(len(shares))]
-    epochs, used = [], 0
+    epochs = []
+    used = 0
     for index, reached in enumerate(np.cumsum(shares) / sum(shares)):
-        end = min(max(round(reached * total), used + least[index]), total - sum(least[index + 1 :]))
+        earliest = used + least[index]
+        latest = total - sum(least[index + 1 :])
+        end = min(max(round(reached * total), earliest), latest)
         epochs.append(end - used)
         used = end
     return epochs
@@ -42,9 +48,12 @@ def split_epochs(total: int, shares: Sequence[float]) -> list[int]:
 def adam(parameters: Iterable[Tensor], learning_rate: float) -> torch.optim.Adam:
     """Return Adam with its default betas, which updates all parameters in one fused kernel.
 
-    Args:
-        parameters: The tensors to train.
-        learning_rate: Its step size.
+    Parameters
+    ----------
+    parameters
+        The tensors to train.
+    learning_rate
+        The step size.
     """
     return torch.optim.Adam(parameters, lr=learning_rate, fused=True)
 
@@ -54,15 +63,20 @@ def minibatches(
     batch_size: int,
     last: Literal["keep", "drop_short", "drop"] = "keep",
 ) -> Iterator[list[Tensor]]:
-    """Yield one epoch: the same shuffled rows of every tensor, gathered on their device.
+    """Yield one epoch's batches: the same shuffled rows of every tensor, gathered on their device.
 
     A sole batch is always kept. Otherwise a last batch of one row never is, since BatchNorm cannot
     take it.
 
-    Args:
-        tensors: All with the same number of rows.
-        batch_size: The rows of a full batch.
-        last: Whether the last batch is kept, dropped if it is short, or dropped even when full.
+    Parameters
+    ----------
+    tensors
+        The tensors to batch, all with the same number of rows.
+    batch_size
+        The number of rows in a full batch.
+    last
+        Whether the last batch is kept (`keep`), dropped if it is short (`drop_short`), or dropped
+        even when full (`drop`).
     """
     batches = torch.randperm(len(tensors[0]), device=tensors[0].device).split(batch_size)
     smallest = {"keep": 2, "drop_short": batch_size, "drop": math.inf}[last]
@@ -72,31 +86,49 @@ def minibatches(
         yield [tensor.index_select(0, rows) for tensor in tensors]
 
 
-def _graph_factory(on_card: bool) -> Callable[[], Graph] | None:
+def _graph_factory(on_gpu: bool) -> Callable[[], Graph] | None:
     """Return what makes graphs for this device, or None where steps are not replayed."""
     if state := simulation.get():
         return partial(SimulatedGraph, state) if state.replays else None
-    return CudaGraph if on_card else None
+    return CudaGraph if on_gpu else None
 
 
 class Trainer:
-    """Runs a method's phases one after another, counting epochs across them."""
+    """The training loop. It runs a method's phases in turn, and counts epochs across them.
+
+    `DeepMethod` creates one, and passes it to `optimise`.
+
+    Parameters
+    ----------
+    callback
+        If not None, it is called after each epoch with the epoch, its mean losses and `snapshot`.
+    snapshot
+        A function that returns the method's current `Snapshot`.
+    replays
+        Whether `Steady` steps are replayed on a GPU. If not, they run like any other step.
+
+    Attributes
+    ----------
+    epoch
+        The number of epochs finished so far.
+    """
 
     def __init__(
         self, callback: Callback | None, snapshot: Callable[[], Snapshot], replays: bool = True
     ) -> None:
-        """Without `replays`, a `Steady` step is run like any other."""
-        self._callback, self._snapshot = callback, snapshot
+        self._callback = callback
+        self._snapshot = snapshot
         self._replays = replays
         # A step's graphs are freed with the step, or with the trainer.
         self._replayers: WeakKeyDictionary[Steady, Replayer] = WeakKeyDictionary()
         self.epoch = 0
 
     def _fastest_update(self, step: Step, optimizer: torch.optim.Optimizer) -> Step:
-        on_card = optimizer.param_groups[0]["params"][0].is_cuda
+        """Return a function that updates on one batch, compiled or replayed where that applies."""
+        on_gpu = optimizer.param_groups[0]["params"][0].is_cuda
         if request := compiling.request.get():
-            step = compiled(step.step if isinstance(step, Steady) else step, request, on_card)
-        new_graph = _graph_factory(on_card) if self._replays else None
+            step = compiled(step.step if isinstance(step, Steady) else step, request, on_gpu)
+        new_graph = _graph_factory(on_gpu) if self._replays else None
         if new_graph and isinstance(step, Steady) and can_record(optimizer):
             replayer = self._replayers.setdefault(step, Replayer(step.step, new_graph))
             return partial(replayer, optimizer)
@@ -109,9 +141,20 @@ class Trainer:
         optimizer: torch.optim.Optimizer,
         epochs: int,
     ) -> None:
-        """One phase. `batches()` gives an epoch, and `step` a batch's weighted, named losses.
+        """Train one phase, by minimising the sum of each batch's losses.
 
-        Their sum is minimised. They stay on the device until the epoch ends.
+        An epoch whose mean loss is not finite raises `FloatingPointError`.
+
+        Parameters
+        ----------
+        step
+            A function from a batch to its weighted losses by name.
+        batches
+            A function that returns one epoch's batches.
+        optimizer
+            The optimiser, which takes one step per batch.
+        epochs
+            The number of epochs in this phase.
         """
         learn = self._fastest_update(step, optimizer)
         for _ in range(epochs):
@@ -122,6 +165,7 @@ class Trainer:
             self._end_epoch(history)
 
     def _end_epoch(self, history: dict[str, list[Tensor]]) -> None:
+        """Average the epoch's losses, check that they are finite, and call the callback."""
         self.epoch += 1
         means = {name: torch.stack(values).mean().item() for name, values in history.items()}
         for name, mean in means.items():
