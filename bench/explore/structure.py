@@ -192,7 +192,8 @@ class Sample:
     def _shuffled(self, view: _View) -> _View:
         """Return a copy of the view in which each feature's values go to other samples."""
         if view.counts is None:
-            return replace(view, features=self._rng.permuted(view.features, axis=0))
+            # Evened again, since that step itself adds a little to the leading components.
+            return replace(view, features=_evened(self._rng.permuted(view.features, axis=0)))
         # LSI makes clumps of the samples that share one rare feature, so it follows the shuffle.
         entries = view.counts.tocoo()
         places = self._rng.permutation(entries.row), entries.col
@@ -276,9 +277,13 @@ def _scaled(values: np.ndarray, depths: np.ndarray | None) -> np.ndarray:
     values = (values - values.mean(axis=0)) / np.maximum(spreads, np.median(spreads))
     if depths is not None and len(depths) >= _FEWEST_TO_ROTATE:
         values -= depths @ np.linalg.lstsq(depths, values, rcond=1e-6)[0]
-    values = values.astype(np.float32)
+    return _evened(values.astype(np.float32))
+
+
+def _evened(values: np.ndarray) -> np.ndarray:
+    """Return centred rows that are equally noisy if the view is wide, with outliers drawn in."""
     if values.shape[1] >= _FEWEST_OF_WIDE_VIEW:
-        values /= _noise_levels(values)[:, None]
+        values = values / _noise_levels(values)[:, None]
     # A rotation would spread an outlier's variance over all samples, and loosen the copies.
     return _drawn_in(values, _OUTLYING * np.median(np.linalg.norm(values, axis=1)))
 
