@@ -126,12 +126,42 @@ def test_the_confidence_sets_check_values():
     assert list(confidence_set_p(leads[:, 1:3, 1:3])) == [1, 0.0234375]
 
 
+# That board had Concur's first revision, which no longer ships: its samples right, by seed.
+FIRST_CONCUR = {
+    "100leaves": [1213, 1250, 1205],
+    "3sources": [133, 135, 141],
+    "aloi_10": [945, 955, 956],
+    "bbcsport": [522, 513, 519],
+    "cub": [474, 502, 490],
+    "landuse_21": [607, 600, 607],
+    "mfeat": [1670, 1684, 1633],
+    "msrc": [160, 170, 166],
+    "orl": [348, 342, 352],
+    "pie": [241, 246, 248],
+    "prokaryotic": [250, 187, 199],
+    "reuters_1200": [719, 778, 769],
+    "scene_15": [2031, 2020, 1880],
+    "scgem": [147, 147, 139],
+    "sensit_300": [153, 158, 182],
+    "snare_seq": [1008, 1020, 1020],
+}
+
+
+def as_on_version_2(run):
+    if run.method != "concur":
+        return run
+    scores = {"acc": 100 * (FIRST_CONCUR[run.dataset][run.seed] / run.n_samples)}
+    checkpoints = {name: x._replace(scores=scores) for name, x in run.checkpoints.items()}
+    return replace(run, checkpoints=checkpoints)
+
+
 @pytest.mark.slow
 def test_the_check_values_on_version_2_of_the_board(monkeypatch):
     shipped = Results.shipped()
     earlier = [x for x in shipped.studies if all(len(each.trials) <= 6 for each in x.searches)]
     monkeypatch.setattr(Results, "shipped", lambda: replace(shipped, studies=earlier))
-    ranking = rank(arrange(board_entries(), PEAK), "acc")
+    entries = [entry._replace(run=as_on_version_2(entry.run)) for entry in board_entries()]
+    ranking = rank(arrange(entries, PEAK), "acc")
     p = {row.name: each for row, each in ranking.set_p.items()}
     kept = {"Concur", "NEMO", "DIVIDE", "Graph", "PIMVC", "GAVIM", "SURE", "IMSR", "EEIMVC"}
     assert {name for name, each in p.items() if each >= 0.05} == kept
