@@ -97,6 +97,12 @@ class Ranking:
         return [each for each in self.ranked if each.rank == self.ranked[0].rank]
 
     @property
+    def first_three(self) -> list[Standing]:
+        """Return the three best, and any that ties with the last of them."""
+        third = self.ranked[:3][-1]
+        return [each for each in self.ranked if each.rank <= third.rank]
+
+    @property
     def others(self) -> list[Standing]:
         return [each for each in self.ranked if each.row != self.rival]
 

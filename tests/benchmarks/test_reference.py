@@ -80,7 +80,7 @@ def test_the_report_the_command_the_page_and_the_readme_name_one_leader(checkout
 
 def test_the_leaderboard_names_each_cell_with_a_refusal(checkout):
     page = (checkout / "docs/leaderboard.md").read_text("utf-8")
-    runs = (x for x in shipped_runs().values() if x.experiment[2:] == ("sample", 0.5))
+    runs = (x for x in shipped_runs().values() if x.experiment[2:4] == ("sample", 0.5))
     refused = [run for run in runs if run.status == "unsupported" and run.method != "sumo"]
     assert refused and re.search(r": \d of its 8 trials failed", page)
     for run in refused:

@@ -229,7 +229,7 @@ def categories_table(rankings: Mapping[str, Ranking], named: Row | None = None) 
     """
     lines = []
     for name, ranking in rankings.items():
-        first = (f"{each.row.name} ({each.rank:.2f})" for each in ranking.ranked[:3])
+        first = (f"{each.row.name} ({each.rank:.2f})" for each in ranking.first_three)
         kept = sum(p >= LEVEL for p in ranking.set_p.values())
         values = [
             Value(len(ranking.datasets)),

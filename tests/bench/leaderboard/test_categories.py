@@ -107,3 +107,10 @@ def test_the_board_of_all_views_names_who_cannot_take_them_and_who_was_not_run()
     assert "NEMO and HSACC. To add one: bench leaderboard nemo --views all" in not_run
     two_views = [entry for entry in entries if entry.run.dataset == "cub"]
     assert with_further_views(two_views) == two_views
+
+
+def test_a_tie_for_third_place_is_not_cut():
+    scores = {"a": 0.9, "b": 0.8, "c": 0.5, "d": 0.5, "e": 0.1}
+    ranking = rank(cells_of([made_up(name, acc) for name, acc in scores.items()]), "acc")
+    (line,) = categories_table({"All": ranking}).lines
+    assert line.values[2].text == "A (1.00), B (2.00), C (3.50), D (3.50)"
