@@ -15,7 +15,7 @@ from imvc.bench.store.run import Run
 from imvc.datasets.catalogue import CATALOGUE, dataset_title
 from imvc.methods.core.shipped import row_order
 
-_NOTHING_TO_TUNE = ("random", "kmeans")
+_NOTHING_TO_TUNE = ("random", "kmeans", "concur")
 _FEWEST_FOR_A_RULE = 3
 _CATALOGUE_ORDER = {name: place for place, name in enumerate(CATALOGUE)}
 
