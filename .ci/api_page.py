@@ -151,7 +151,7 @@ def name_list(title: str, descriptions: dict[str, str]) -> griffe.DocstringSecti
 
 
 def sections_of(parsed: Any, value: Any) -> list[griffe.DocstringSection]:
-    """Return the sections of a docstring. For `Study` and `Dataset`, add one with every field."""
+    """Return the sections of a docstring. For a class, add one on the fields that it leaves out."""
     lists_fields = value is Study or value is Dataset
     sections: list[griffe.DocstringSection] = []
     for section in parsed.docstring.parsed if parsed.docstring else []:
@@ -168,6 +168,13 @@ def sections_of(parsed: Any, value: Any) -> list[griffe.DocstringSection]:
         known = field_descriptions(value)
         fields = {field.name: known.get(field.name, "") for field in call_parameters(value)}
         sections.append(name_list("Fields:", fields))
+    elif parsed.is_class and parsed.attributes:  # a field may have a docstring of its own
+        fields = {}
+        for name, attribute in parsed.attributes.items():
+            if attribute.docstring and name in inspect.signature(value).parameters:
+                fields[name] = attribute.docstring.value
+        if fields:
+            sections.append(name_list("Parameters:", fields))
     return sections
 
 
