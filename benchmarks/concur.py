@@ -26,15 +26,13 @@ PARTS = ("board", "samples", "views")
 def board(folder: Path, prototype: str | None) -> bool:
     """Print the ACC and seconds on each dataset. Return whether it is 1.5 times as fast."""
     methods = ["concur", prototype] if prototype else ["concur"]
+    where = {"results": folder / "results", "out": folder / "reports", "jobs": 1}
     # The methods take turns, so that both meet the same load.
     for name in SMALL_FIRST:
         datasets = [FROM_CATALOGUE + name]
-        run_study(
-            Study(
-                methods=methods, datasets=datasets, rates=RATE, seeds=SEEDS, jobs=1, results=folder
-            )
-        )
-    runs = load_runs(folder)
+        study = Study(methods=methods, datasets=datasets, rates=RATE, seeds=SEEDS, **where)
+        run_study(study)
+    runs = load_runs(folder / "results")
     if (runs["status"] != "ok").any():
         sys.exit("Some runs failed.")
     runs["acc"] *= 100

@@ -148,8 +148,6 @@ FIRST_CONCUR = {
 
 
 def as_on_version_2(run):
-    if run.method != "concur":
-        return run
     scores = {"acc": 100 * (FIRST_CONCUR[run.dataset][run.seed] / run.n_samples)}
     checkpoints = {name: x._replace(scores=scores) for name, x in run.checkpoints.items()}
     return replace(run, checkpoints=checkpoints)
@@ -157,10 +155,12 @@ def as_on_version_2(run):
 
 @pytest.mark.slow
 def test_the_check_values_on_version_2_of_the_board(monkeypatch):
+    concur = [entry for entry in board_entries() if entry.run.method == "concur"]
     shipped = Results.shipped()
     earlier = [x for x in shipped.studies if all(len(each.trials) <= 6 for each in x.searches)]
     monkeypatch.setattr(Results, "shipped", lambda: replace(shipped, studies=earlier))
-    entries = [entry._replace(run=as_on_version_2(entry.run)) for entry in board_entries()]
+    entries = [entry for entry in board_entries() if entry.run.method != "concur"]
+    entries += [entry._replace(run=as_on_version_2(entry.run)) for entry in concur]
     ranking = rank(arrange(entries, PEAK), "acc")
     p = {row.name: each for row, each in ranking.set_p.items()}
     kept = {"Concur", "NEMO", "DIVIDE", "Graph", "PIMVC", "GAVIM", "SURE", "IMSR", "EEIMVC"}
