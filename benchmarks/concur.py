@@ -26,7 +26,7 @@ PARTS = ("board", "samples", "views")
 def board(folder: Path, prototype: str | None) -> bool:
     """Print the ACC and seconds on each dataset. Return whether it is 1.5 times as fast."""
     methods = ["concur", prototype] if prototype else ["concur"]
-    where = {"results": folder / "results", "out": folder / "reports", "jobs": 1}
+    where = {"results": folder / "results", "reports": folder / "reports", "jobs": 1}
     # The methods take turns, so that both meet the same load.
     for name in SMALL_FIRST:
         datasets = [FROM_CATALOGUE + name]
