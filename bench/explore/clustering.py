@@ -37,11 +37,11 @@ from imvc.methods.core.base import Method, Snapshot
 from imvc.methods.core.contract import checked_answer
 
 log = logging.getLogger("imvc")
-SUBSAMPLES = 5
+SUBSAMPLES = 4
 """For every count. One whose stability is then still uncertain gets as many again."""
 _LARGEST_ERROR = 0.025  # the standard error of a stability: half the margin between counts
 _SUBSAMPLE_SHARE = 0.8
-_LARGEST_SUBSAMPLE = 800
+_LARGEST_SUBSAMPLE = 600
 _SUBSAMPLE_PER_CLUSTER = 40
 _SECONDS_TO_FORECAST_FROM = 2
 

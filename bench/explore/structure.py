@@ -39,6 +39,7 @@ _FEWEST_TO_ROTATE = 10
 _LEAST_SHARE_ROTATED = 0.8
 _SIGNAL_COMPONENTS = 10
 _KMEANS_STARTS = 4
+_STRAY_SHARE = 0.02
 _LEAST_WEIGHT = 0.5
 _OUTLYING = 3  # median distances from the centre
 
@@ -177,8 +178,9 @@ class Sample:
             points = _without_outliers(leading)
             kmeans = self._kmeans(points, count)
             members = np.eye(count)[kmeans.labels_]
-            # Of the points as they were, or a small and distant group would count for nothing.
-            between = np.square(members.T @ leading).sum(axis=1) / members.sum(axis=0).clip(1)
+            # Here only stray samples are drawn in, so that a small and distant group still counts.
+            sums = members.T @ _without_outliers(leading, _STRAY_SHARE)
+            between = np.square(sums).sum(axis=1) / members.sum(axis=0).clip(1)
             total = np.square(points).sum() + 1e-12
             scores.append([between.sum() + 1e-12, total / max(kmeans.inertia_, 1e-6 * total)])
         return np.asarray(np.log(scores))
@@ -379,9 +381,9 @@ def _leading(components: np.ndarray, count: int) -> np.ndarray:
     return np.asarray(points - points.mean(axis=0))
 
 
-def _without_outliers(points: np.ndarray) -> np.ndarray:
-    """Return the points with the farthest tenth drawn in, lest a few pass for a tight cluster."""
-    return _drawn_in(points, np.quantile(np.linalg.norm(points, axis=1), 0.9))
+def _without_outliers(points: np.ndarray, share: float = 0.1) -> np.ndarray:
+    """Return the points with the farthest share drawn in, lest a few pass for a tight cluster."""
+    return _drawn_in(points, np.quantile(np.linalg.norm(points, axis=1), 1 - share))
 
 
 def _lead(real: np.ndarray, copies: list[np.ndarray]) -> np.ndarray:

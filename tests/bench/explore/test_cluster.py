@@ -114,7 +114,7 @@ def test_large_data_is_refitted_on_a_sample_and_the_time_is_said_first(monkeypat
     monkeypatch.setattr(clustering.log, "info", lambda text, *values: events.append(text % values))
     _, stability = clusterer_of("kmeans", blobs(2000), [3]).run()
     assert events.pop(1).startswith("The 3 fits will take about")
-    assert events == [800, 2000, 800] and stability["Stability"].item() == 1
+    assert events == [600, 2000, 600] and stability["Stability"].item() == 1
 
 
 def test_the_time_left_follows_the_pace(monkeypatch):

@@ -106,7 +106,7 @@ def test_comparing_counts_finds_the_true_one(monkeypatch):
     monkeypatch.setattr("imvc.bench.run.progress._SECONDS_BETWEEN_LOG_LINES", -1)
     write_tables()
     ended = bench("cluster mice --clusters 2-5")
-    assert "3 has the best silhouette" in ended.stdout and "[24/24] fits done" in ended.stderr
+    assert "3 has the best silhouette" in ended.stdout and "[20/20] fits done" in ended.stderr
     counts = pd.read_csv("reports/clusters/mice/counts.csv").set_index("Clusters")
     assert counts.loc[3, "Stability"] == 1 > counts.loc[5, "Stability"]
     assert Path("reports/clusters/mice/counts.pdf").exists()
