@@ -6,8 +6,8 @@ import lazy_loader
 
 if TYPE_CHECKING:
     from imvc.bench.api import list_runs, load_contingency, load_runs, plot, report, run_study
-    from imvc.bench.plan.config import load_study
     from imvc.bench.plan.study import Study
+    from imvc.bench.plan.study_files import load_study
 
 __all__ = [
     "Study",

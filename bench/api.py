@@ -7,31 +7,30 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from imvc.bench.analysis.cells import Cells, arrange
-from imvc.bench.analysis.contents import Contents, Request
+from imvc.bench.analysis.contents import Contents, ReportRequest
 from imvc.bench.analysis.results import Entry, Results
 from imvc.bench.analysis.variants import variants_of
-from imvc.bench.plan.commands import command_line
-from imvc.bench.plan.config import load_study
+from imvc.bench.commands import messages
+from imvc.bench.commands.plot import Plotting
+from imvc.bench.commands.report import add_comparison, add_variants, draw_report, reports_folder
+from imvc.bench.plan.checkpoints import DEFAULT_RULE, RULES
+from imvc.bench.plan.command_lines import command_line
 from imvc.bench.plan.planner import Plan
-from imvc.bench.plan.selection import DEFAULT_RULE, RULES
-from imvc.bench.plan.study import Epochs, Study
-from imvc.bench.plan.table_options import MainMetric
-from imvc.bench.render import notices, sections
-from imvc.bench.render.pages.writing import write_page, write_references
-from imvc.bench.render.plotting import Plotting
+from imvc.bench.plan.study import Epochs, MainMetric, Study
+from imvc.bench.plan.study_files import load_study
+from imvc.bench.render.html import write_page, write_references
 from imvc.bench.render.report import Report
-from imvc.bench.run.dry_run import listed_runs
-from imvc.bench.run.making import StudyRunner
+from imvc.bench.run.study_runner import StudyRunner, listed_runs
 from imvc.bench.store.contingency import stored_tables
 from imvc.bench.store.reference import shipped_runs
-from imvc.bench.store.run import read_runs
+from imvc.bench.store.runs import read_runs
 from imvc.bench.store.store import Store
 from imvc.datasets.errors import InputError, match_name
 
 log = logging.getLogger("imvc")
 
 
-class Outcome(NamedTuple):
+class StudyResult(NamedTuple):
     entries: list[Entry]
     report: Report
     failures: int
@@ -68,11 +67,11 @@ def run_study(study: Study | str | Path) -> pd.DataFrame:
     return places.dropna(axis=1, how="all").merge(runs, on="run_id") if entries else runs[:0]
 
 
-def carry_out(study: Study, command: str | None = None) -> Outcome:
+def carry_out(study: Study, command: str | None = None) -> StudyResult:
     """Make a study's missing runs, and write its report, which quotes `command`."""
     runner = StudyRunner(study)
     planned = runner.plan
-    output = sections.reports_folder(study.reports, study.name, planned.inputs)
+    output = reports_folder(study.reports, study.name, planned.inputs)
     command = command or runner.command
     before = _cells_before(study, planned)
     record, failures = runner.make(command)
@@ -80,7 +79,7 @@ def carry_out(study: Study, command: str | None = None) -> Outcome:
     report = Report(output, study)
     if study.shard:
         log.info("When all shards are done, bench report draws the tables.")
-        return Outcome(entries, report, failures)
+        return StudyResult(entries, report, failures)
 
     rule = RULES[study.select]
     untuned = planned.methods if study.tune == 1 else []
@@ -88,20 +87,20 @@ def carry_out(study: Study, command: str | None = None) -> Outcome:
     with report:
         if study.traits.compares_methods:
             cells = arrange(entries, rule, study.names_its_rows)
-            notices.say_what_was_found(cells, could_tune)
-            notices.say_what_an_edit_did(before, cells)
-            sections.add_comparison(report, cells, command)
+            messages.say_what_was_found(cells, could_tune)
+            messages.say_what_an_edit_did(before, cells)
+            add_comparison(report, cells, command)
         else:
             for variants in variants_of(record, entries, rule):
-                notices.say_what_was_found(variants.cells, could_tune)
-                sections.add_variants(report, variants)
+                messages.say_what_was_found(variants.cells, could_tune)
+                add_variants(report, variants)
         runs = [entry.run for entry in entries]
         if study.name:
             report.include_earlier_figures(entries)
             write_page(report, runs, command, [])
         elif study.cite:
             write_references(report, runs)
-    return Outcome(entries, report, failures)
+    return StudyResult(entries, report, failures)
 
 
 def _cells_before(study: Study, planned: Plan) -> Cells:
@@ -165,10 +164,10 @@ def report(
         reference: Add the shipped runs of the same data, masks and rates.
         **options: The command's other options, as in `rates=[0.5]`.
     """
-    return sections.draw_report(Request(reference=reference, **options), published).data
+    return draw_report(ReportRequest(reference=reference, **options), published).data
 
 
-class _PlotRequest(Request):
+class _PlotRequest(ReportRequest):
     metric: MainMetric = "acc"
     epochs: Epochs = []
     x: Literal["rate", "incomplete", "missing"] = "rate"
@@ -186,7 +185,7 @@ def plot(kind: str, **options: Any) -> dict[str, pd.DataFrame]:
     contents = Contents(request)
     plotting = Plotting(
         cells=contents.plotted(),
-        report=Report(sections.reports_folder(contents.reports, contents.name, inputs=[])),
+        report=Report(reports_folder(contents.reports, contents.name, inputs=[])),
         command=command_line(f"plot {kind}", request.model_dump(exclude_defaults=True)),
         every_rate=bool(request.rates),
         every_row=bool(request.methods),

@@ -7,7 +7,7 @@ import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from imvc.bench.run.judge import Judge
+from imvc.bench.run.recorder import CheckpointJudge
 from imvc.datasets.catalogue import CATALOGUE, SUITE
 from imvc.datasets.synthetic import shaped_like
 
@@ -19,12 +19,12 @@ def cost(like: str, n_samples: int) -> tuple[float, float]:
     checkpoints = np.random.RandomState(0).randint(data.n_classes, size=(10, n_samples))
     with threadpool_limits(1):
         started = time.perf_counter()
-        judge = Judge(data.views, mask, data.n_classes)
+        judge = CheckpointJudge(data.views, mask, data.n_classes)
         for clusters in checkpoints:
             judge.measure(clusters)
         seconds = time.perf_counter() - started
         tracemalloc.start()  # in a pass of its own, since tracing takes time
-        Judge(data.views, mask, data.n_classes).measure(checkpoints[0])
+        CheckpointJudge(data.views, mask, data.n_classes).measure(checkpoints[0])
     megabytes = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
     return seconds, megabytes

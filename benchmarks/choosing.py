@@ -11,7 +11,7 @@ import click
 import pandas as pd
 
 from imvc.bench import Study, run_study
-from imvc.bench.plan.trials import list_candidates
+from imvc.bench.plan.tuning import list_candidates
 from imvc.bench.plugins.registry import find_method
 from imvc.datasets import load_dataset
 

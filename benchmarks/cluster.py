@@ -21,7 +21,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
-from imvc.bench.explore.structure import Answer, Sample
+from imvc.bench.commands.cluster.structure import Answer, Sample
 from imvc.datasets import Dataset, hide, load_dataset, make_mask
 
 Rng = np.random.Generator

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from grid import seconds_of
 
 from imvc.bench.metrics import METRICS
-from imvc.bench.plan.spec import digest
+from imvc.bench.plan.run_spec import digest
 from imvc.bench.store.schema import RunRecord
 from imvc.bench.store.store import Store
 

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from imvc.bench.analysis.significance import pair_tests
-from imvc.bench.analysis.statistics import LEVEL, holm, mean_interval
+from imvc.bench.analysis.significance import LEVEL, holm, mean_interval, pair_tests
 from imvc.bench.store.reference import reference_store
 
 Spreads = Callable[[np.random.Generator, int], np.ndarray]

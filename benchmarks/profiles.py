@@ -24,7 +24,7 @@ from apart import apart
 from shaped import DEEP, half_incomplete, released
 from torch.profiler import ProfilerActivity, profile
 
-from imvc.bench.run.machine import hardware
+from imvc.bench.run.hardware import hardware
 from imvc.bench.run.meter import PeakMemory
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.synthetic import shaped_like

@@ -12,7 +12,7 @@ import numpy as np
 
 from imvc.bench.analysis.confidence_set import confidence_set_p
 from imvc.bench.analysis.ranking import signed_rank_p
-from imvc.bench.analysis.statistics import LEVEL, holm
+from imvc.bench.analysis.significance import LEVEL, holm
 
 SPREAD = np.hypot(5, 2 / np.sqrt(3))
 LEADS = (5, 10)

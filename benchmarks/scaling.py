@@ -20,11 +20,11 @@ import torch
 from apart import apart
 from shaped import half_incomplete, released
 
+from imvc.bench.plan.run_spec import RunSpec
 from imvc.bench.plan.settings import resolve
-from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plugins.registry import find_method
 from imvc.bench.run.execute import execute
-from imvc.bench.run.machine import core_count
+from imvc.bench.run.hardware import core_count
 from imvc.bench.run.meter import PeakMemory
 from imvc.bench.run.task import Conditions, Task
 from imvc.datasets.catalogue import CATALOGUE

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 
 from imvc.bench.analysis.notes import grouped
 from imvc.bench.analysis.results import Entry, Results
+from imvc.bench.plan.checkpoints import RULES
 from imvc.bench.plan.protocol import PROTOCOL, RATE, SEEDS
-from imvc.bench.plan.selection import RULES
-from imvc.bench.store.run import Run
+from imvc.bench.store.runs import Run
 from imvc.datasets.catalogue import BOARD, CATALOGUE
 
 

@@ -13,10 +13,9 @@ from imvc.bench.analysis.notes import Kind, Note, grouped, listing
 from imvc.bench.analysis.results import Entry
 from imvc.bench.analysis.troubles import follows_gaps, has_decayed, is_in_warm_up
 from imvc.bench.metrics import METRIC_NAMES
-from imvc.bench.plan.search import Search
-from imvc.bench.plan.selection import PEAK, Rule
-from imvc.bench.plan.slots import Slot
-from imvc.bench.store.run import Run
+from imvc.bench.plan.checkpoints import PEAK, Rule
+from imvc.bench.plan.slots import Search, Slot
+from imvc.bench.store.runs import Run
 
 MOST_LINES = 8
 Mask = tuple[int, str]
@@ -39,7 +38,7 @@ _PRESET_WON = {
 }
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     label: str
     """In CSV files and options."""
     name: str
@@ -53,7 +52,7 @@ class Row(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Cell:
     block: str
-    row: Row
+    row: TableRow
     column: str
     entries: Sequence[Entry]
     """One for each seed, in their order."""
@@ -185,7 +184,7 @@ class Cells:
 
     cells: Sequence[Cell]
     rule: Rule
-    rows: Sequence[Row]
+    rows: Sequence[TableRow]
     columns: Sequence[str]
     is_tuning_the_rule: bool = False
     """Then the rows' names mark those that are not tuned."""
@@ -201,10 +200,10 @@ class Cells:
         return [run for cell in self for run in cell.runs]
 
     @cached_property
-    def _by_place(self) -> dict[tuple[str, Row, str], Cell]:
+    def _by_place(self) -> dict[tuple[str, TableRow, str], Cell]:
         return {(cell.block, cell.row, cell.column): cell for cell in self}
 
-    def at(self, block: str, row: Row, column: str) -> Cell | None:
+    def at(self, block: str, row: TableRow, column: str) -> Cell | None:
         return self._by_place.get((block, row, column))
 
     def only(self, cells: Iterable[Cell]) -> Self:
@@ -263,7 +262,7 @@ def arrange_at(
     examples = {label: entry.run for label, entry in zip(rows, entries, strict=True)}
     names, is_rule = labelling.printed_names({x: run.method for x, run in examples.items()})
     named = {
-        label: Row(label.text, names[label], run.method, label.is_tuned, citation_key(run))
+        label: TableRow(label.text, names[label], run.method, label.is_tuned, citation_key(run))
         for label, run in sorted(examples.items())
     }
     cells = [

@@ -1,12 +1,16 @@
-"""The BibTeX entries of methods and datasets."""
+"""The citations of methods and datasets, and a method's family, year, venue and colour.
+
+The facts stand with the methods: in methods/registry.toml, and in their BibTeX entries.
+"""
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from imvc.bench.store.run import Run
-from imvc.methods.core.shipped import BUILT_IN, citation
+from imvc.bench.store.runs import Run
+from imvc.methods.core.shipped import BUILT_IN, citation, registry_entry
 
 SOFTWARE = "concur"
 """The entry of our own method is that of imvc-bench."""
@@ -47,3 +51,66 @@ def bibliography(runs: Collection[Run], also: Collection[str] = ()) -> str:
     cited += [entry for users, entry in _listed() if used & set(users.split())]
     cited += sorted({run.extra.citation.strip() for run in runs})
     return "\n".join(f"{entry}\n" for entry in dict.fromkeys(cited) if entry)
+
+
+BASELINE = "Baseline"
+CLASSICAL = "Classical"
+DEEP = "Deep"
+PLUGIN = "Plugin"
+FAMILIES = (BASELINE, CLASSICAL, DEEP, PLUGIN)
+"""In the order of a table's groups of rows."""
+
+_VENUES = {
+    "AAAI Conference on Artificial Intelligence": "AAAI",
+    "ACM International Conference on Multimedia": "ACM MM",
+    "Advances in Neural Information Processing Systems": "NeurIPS",
+    "IEEE Transactions on Neural Networks and Learning Systems": "TNNLS",
+    "IEEE Transactions on Pattern Analysis and Machine Intelligence": "TPAMI",
+    "IEEE/CVF Conference on Computer Vision and Pattern Recognition": "CVPR",
+    "International Conference on Machine Learning": "ICML",
+    "International Joint Conference on Artificial Intelligence": "IJCAI",
+    "International Journal of Machine Learning and Cybernetics": "IJMLC",
+}
+
+
+@dataclass(frozen=True)
+class MethodFacts:
+    family: str
+    """One of `FAMILIES`."""
+    year: int | None
+    venue: str | None
+    """Short where the field has a short name, as in "CVPR"."""
+    is_ours: bool
+    """Whether the benchmark's authors put it forward. A baseline is nobody's."""
+    citation: str
+    """Its BibTeX entry, or nothing."""
+    look: tuple[str, str] | None
+    """The colour and marker that it has in every figure, if the registry fixes them."""
+
+
+@cache
+def facts_of(method: str, citation: str = "") -> MethodFacts:
+    """Return what is known of a method.
+
+    Parameters
+    ----------
+    method : str
+        Its name in the store, as in `Run.method`. A name that is not shipped is a plugin's.
+    citation : str
+        The BibTeX entry that a plugin declares, as in `Run.extra.citation`.
+    """
+    listed = registry_entry(method)
+    family = listed.get("family", PLUGIN)
+    entry = entry_of(method, citation) if listed else citation.strip()
+    # A baseline cites the paper that it follows, and was not published there.
+    paper = "" if family == BASELINE else entry
+    year = entry_field(paper, "year")
+    venue = entry_field(paper, "journal", "booktitle")
+    return MethodFacts(
+        family=family,
+        year=int(year) if year.isdecimal() else None,
+        venue=_VENUES.get(venue, venue) or None,
+        is_ours=listed.get("ours", False),
+        citation=entry,
+        look=(listed["colour"], listed["marker"]) if "colour" in listed else None,
+    )

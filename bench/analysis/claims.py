@@ -20,10 +20,10 @@ from imvc.bench.analysis.reproduction import (
     is_faithful,
     published_table,
 )
-from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL, Estimate, holm, t_estimate
+from imvc.bench.analysis.significance import FEWEST_SEEDS, LEVEL, Estimate, holm, t_estimate
 from imvc.bench.analysis.timing import run_seconds
-from imvc.bench.plan.selection import LAST
-from imvc.bench.plan.values import format_settings
+from imvc.bench.plan.checkpoints import LAST
+from imvc.bench.plan.parsing import format_settings
 from imvc.datasets.catalogue import dataset_title
 
 # The paper puts no figure on "little" and "steadily". These are ours, in points of ACC.

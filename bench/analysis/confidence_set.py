@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 import scipy
 
-from imvc.bench.analysis.statistics import LEVEL
+from imvc.bench.analysis.significance import LEVEL
 
 # D datasets give 2^(D−1) patterns, and no p is below one of them.
 FEWEST_DATASETS = int(np.log2(1 / LEVEL)) + 2

@@ -10,24 +10,22 @@ from imvc.bench.analysis.cells import Cells, arrange
 from imvc.bench.analysis.filters import Filter
 from imvc.bench.analysis.notes import Kind, Note, listing
 from imvc.bench.analysis.results import Entry, Results
-from imvc.bench.plan.commands import command_line
-from imvc.bench.plan.config import load_study
+from imvc.bench.plan.checkpoints import DEFAULT_RULE, RULES
+from imvc.bench.plan.command_lines import command_line
 from imvc.bench.plan.protocol import SEEDS
-from imvc.bench.plan.selection import DEFAULT_RULE, RULES
-from imvc.bench.plan.study import EpochRule, Folder
+from imvc.bench.plan.study import EpochRule, Folder, TableOptions
+from imvc.bench.plan.study_files import load_study
 from imvc.bench.plan.study_kinds import VARYING
-from imvc.bench.plan.table_options import TableOptions
-from imvc.bench.store.provenance import recorded_files
-from imvc.bench.store.run import Run
+from imvc.bench.store.runs import Run
 from imvc.bench.store.store import Store
-from imvc.bench.store.studies import StudyRecord
+from imvc.bench.store.studies import StudyRecord, recorded_files
 from imvc.datasets.errors import InputError, fold
 
 log = logging.getLogger("imvc")
 _UNFINISHED = "A later command of this study is unfinished, and is left out."
 
 
-class Request(Filter, TableOptions):
+class ReportRequest(Filter, TableOptions):
     """The options of `bench report` and `bench plot`."""
 
     config: Folder | None = None
@@ -38,7 +36,7 @@ class Request(Filter, TableOptions):
 
 
 class Contents:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ReportRequest) -> None:
         self._request = request
         self._file = request.config if request.config and request.config.is_file() else None
         file = load_study(self._file) if self._file else None

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from imvc.bench.analysis.cells import Cell
-from imvc.bench.plan.selection import PEAK
-from imvc.bench.store.run import Run
+from imvc.bench.plan.checkpoints import PEAK
+from imvc.bench.store.runs import Run
 from imvc.datasets.errors import InputError
 
 MOST_POINTS = 3000

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 from imvc.bench.analysis.cells import Cells
 from imvc.bench.analysis.results import Entry
-from imvc.bench.plan.spec import digest
+from imvc.bench.plan.run_spec import digest
 
 
 def _cell(entry: Entry) -> str:

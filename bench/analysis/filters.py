@@ -5,11 +5,11 @@ from pathlib import PurePath
 from typing import Any
 
 from imvc.bench.analysis.notes import listing
-from imvc.bench.plan.spec import canonical
+from imvc.bench.plan.parsing import format_rate
+from imvc.bench.plan.run_spec import canonical
 from imvc.bench.plan.study import Changes, Holdout, Names, Rates, Seeds, Views
-from imvc.bench.plan.values import format_rate
-from imvc.bench.plugins.spellings import answering
-from imvc.bench.store.run import Run
+from imvc.bench.plugins.references import answering
+from imvc.bench.store.runs import Run
 from imvc.datasets.catalogue import CATALOGUE, expand_names
 from imvc.datasets.checked import Checked
 from imvc.datasets.errors import InputError, fold

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from imvc.bench.analysis.notes import grouped, listing
 from imvc.bench.analysis.results import Entry
-from imvc.bench.plan.values import format_rate, format_settings
-from imvc.bench.store.run import Run
+from imvc.bench.plan.parsing import format_rate, format_settings
+from imvc.bench.store.runs import Run
 from imvc.datasets.catalogue import CATALOGUE, dataset_title
 from imvc.methods.core.shipped import row_order
 

@@ -13,11 +13,18 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from imvc.bench.analysis.cells import Cell, Cells, Mask, Row, distance_from_half, mean_of
+from imvc.bench.analysis.cells import Cell, Cells, Mask, TableRow, distance_from_half, mean_of
 from imvc.bench.analysis.confidence_set import FEWEST_DATASETS, confidence_set_p, place_intervals
 from imvc.bench.analysis.notes import Item
-from imvc.bench.analysis.significance import EXACT, Comparison, by_mask, compare
-from imvc.bench.analysis.statistics import LEVEL, holm, mean_interval
+from imvc.bench.analysis.significance import (
+    EXACT,
+    LEVEL,
+    Comparison,
+    by_mask,
+    compare,
+    holm,
+    mean_interval,
+)
 from imvc.bench.analysis.timing import cpu_seconds
 
 _LEAST_LEAD = 1e-6
@@ -28,12 +35,12 @@ class Deficit(NamedTuple):
 
     dataset: str
     points: float
-    rival: Row
+    rival: TableRow
 
 
 @dataclass(frozen=True)
 class Standing:
-    row: Row
+    row: TableRow
     cells: Sequence[Cell]
     """On the datasets that count."""
     mean: float | None
@@ -82,7 +89,7 @@ class Ranking:
     ranked: Sequence[Standing]
     """The best first."""
     unranked: Sequence[Standing]
-    rival: Row
+    rival: TableRow
     """The row that the others are compared with: the named one, or else the leader."""
     is_named: bool
     leads: np.ndarray
@@ -106,14 +113,14 @@ class Ranking:
     def others(self) -> list[Standing]:
         return [each for each in self.ranked if each.row != self.rival]
 
-    def standing_of(self, row: Row) -> Standing:
+    def standing_of(self, row: TableRow) -> Standing:
         return next(each for each in (*self.ranked, *self.unranked) if each.row == row)
 
-    def place_of(self, row: Row) -> int | None:
+    def place_of(self, row: TableRow) -> int | None:
         rank = self.standing_of(row).rank
         return None if isnan(rank) else 1 + sum(each.rank < rank for each in self.ranked)
 
-    def deficits(self, row: Row) -> list[Deficit]:
+    def deficits(self, row: TableRow) -> list[Deficit]:
         """Return the datasets on which a rival leads a ranked row, the largest deficit first."""
         rows = [each.row for each in self.ranked]
         found = []
@@ -135,17 +142,17 @@ class Ranking:
         return max(len(each.leads) for each in self.others) >= self.datasets_needed
 
     @cached_property
-    def set_p(self) -> dict[Row, float]:
+    def set_p(self) -> dict[TableRow, float]:
         """The p at which each ranked row leaves the set of those that may be the best."""
         return self._by_row(confidence_set_p(self.leads).tolist())
 
     @cached_property
-    def places(self) -> dict[Row, tuple[int, int]]:
+    def places(self) -> dict[TableRow, tuple[int, int]]:
         """Each ranked row's best and worst place. With too few datasets, none has them."""
         is_enough = len(self.datasets) >= FEWEST_DATASETS
         return self._by_row(place_intervals(self.leads)) if is_enough else {}
 
-    def _by_row(self, values: Sequence[Item]) -> dict[Row, Item]:
+    def _by_row(self, values: Sequence[Item]) -> dict[TableRow, Item]:
         return {each.row: value for each, value in zip(self.ranked, values, strict=True)}
 
     def p_of(self, standing: Standing) -> float:
@@ -213,7 +220,7 @@ def _leads(rivals: Sequence[Cell | None], metric: str) -> np.ndarray:
 
 
 def rank(
-    cells: Cells, metric: str, against: Row | None = None, newcomer: Row | None = None
+    cells: Cells, metric: str, against: TableRow | None = None, newcomer: TableRow | None = None
 ) -> Ranking | None:
     """Rank the rows of one block. None where fewer than two can be compared.
 
@@ -277,7 +284,7 @@ def rank(
     )
 
 
-def rankings(cells: Cells, metric: str, against: Row | None = None) -> list[Ranking]:
+def rankings(cells: Cells, metric: str, against: TableRow | None = None) -> list[Ranking]:
     """Return one for each block that has one: that of the most methods first, then rate 0.5's."""
 
     def prominence(ranking: Ranking) -> tuple[int, float]:

@@ -14,12 +14,12 @@ from imvc.bench.analysis.labelling import has_unusual_views
 from imvc.bench.analysis.notes import grouped
 from imvc.bench.analysis.results import Entry, Results
 from imvc.bench.analysis.variants import Variants, variants_of
-from imvc.bench.plan.config import shipped_study
-from imvc.bench.plan.selection import LAST, RULES, Rule
-from imvc.bench.plan.spec import to_json
+from imvc.bench.plan.checkpoints import LAST, RULES, Rule
+from imvc.bench.plan.run_spec import to_json
 from imvc.bench.plan.study import Study
+from imvc.bench.plan.study_files import shipped_study
 from imvc.bench.published import Published, read_published
-from imvc.bench.store.run import Run
+from imvc.bench.store.runs import Run
 from imvc.datasets.catalogue import CATALOGUE, STAND_INS, expand_names
 
 RATE = 0.5

@@ -8,13 +8,12 @@ from typing import NamedTuple, Self
 from imvc.bench.analysis.filters import Filter
 from imvc.bench.analysis.notes import Kind, Note, detail, grouped
 from imvc.bench.analysis.staleness import Freshness, Staleness, given_way, told_apart
-from imvc.bench.plan.search import Search
-from imvc.bench.plan.selection import Rule, tuning_rule
-from imvc.bench.plan.slots import Slot
+from imvc.bench.plan.checkpoints import Rule, tuning_rule
+from imvc.bench.plan.parsing import format_rate
+from imvc.bench.plan.slots import Search, Slot
 from imvc.bench.plan.study_kinds import RUN, VARYING, StudyKind
-from imvc.bench.plan.values import format_rate
 from imvc.bench.store.reference import reference_store, shipped_runs, shipped_studies
-from imvc.bench.store.run import Run, read_runs
+from imvc.bench.store.runs import Run, read_runs
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord, read_studies
 from imvc.datasets.catalogue import dataset_title

@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 from imvc.bench.analysis.notes import Note, detail, grouped, listing
 from imvc.bench.plugins.fingerprints import declared_revision, fingerprint, stamp
-from imvc.bench.store.provenance import Source, located
-from imvc.bench.store.run import Extra, Run
+from imvc.bench.store.runs import Extra, Run
 from imvc.bench.store.store import Store
-from imvc.bench.store.studies import StudyRecord
+from imvc.bench.store.studies import Source, StudyRecord, located
 from imvc.datasets.catalogue import dataset_title
 from imvc.methods.core.shipped import is_superseded
 

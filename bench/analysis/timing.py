@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from imvc.bench.analysis.cells import Cell, Cells, mean_of
 from imvc.bench.analysis.notes import grouped
-from imvc.bench.plan.spec import RunSpec
+from imvc.bench.plan.run_spec import RunSpec
 from imvc.bench.store.reference import shipped_runs
-from imvc.bench.store.run import Machine, Run
+from imvc.bench.store.runs import Machine, Run
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.preparation import component_count
 

@@ -1,6 +1,6 @@
 """Signs that training went wrong. None of them reads the labels."""
 
-from imvc.bench.store.run import Checkpoint, Run
+from imvc.bench.store.runs import Checkpoint, Run
 
 _LEAST_SHARE_OF_PEAK = 0.75
 _LEAST_DROP = 0.02  # near zero, a quarter of the agreement is noise

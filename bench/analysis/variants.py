@@ -1,16 +1,19 @@
-"""The cells of an ablation, a sweep or a view study: one method, with a row for each variant."""
+"""The cells of an ablation, a sweep or a view study, and what each loss term adds."""
 
-from collections.abc import Mapping, Sequence
-from itertools import count
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, count
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from imvc.bench.analysis.cells import Cells, arrange_at
 from imvc.bench.analysis.labelling import Label, RowLabel, column_labels, dataset_order
 from imvc.bench.analysis.notes import grouped
 from imvc.bench.analysis.results import Entry
-from imvc.bench.plan.selection import Rule
+from imvc.bench.analysis.significance import Estimate, by_mask, t_estimate
+from imvc.bench.plan.checkpoints import Rule
+from imvc.bench.plan.parsing import format_settings
 from imvc.bench.plan.slots import Slot
-from imvc.bench.plan.values import format_settings
 from imvc.bench.store.studies import StudyRecord
 from imvc.datasets.catalogue import dataset_title
 
@@ -72,3 +75,38 @@ def variants_of(
         return [table(entries)] if entries else []
     by_grid = grouped(entries, lambda entry: tuple(_place(entry.slot)) if entry.slot else ())
     return list(map(table, by_grid.values()))
+
+
+class Effect(NamedTuple):
+    block: str
+    column: str
+    term: str
+    metric: str
+    gain: Estimate
+
+
+def term_effects(cells: Cells, metrics: Sequence[str]) -> Iterator[Effect]:
+    """Yield what adding each loss term gains, averaged over the subsets of the others.
+
+    Subsets are no independent samples, so each seed gives one average and the interval is over
+    seeds. A seed counts only if all the runs of its average succeeded.
+    """
+    of_terms = cells.where(lambda cell: not cell.slot.cell)  # and no named variant
+    for rivals in of_terms.rivals():
+        first = rivals.cells[0]
+        by_subset = {
+            frozenset(term for term, is_kept in (cell.slot.terms or {}).items() if is_kept): cell
+            for cell in rivals
+        }
+        terms = list(first.slot.terms or {})
+        for term in terms if len(terms) > 1 else []:
+            others = [other for other in terms if other != term]
+            sizes = range(1, len(terms))
+            without = [frozenset(kept) for size in sizes for kept in combinations(others, size)]
+            subsets = [*without, *(kept | {term} for kept in without)]
+            for metric in metrics:
+                scores = [by_subset[x].scores(metric) if x in by_subset else {} for x in subsets]
+                before, after = np.hsplit(by_mask(scores), 2)
+                gains = (after - before).mean(axis=1)
+                gain = t_estimate(gains[~np.isnan(gains)].tolist())
+                yield Effect(first.block, first.column, term, metric, gain)

@@ -16,12 +16,12 @@ def check(method: str, device: str, **flags: Any) -> None:
     """Try a method on small, easy data, and say whether it keeps the contract."""
     import pandas as pd
 
+    from imvc.bench.commands.check import check_method
     from imvc.bench.plan.settings import distribute
     from imvc.bench.plugins.registry import find_method
-    from imvc.bench.render.formats.terminal import print_table
     from imvc.bench.render.table import Caption, plain_table
-    from imvc.bench.run.conformance import check_method
-    from imvc.bench.run.devices import place_one
+    from imvc.bench.render.terminal import print_table
+    from imvc.bench.run.hardware import place_one
     from imvc.datasets.errors import InputError
 
     found = find_method(method)

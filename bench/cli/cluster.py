@@ -24,9 +24,9 @@ from imvc.bench.cli import options
 @options.reading
 def cluster(**flags: Any) -> None:
     """Cluster your own data, with no labels: a file, a folder, or one table per view."""
-    from imvc.bench.explore.cluster_files import ClusterRequest, cluster as run
-    from imvc.bench.explore.clustering import MethodFailedError
-    from imvc.bench.render.formats.terminal import print_table
+    from imvc.bench.commands.cluster.clustering import MethodFailedError
+    from imvc.bench.commands.cluster.command import ClusterRequest, cluster as run
+    from imvc.bench.render.terminal import print_table
 
     try:
         tables = run(ClusterRequest(**options.given(flags)))

@@ -23,8 +23,8 @@ from imvc.bench.cli import options
 @click.option("--reports", metavar="DIR", help="Where the table and the figure go [reports].")
 def cost(**flags: Any) -> None:
     """Time and memory against the number of samples and of views, on generated data."""
-    from imvc.bench.explore.costing import CostRequest, measure_costs
-    from imvc.bench.render.printing import print_report
+    from imvc.bench.commands.cost import CostRequest, measure_costs
+    from imvc.bench.commands.messages import print_report
 
     print_report(report := measure_costs(CostRequest(**options.given(flags))))
     sys.exit(int(report.data["cost"]["outcome"].eq("failed").any()))

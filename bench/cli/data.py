@@ -48,12 +48,12 @@ def fetch(names: tuple[str, ...], data_dir: str | None, offline: bool | None) ->
 @options.reading
 def info(paths: tuple[str, ...], views: str | None, card: str | None, **flags: Any) -> None:
     """Show how a file, folder or dataset is understood."""
-    from imvc.bench.plan.values import parse_views
+    from imvc.bench.plan.parsing import parse_views
     from imvc.datasets import load_dataset
     from imvc.datasets.info import describe
 
     if card:
-        from imvc.bench.render.output import OutputFolder
+        from imvc.bench.render.output_folder import OutputFolder
         from imvc.datasets.read_options import ReadOptions
         from imvc.datasets.user_files import draft_card
 
@@ -86,13 +86,13 @@ def export(dataset: str, out: Path, blind: bool | None, kind: Any, **flags: Any)
 
     study = Study(**{"rates": [0.5]} | options.given(flags))
     if blind:
-        from imvc.bench.explore.blind import export_blind
+        from imvc.bench.commands.export import export_blind
 
         paths = export_blind(dataset, out, study, kind or "mat")
     elif kind or study.scaling:
         raise click.UsageError("--format and --scaling go with --blind.")
     else:
-        from imvc.bench.explore.export import export as write
+        from imvc.bench.commands.export import export as write
 
         paths = write(dataset, out, study)
     for path in paths:

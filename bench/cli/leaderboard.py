@@ -28,11 +28,11 @@ def leaderboard(method: str | None, views: str | None, verify: int | None, **fla
 
     METHOD is a name or a plugin, as in: bench leaderboard my.py:Mine
     """
-    from imvc.bench.leaderboard import board
-    from imvc.bench.plan.commands import command_line
-    from imvc.bench.plan.table_options import TableOptions
-    from imvc.bench.render.formats.terminal import print_table
-    from imvc.bench.render.printing import print_verdict
+    from imvc.bench.commands.leaderboard import board
+    from imvc.bench.commands.messages import print_verdict
+    from imvc.bench.plan.command_lines import command_line
+    from imvc.bench.plan.study import TableOptions
+    from imvc.bench.render.terminal import print_table
     from imvc.datasets.checked import split_list
 
     where = options.given(flags)
@@ -49,7 +49,7 @@ def leaderboard(method: str | None, views: str | None, verify: int | None, **fla
         reports = Path(where.get("reports", "reports")).expanduser()
         report, failures = board.show_board(scope, reports, command)
     else:
-        from imvc.bench.leaderboard.joining import join_board, protocol_study
+        from imvc.bench.commands.leaderboard.joining import join_board, protocol_study
 
         study = protocol_study(method, scope, **{"jobs": "auto"} | where)
         if is_dry:
@@ -72,7 +72,7 @@ def _list(study: Any) -> None:
 
 
 def _verify(study: Any, count: int) -> None:
-    from imvc.bench.leaderboard.verifying import verify
+    from imvc.bench.commands.leaderboard.verifying import verify
 
     checks = list(verify(study, count))
     click.echo("\n".join(check.text for check in checks))

@@ -9,8 +9,8 @@ from imvc.bench.cli import options
 
 def _show(caption: str, rows: Any, notes: list[str]) -> None:
     from imvc.bench.analysis.notes import detail
-    from imvc.bench.render.formats.terminal import print_table
     from imvc.bench.render.table import Caption, plain_table
+    from imvc.bench.render.terminal import print_table
 
     print_table(plain_table(Caption(caption), rows, 1, list(map(detail, notes))))
 
@@ -24,7 +24,7 @@ def list_() -> None:
 @click.argument("name", required=False)
 def methods(name: str | None) -> None:
     """The methods; with a NAME, that method's parameters and presets."""
-    from imvc.bench.analysis.listings import method_list, parameter_list
+    from imvc.bench.commands.listing import method_list, parameter_list
 
     _show(*(parameter_list(name) if name else method_list()))
 
@@ -33,7 +33,7 @@ def methods(name: str | None) -> None:
 @options.finding_data
 def datasets(data_dir: str | None, offline: bool | None) -> None:
     """The catalogue, and where each dataset is."""
-    from imvc.bench.analysis.listings import dataset_list
+    from imvc.bench.commands.listing import dataset_list
     from imvc.datasets.locating import Locator
 
     _show(*dataset_list(Locator.create(data_dir)))

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from imvc.bench.metrics import METRICS
-from imvc.bench.plan.selection import DEFAULT_RULE, RULES
+from imvc.bench.plan.checkpoints import DEFAULT_RULE, RULES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _GROUPS = {
@@ -68,7 +68,7 @@ def flag(name: str, help: str) -> Decorator:
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were typed, with `set` as a dictionary."""
-    from imvc.bench.plan.values import parse_value, split_assignment
+    from imvc.bench.plan.parsing import parse_value, split_assignment
 
     typed = {name: value for name, value in options.items() if value not in (None, ())}
     if "set" in typed:

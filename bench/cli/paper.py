@@ -41,9 +41,9 @@ def paper(method: str | None, **flags: Any) -> None:
     METHOD is a name or a plugin, as in: bench paper my.py:Mine --datasets msrc,cub,orl
     """
     from imvc.bench.cli.training import show_runs
-    from imvc.bench.paper.request import read_request
-    from imvc.bench.paper.writing import list_paper, write_paper
-    from imvc.bench.render.formats.terminal import print_table
+    from imvc.bench.commands.paper.command import list_paper, write_paper
+    from imvc.bench.commands.paper.request import read_request
+    from imvc.bench.render.terminal import print_table
 
     typed = options.given(flags)
     is_dry = typed.pop("dry_run", False)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from imvc.bench.render.formats.safe_text import file_name
-from imvc.bench.render.output import OutputFolder
+from imvc.bench.render.output_folder import OutputFolder
+from imvc.bench.render.safe_text import file_name
 from imvc.datasets.errors import InputError, Question
 from imvc.datasets.platforms import shell_join
 from imvc.datasets.user_files import answering_card

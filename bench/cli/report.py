@@ -14,11 +14,11 @@ from imvc.bench.cli import options
 @options.against
 def report(published: bool, **flags: Any) -> None:
     """Redraw every table from the store alone, with index.html and references.bib."""
-    from imvc.bench.analysis.contents import Request
-    from imvc.bench.render.printing import print_report, print_summary
-    from imvc.bench.render.sections import draw_report
+    from imvc.bench.analysis.contents import ReportRequest
+    from imvc.bench.commands.messages import print_report, print_summary
+    from imvc.bench.commands.report import draw_report
 
-    request = Request(**options.given(flags))
+    request = ReportRequest(**options.given(flags))
     is_everything = request.reference and not (request.datasets or request.methods)
     show = print_summary if is_everything else print_report
     show(draw_report(request, published))

@@ -20,15 +20,15 @@ from imvc.bench.cli import options
 @options.machines
 def reproduce(train: bool | None, dry_run: bool | None, **flags: Any) -> None:
     """Show the HSACC paper's tables, figures and claims beside ours, from the stored runs."""
-    from imvc.bench.reproduction import writing
+    from imvc.bench.commands.reproduce import folder
 
     where = options.given(flags)
-    fields = writing.ReproductionRequest.model_fields
-    request = writing.ReproductionRequest(**{x: where.pop(x) for x in fields if x in where})
+    fields = folder.ReproductionRequest.model_fields
+    request = folder.ReproductionRequest(**{x: where.pop(x) for x in fields if x in where})
     failures = 0
     if train or dry_run:
         from imvc.bench.cli.training import show_runs
-        from imvc.bench.reproduction.training import Training
+        from imvc.bench.commands.reproduce.training import Training
 
         training = Training(request, {"jobs": "auto"} | where)
         if len(runs := training.runs()):
@@ -36,7 +36,7 @@ def reproduce(train: bool | None, dry_run: bool | None, **flags: Any) -> None:
         if dry_run:
             return
         failures = training.make()
-    for claim in writing.reproduce(request).data["claims"].itertuples():
+    for claim in folder.reproduce(request).data["claims"].itertuples():
         line = f"{claim.Where}: {claim.Claim} Verdict: {claim.Verdict}."
         click.echo(fill(line, 100, subsequent_indent="  "))
     options.exit_after(failures)

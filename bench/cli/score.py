@@ -17,7 +17,7 @@ from imvc.bench.cli import options
 @options.finding_data
 def score(**flags: Any) -> None:
     """Store the answers to the files of `bench data export --blind` as runs."""
-    from imvc.bench.explore.blind import ScoreRequest, score_answers
+    from imvc.bench.commands.export import ScoreRequest, score_answers
 
     stored, faults = score_answers(ScoreRequest(**options.given(flags)))
     for line in stored:

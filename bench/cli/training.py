@@ -7,12 +7,12 @@ import pandas as pd
 
 from imvc.bench import api
 from imvc.bench.cli.options import exit_after
-from imvc.bench.plan.commands import command_line
+from imvc.bench.commands.messages import print_report
+from imvc.bench.plan.command_lines import command_line
+from imvc.bench.plan.parsing import parse_values, split_assignment
 from imvc.bench.plan.study_kinds import StudyKind
-from imvc.bench.plan.values import parse_values, split_assignment
-from imvc.bench.render.printing import print_report
-from imvc.bench.run.dry_run import by_method, likely_time
-from imvc.bench.run.pending import tally
+from imvc.bench.run.runner import tally
+from imvc.bench.run.study_runner import by_method, likely_time
 from imvc.datasets.catalogue import EMBEDDED
 from imvc.datasets.errors import AbsentError, InputError
 

@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from imvc.bench.plan.spec import Settings, canonical
+from imvc.bench.plan.run_spec import Settings, canonical
+from imvc.bench.plugins.references import answering
 from imvc.bench.plugins.registered import Registered
-from imvc.bench.plugins.spellings import answering
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.errors import InputError, fold, match_name

@@ -1,4 +1,4 @@
-"""A study: everything that the flags of a training command can say."""
+"""A study: everything that the flags of a training command can say, and how its tables look."""
 
 import os
 from functools import partial
@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from imvc.bench.plan.selection import DEFAULT_RULE, RULES
-from imvc.bench.plan.study_kinds import KINDS, KindName, StudyKind, kind_named
-from imvc.bench.plan.table_options import MainMetric, TableOptions
-from imvc.bench.plan.values import (
+from imvc.bench.metrics import ALL_METRICS, METRICS
+from imvc.bench.plan.checkpoints import DEFAULT_RULE, RULES
+from imvc.bench.plan.parsing import (
     parse_integers,
     parse_rates,
     parse_shard,
     parse_values,
     parse_views,
 )
+from imvc.bench.plan.study_kinds import KINDS, KindName, StudyKind, kind_named
 from imvc.bench.plugins.classes import reference_of
 from imvc.bench.plugins.references import Form, parse_reference
 from imvc.datasets.checked import Checked, listed, one_of, split_list
@@ -24,6 +24,31 @@ from imvc.datasets.errors import InputError
 from imvc.datasets.masks import MEANINGS, check_rate
 from imvc.datasets.read_options import ReadOptions
 from imvc.datasets.scaling import scaling_name
+
+Metric = Annotated[str, one_of(ALL_METRICS, "metric")]
+MainMetric = Annotated[str, one_of(METRICS, "metric")]
+
+
+class TableOptions(Checked):
+    metrics: Annotated[
+        list[Metric],
+        Field(min_length=1),
+        listed(split_list),
+        AfterValidator(lambda names: list(dict.fromkeys(names))),
+    ] = list(METRICS)
+    """The first is that of the verdict."""
+    decimals: Annotated[int, Field(ge=0, le=6)] = 2
+    no_spread: bool = False
+    no_marks: bool = False
+    cite: bool = False
+    against: Annotated[str, Field(min_length=1)] | None = None
+    """The method that all rows are tested against, in place of the best."""
+
+    def over(self, other: "TableOptions") -> "TableOptions":
+        """What was given here, and for the rest what `other` has."""
+        given = self.model_fields_set
+        keys = TableOptions.model_fields
+        return TableOptions(**{key: getattr(self if key in given else other, key) for key in keys})
 
 
 def integers(what: str) -> BeforeValidator:

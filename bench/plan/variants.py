@@ -6,8 +6,8 @@ from itertools import combinations, product
 from math import prod
 from typing import Any
 
+from imvc.bench.plan.run_spec import canonical, to_json
 from imvc.bench.plan.settings import checked_values, parameter_name
-from imvc.bench.plan.spec import canonical, to_json
 from imvc.bench.plan.study import Study
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.published import TABLE2_TERMS, table2_subsets

@@ -8,10 +8,10 @@ from pathlib import Path
 from pickle import PicklingError
 from types import CodeType, FunctionType, ModuleType
 
+from imvc.bench.plugins.file_tracking import is_local
 from imvc.bench.plugins.references import IN_MEMORY, Reference
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.sources import local_sources, source_hash
-from imvc.bench.plugins.watching import is_local
 from imvc.datasets.errors import InputError
 from imvc.methods.core.shipped import BUILT_IN, revision_of
 

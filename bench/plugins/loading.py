@@ -13,14 +13,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from imvc.bench.plugins.mentions import mentioned_files
-from imvc.bench.plugins.printing import stdout_to_stderr
+from imvc.bench.plugins.file_tracking import Loaded, is_local, watching
+from imvc.bench.plugins.global_state import own_settings, stdout_to_stderr, torch_settings
 from imvc.bench.plugins.references import Reference
 from imvc.bench.plugins.registered import Registered, describe_error
+from imvc.bench.plugins.source_scanning import mentioned_files, named_variables
 from imvc.bench.plugins.sources import Neighbourhood, local_sources, source_hash
-from imvc.bench.plugins.torch_settings import own_settings, torch_settings
-from imvc.bench.plugins.variables import named_variables
-from imvc.bench.plugins.watching import Loaded, is_local, watching
 from imvc.datasets.errors import InputError, match_name
 from imvc.methods.core.contract import Contract
 from imvc.methods.core.shipped import revision_of

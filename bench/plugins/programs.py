@@ -6,12 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from imvc.bench.plugins.file_tracking import is_local
 from imvc.bench.plugins.fingerprints import fingerprint
-from imvc.bench.plugins.mentions import mentioned_files
 from imvc.bench.plugins.registered import Registered
+from imvc.bench.plugins.source_scanning import mentioned_files, named_variables
 from imvc.bench.plugins.sources import local_sources, source_hash
-from imvc.bench.plugins.variables import named_variables
-from imvc.bench.plugins.watching import is_local
 from imvc.datasets.checked import Checked
 from imvc.datasets.errors import InputError
 from imvc.datasets.platforms import path_from

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from imvc.bench.plugins.leaks import Ledger
-from imvc.bench.plugins.mentions import files_among
+from imvc.bench.plugins.file_tracking import Ledger, Loaded, as_stored, watching
+from imvc.bench.plugins.references import spellings
+from imvc.bench.plugins.source_scanning import files_among
 from imvc.bench.plugins.sources import Neighbourhood
-from imvc.bench.plugins.spellings import spellings
-from imvc.bench.plugins.watching import Loaded, as_stored, watching
 
 if TYPE_CHECKING:  # it brings scikit-learn, which a report does without
     from imvc.methods.core.contract import Contract

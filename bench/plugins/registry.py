@@ -4,9 +4,8 @@ from importlib import import_module
 from importlib.metadata import entry_points
 
 from imvc.bench.plugins import classes, loading, programs
-from imvc.bench.plugins.references import Form, parse_module, parse_reference
+from imvc.bench.plugins.references import ALIASES, Form, parse_module, parse_reference
 from imvc.bench.plugins.registered import Registered
-from imvc.bench.plugins.spellings import ALIASES
 from imvc.datasets.errors import fold, match_name
 from imvc.methods.adapters.classical import classical_method
 from imvc.methods.core.contract import Contract

@@ -10,7 +10,7 @@ from importlib import invalidate_caches
 from pathlib import Path
 from types import ModuleType
 
-from imvc.bench.plugins.watching import is_local
+from imvc.bench.plugins.file_tracking import is_local
 
 
 def local_sources(entry: Path, root: Path, only_under: Path | None = None) -> set[Path]:

@@ -7,9 +7,9 @@ from importlib.metadata import version
 from imvc.bench.analysis.cells import Cell, Cells
 from imvc.bench.analysis.notes import Kind, Note, counted, detail, grouped, listing
 from imvc.bench.analysis.timing import Times
+from imvc.bench.plan.checkpoints import tuning_rule
+from imvc.bench.plan.parsing import format_percent, format_settings
 from imvc.bench.plan.protocol import VERSION
-from imvc.bench.plan.selection import tuning_rule
-from imvc.bench.plan.values import format_percent, format_settings
 from imvc.datasets.catalogue import dataset_title
 from imvc.datasets.masks import MEANINGS
 from imvc.datasets.preparation import MEANINGS as STEPS

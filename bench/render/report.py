@@ -16,20 +16,24 @@ from imvc.bench.analysis.cells import Cell
 from imvc.bench.analysis.figure_sources import FigureSources
 from imvc.bench.analysis.ranking import Ranking
 from imvc.bench.analysis.results import Entry
-from imvc.bench.plan.spec import digest
-from imvc.bench.plan.table_options import TableOptions
+from imvc.bench.plan.run_spec import digest
+from imvc.bench.plan.study import TableOptions
 from imvc.bench.plugins.fingerprints import fingerprint
 from imvc.bench.render import figures
-from imvc.bench.render.drawing import Drawing
-from imvc.bench.render.formats.footnotes import for_print
-from imvc.bench.render.formats.latex import figure_to_latex, notes_to_latex, to_latex
-from imvc.bench.render.formats.latex_text import UNPRINTABLE, unprintable
-from imvc.bench.render.formats.markdown import notes_to_markdown, to_markdown
-from imvc.bench.render.formats.page_layout import TEXT_WIDTH, lay_out
-from imvc.bench.render.formats.safe_text import to_csv
-from imvc.bench.render.formats.styling import styled_table
-from imvc.bench.render.output import OutputFolder
-from imvc.bench.render.table import Table
+from imvc.bench.render.drawings import Drawing
+from imvc.bench.render.footnotes import for_print
+from imvc.bench.render.latex import (
+    UNPRINTABLE,
+    figure_to_latex,
+    notes_to_latex,
+    to_latex,
+    unprintable,
+)
+from imvc.bench.render.markdown import notes_to_markdown, to_markdown
+from imvc.bench.render.output_folder import OutputFolder
+from imvc.bench.render.page_layout import TEXT_WIDTH, lay_out
+from imvc.bench.render.safe_text import to_csv
+from imvc.bench.render.table import Table, styled_table
 
 log = logging.getLogger("imvc")
 PAGE = "index.html"

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from imvc.bench.analysis.notes import Note, grouped
+from imvc.bench.plan.study import TableOptions
 
 Emphasis = Literal["", "best", "second"]
 
@@ -134,3 +135,28 @@ def plain_table(
         lines.append(Line(tuple(value.text for value in values[:stub]), values[stub:]))
     columns = [("", heading) for heading in data.columns[stub:]]
     return Table(caption, tuple(data.columns[:stub]), columns, lines, data, list(notes))
+
+
+def styled_table(table: Table, options: TableOptions) -> Table:
+    """Its `data` stays whole."""
+
+    def kept(marks: tuple[str, ...]) -> tuple[str, ...]:
+        if not options.no_marks:
+            return marks
+        return tuple(mark for mark in marks if table.footnotes[mark].kind.is_serious)
+
+    def styled_value(value: Value) -> Value:
+        return value._replace(
+            spread=None if options.no_spread else value.spread,
+            marks=kept(value.marks),
+            form=value.form or f".{options.decimals}f",
+        )
+
+    def styled_line(line: Line) -> Line:
+        return line._replace(
+            values=list(map(styled_value, line.values)),
+            marks=kept(line.marks),
+            cite=line.cite if options.cite else "",
+        )
+
+    return replace(table, lines=list(map(styled_line, table.lines)))

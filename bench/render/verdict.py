@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from imvc.bench.analysis.cells import Row
+from imvc.bench.analysis.cells import TableRow
 from imvc.bench.analysis.notes import Kind, Note, counted, grouped, in_words, listing
 from imvc.bench.analysis.ranking import Ranking, Standing
-from imvc.bench.analysis.significance import Comparison
-from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL
+from imvc.bench.analysis.significance import FEWEST_SEEDS, LEVEL, Comparison
 from imvc.bench.metrics import METRIC_NAMES
 
 _LOSSES_NAMED = 3
@@ -129,7 +128,7 @@ def place_sentences(ranking: Ranking) -> list[str]:
     return [f"{ranking.rival.name} {standing}.", f"It {first}", *rest, *leading]
 
 
-def loss_sentence(ranking: Ranking, row: Row) -> str:
+def loss_sentence(ranking: Ranking, row: TableRow) -> str:
     """Say on how many datasets a ranked row has a rival above it, and where it loses most."""
     deficits = ranking.deficits(row)
     datasets = counted(len(ranking.datasets), "dataset")

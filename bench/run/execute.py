@@ -7,10 +7,9 @@ from functools import lru_cache
 import numpy as np
 
 from imvc.bench.plugins.registered import describe_error
-from imvc.bench.run.failures import Failure, cause_of
 from imvc.bench.run.fit import DeclinedError, Samples, fit
-from imvc.bench.run.records import failed, finished
-from imvc.bench.run.scoring import score, score_held_out
+from imvc.bench.run.records import Failure, cause_of, failed, finished
+from imvc.bench.run.score import score, score_held_out
 from imvc.bench.run.task import Task
 from imvc.bench.store.schema import RunRecord
 from imvc.datasets.dataset import Dataset

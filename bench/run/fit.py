@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from imvc.bench.plan.spec import Settings
-from imvc.bench.plugins.torch_settings import allows_tf32
-from imvc.bench.run.devices import device_of
+from imvc.bench.plan.run_spec import Settings
+from imvc.bench.plugins.global_state import allows_tf32
+from imvc.bench.run.hardware import device_of
 from imvc.bench.run.isolation import isolated, warm_up
-from imvc.bench.run.judge import shared_judge
 from imvc.bench.run.meter import PeakMemory, clocks, parameter_count
-from imvc.bench.run.recorder import Fitted, Recorder
+from imvc.bench.run.recorder import Fitted, Recorder, shared_judge
 from imvc.bench.run.task import Conditions
 from imvc.datasets.masks import hide
 from imvc.datasets.streams import Stream, random_stream

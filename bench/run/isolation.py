@@ -16,8 +16,7 @@ import numpy as np
 from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
-from imvc.bench.plugins.printing import stdout_to_stderr
-from imvc.bench.plugins.torch_settings import torch_settings
+from imvc.bench.plugins.global_state import stdout_to_stderr, torch_settings
 from imvc.methods.core.base import MethodNote
 
 _M_TRIM_THRESHOLD = -1

@@ -12,9 +12,9 @@ from typing import Any, Self
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
-from imvc.bench.plan.selection import PEAK, Rule
-from imvc.bench.plan.spec import RunSpec
-from imvc.bench.plan.values import format_rate, format_settings
+from imvc.bench.plan.checkpoints import PEAK, Rule
+from imvc.bench.plan.parsing import format_rate, format_settings
+from imvc.bench.plan.run_spec import RunSpec
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 

@@ -1,19 +1,48 @@
-"""The callback that a method is handed: it keeps the curves and the checkpoints' clusters."""
+"""The callback that a method is handed: it keeps the curves, and judges each checkpoint."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+import weakref
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import adjusted_mutual_info_score
 
-from imvc.bench.plan.selection import Rule
+from imvc.bench.plan.checkpoints import Rule
 from imvc.bench.run.isolation import generators_restored
-from imvc.bench.run.judge import Judge
 from imvc.bench.run.meter import clocks
 from imvc.methods.core.base import Callback, Snapshot
 from imvc.methods.core.checkpoints import Checkpoints
 from imvc.methods.core.contract import ContractError
+from imvc.methods.core.criterion import Neighbours
+
+
+class CheckpointJudge:
+    def __init__(self, views: Sequence[np.ndarray], mask: np.ndarray, n_clusters: int) -> None:
+        self._neighbours = Neighbours(views, mask, n_clusters)
+        self._gaps = np.unique(mask, axis=0, return_inverse=True)[1].ravel()
+
+    def measure(self, clusters: np.ndarray) -> dict[str, float]:
+        """`gap_ami` is how far the clusters follow which views are missing."""
+        gaps = self._gaps
+        return {
+            "clusters_found": int(clusters.max()) + 1,
+            "agreement": self._neighbours.agreement(clusters),
+            "gap_ami": float(adjusted_mutual_info_score(gaps, clusters)) if gaps.any() else 0.0,
+        }
+
+
+_latest: dict[tuple[Any, ...], tuple[list[weakref.ref[np.ndarray]], CheckpointJudge]] = {}
+
+
+def shared_judge(views: Sequence[np.ndarray], mask: np.ndarray, n_clusters: int) -> CheckpointJudge:
+    """Runs on one mask follow each other, and so the latest judge is kept."""
+    key = *map(id, views), mask.tobytes(), n_clusters
+    if key not in _latest or any(view() is None for view in _latest[key][0]):  # an id was reused
+        _latest.clear()
+        _latest[key] = list(map(weakref.ref, views)), CheckpointJudge(views, mask, n_clusters)
+    return _latest[key][1]
 
 
 @dataclass
@@ -52,7 +81,7 @@ class Recorder:
     def __init__(
         self,
         read: Callable[[Any], Snapshot],
-        judge: Judge,
+        judge: CheckpointJudge,
         total_epochs: int | None,
         snapshot_epochs: Collection[int],
         on_epoch: Callable[[int], None],

@@ -1,18 +1,40 @@
-"""The columns of a run that do not come from training it."""
+"""The columns of a run that do not come from training it, and why it failed."""
 
 import platform
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from imvc.bench.plan.spec import RunSpec, to_json
-from imvc.bench.plugins.variables import variable_hash
-from imvc.bench.run import machine
-from imvc.bench.run.devices import device_of
-from imvc.bench.run.failures import Failure
+from imvc.bench.plan.run_spec import RunSpec, to_json
+from imvc.bench.plugins.source_scanning import variable_hash
+from imvc.bench.run import hardware
+from imvc.bench.run.hardware import device_of
 from imvc.bench.run.task import Task
-from imvc.bench.store.schema import FIRST_VERSION, HOLDOUT_VERSION, RunRecord
+from imvc.bench.store.schema import FIRST_VERSION, HOLDOUT_VERSION, Cause, RunRecord
 from imvc.datasets.dataset import Dataset
+from imvc.methods.adapters.outside import ProgramError
+
+# torch, for the host or a card, and outside programs say it only in words of their own.
+_OUT_OF_MEMORY = re.compile(
+    "out of memory|allocate memory|not enough memory|ALLOC_FAILED|MemoryError"
+)
+
+
+class Failure(NamedTuple):
+    """A run's failure, before it is recorded."""
+
+    error: str
+    cause: Cause = Cause.ERROR
+    traceback: str = ""
+
+
+def cause_of(error: BaseException, otherwise: Cause = Cause.ERROR) -> Cause:
+    """Return whether an exception means a want of time or of memory, or else `otherwise`."""
+    if isinstance(error, TimeoutError):
+        return Cause.TIME
+    says_so = isinstance(error, RuntimeError | ProgramError) and _OUT_OF_MEMORY.search(str(error))
+    return Cause.MEMORY if says_so or isinstance(error, MemoryError) else otherwise
 
 
 def failed(task: Task, failure: Failure) -> RunRecord:
@@ -61,10 +83,10 @@ def _describe(task: Task) -> dict[str, Any]:
         "notes": [],
         "device": device,
         "threads": conditions.threads,
-        "hardware": machine.hardware(device),
-        "instruction_set": machine.instruction_set(),
+        "hardware": hardware.hardware(device),
+        "instruction_set": hardware.instruction_set(),
         "platform": f"{platform.system()} {platform.machine()}",
-        "versions": to_json(machine.versions()),
+        "versions": to_json(hardware.versions()),
         "extra": to_json(_extra(spec, dataset)),
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from imvc.bench.plan.spec import RunSpec
+from imvc.bench.plan.run_spec import RunSpec
 from imvc.bench.store.schema import RunRecord
 from imvc.datasets.dataset import Dataset
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from imvc.bench.plan.selection import PEAK, RULES, Rule
-from imvc.bench.store.run import Run
+from imvc.bench.plan.checkpoints import PEAK, RULES, Rule
+from imvc.bench.store.runs import Run
 from imvc.bench.store.store import Store
 
 

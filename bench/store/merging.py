@@ -6,13 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from imvc.bench.plugins.fingerprints import fingerprint
-from imvc.bench.store.copies import count_copies
 from imvc.bench.store.files import atomic
 from imvc.bench.store.parquet import parquet_files
-from imvc.bench.store.provenance import moved
-from imvc.bench.store.run import read_runs
-from imvc.bench.store.store import Store
-from imvc.bench.store.studies import one_of_each, read_studies, write_study
+from imvc.bench.store.runs import read_runs
+from imvc.bench.store.store import Store, count_copies
+from imvc.bench.store.studies import moved, one_of_each, read_studies, write_study
 
 log = logging.getLogger("imvc")
 

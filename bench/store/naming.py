@@ -4,10 +4,9 @@ from pathlib import Path
 
 from imvc.bench.plugins.references import without_class
 from imvc.bench.plugins.registered import Registered
-from imvc.bench.store.provenance import located
-from imvc.bench.store.run import read_runs
+from imvc.bench.store.runs import read_runs
 from imvc.bench.store.store import Store
-from imvc.bench.store.studies import read_studies
+from imvc.bench.store.studies import located, read_studies
 
 
 def stored_name(store: Store, method: Registered) -> str:

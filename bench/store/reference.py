@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 
-from imvc.bench.store.run import Run, read_runs
+from imvc.bench.store.runs import Run, read_runs
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord, read_studies
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from imvc.bench.plan.selection import RULES
+from imvc.bench.plan.checkpoints import RULES
 
 FIRST_VERSION = 1
 HOLDOUT_VERSION = 2

@@ -1,4 +1,4 @@
-"""A folder of runs.
+"""A folder of runs, and which copy of a run id counts.
 
 A run is written artefacts first and row last, each by an atomic rename. So a kill loses only the
 runs in flight, several writers need no lock, and two stores merge by copying.
@@ -7,10 +7,10 @@ runs in flight, several writers need no lock, and two stores merge by copying.
 import io
 import logging
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import h5py
 import numpy as np
@@ -18,13 +18,50 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from imvc.bench.metrics import METRICS
 from imvc.bench.store import parquet
-from imvc.bench.store.copies import count_copies
 from imvc.bench.store.files import atomic, ensure_writable
 from imvc.bench.store.schema import CONTINGENCY, HISTORY, RUNS, SCHEMA_VERSION, TSNE, RunRecord
 from imvc.datasets.errors import InputError
 
 log = logging.getLogger("imvc")
+
+
+class Counted(NamedTuple):
+    runs: pd.DataFrame
+    """One row for each id. Its `source` is the place of the table that it came from."""
+    conflicts: dict[str, str]
+    """Run id → a sentence, where another success with that id has different scores."""
+
+
+def count_copies(tables: Sequence[pd.DataFrame]) -> Counted:
+    """A success beats a failure; then the earlier table wins, and then the newest run."""
+    copies = pd.concat([table.assign(source=place) for place, table in enumerate(tables)])
+    from_worst = {
+        "usable": copies["status"] != "failed",
+        "precedence": -copies["source"],
+        "finished_at": copies["finished_at"],
+        "doubted": copies["doubt"].notna(),
+    }
+    ranked = copies.assign(**from_worst).sort_values(["run_id", *from_worst], kind="stable")
+    is_other = ranked.duplicated("run_id", keep="last")
+    kept = ranked.loc[~is_other, copies.columns].reset_index(drop=True)
+    return Counted(kept, _conflicts(kept, ranked[is_other]))
+
+
+def _conflicts(kept: pd.DataFrame, others: pd.DataFrame) -> dict[str, str]:
+    pairs = others.merge(kept[["run_id", "status", *METRICS]], on="run_id", suffixes=("", "_kept"))
+    return {
+        run["run_id"]: (
+            f"In doubt: another result exists for seed {run['seed']}, with ACC "
+            f"{100 * run['acc']:.2f} on {run['hardware']}."
+        )
+        for run in pairs.to_dict("records")
+        if run["status"] == run["status_kept"] == "ok"
+        and any(abs(run[metric] - run[f"{metric}_kept"]) > 1e-9 for metric in METRICS)
+    }
+
+
 SEAL = "sealed.txt"
 _DAMAGED = "_damaged-"  # pandas skips names that start with _, and would fail on the file otherwise
 _RUN_ID = re.compile("[0-9a-f]{20}")

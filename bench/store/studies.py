@@ -1,4 +1,4 @@
-"""What each study listed, kept beside the runs so that its report can be redrawn.
+"""What each study listed, and its files as it found them, so that its report can be redrawn.
 
 This is the one place that knows the JSON, and that upgrades an older record as it reads it.
 Its keys are written out, so that renaming a field changes no file. Unknown keys are ignored.
@@ -10,19 +10,56 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from imvc.bench.plan.search import Outcome, Search, Trial
-from imvc.bench.plan.selection import LAST, RULES, Rule, tuning_rule
-from imvc.bench.plan.slots import Slot
-from imvc.bench.plan.spec import digest
+from imvc.bench.plan.checkpoints import LAST, RULES, Rule, tuning_rule
+from imvc.bench.plan.origins import Origin
+from imvc.bench.plan.run_spec import digest
+from imvc.bench.plan.slots import Search, Slot, Trial, TrialOutcome
 from imvc.bench.plan.study_kinds import StudyKind, kind_named
+from imvc.bench.plugins.fingerprints import fingerprint, stamp
 from imvc.bench.store.files import write_text
-from imvc.bench.store.provenance import Source
-from imvc.bench.store.run import Run
+from imvc.bench.store.runs import Run
 from imvc.bench.store.store import Store
+from imvc.datasets.platforms import path_from
 
 log = logging.getLogger("imvc")
+
+
+Source = dict[str, Any]
+"""An `Origin`, with the place and the fingerprint of each file."""
+
+
+def _place(path: Path, store: Store) -> dict[str, str]:
+    return {"path": str(path.resolve()), "near": path_from(store.root.resolve(), path.resolve())}
+
+
+def located(file: dict[str, Any], store: Store) -> Path:
+    """By its way from the store first, so that a project can be copied or moved whole."""
+    near = (store.root.resolve() / file.get("near", file["path"])).resolve()
+    return near if near.exists() else Path(file["path"])
+
+
+def recorded_files(sources: Iterable[Source], store: Store) -> list[Path]:
+    """Return the user's files and folders that these sources are."""
+    return sorted({located(file, store) for source in sources for file in source["files"]})
+
+
+def source_record(origin: Origin, store: Store) -> Source:
+    """Return an origin as it is stored, with its files as they are now."""
+    files = [_place(x, store) | {"hash": fingerprint(x), "stamp": stamp(x)} for x in origin.files]
+    return {
+        "kind": origin.kind,
+        "name": origin.name,
+        "version": origin.version,
+        "files": files,
+        "declaring_class": origin.declaring_class,
+    }
+
+
+def moved(source: Source, old: Store, new: Store) -> Source:
+    return source | {"files": [x | _place(located(x, old), new) for x in source["files"]]}
 
 
 def _now() -> str:
@@ -235,7 +272,7 @@ def _trial(stored: Mapping[str, Any]) -> Trial:
     outcome = None
     if stored.get("outcome"):
         status, agreement = stored["outcome"]
-        outcome = Outcome(status=status, agreement=agreement)
+        outcome = TrialOutcome(status=status, agreement=agreement)
     return Trial(
         run_id=stored["run_id"],
         settings_id=stored["settings_id"],

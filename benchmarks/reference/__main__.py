@@ -11,7 +11,7 @@ from publishing import publish_runs
 from steps import STEPS
 from training import train_studies
 
-from imvc.bench.run.machine import core_count
+from imvc.bench.run.hardware import core_count
 from imvc.bench.store.store import Store
 from imvc.datasets import InputError
 

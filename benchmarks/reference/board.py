@@ -6,19 +6,24 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from imvc.bench.analysis.baselines import board_entries, is_prepared_as_usual
-from imvc.bench.analysis.cells import Cell, Cells, Row, arrange, mean_of
-from imvc.bench.analysis.method_facts import DEEP, facts_of
+from imvc.bench.analysis.cells import Cell, Cells, TableRow, arrange, mean_of
+from imvc.bench.analysis.citations import DEEP, facts_of
 from imvc.bench.analysis.ranking import Ranking, rank
 from imvc.bench.analysis.results import Results
 from imvc.bench.analysis.significance import compare
 from imvc.bench.analysis.timing import cpu_seconds
 from imvc.bench.analysis.troubles import is_in_warm_up
-from imvc.bench.leaderboard.board import RULE, board_cells
-from imvc.bench.leaderboard.categories import ALL_DATA, LARGER_HALF, SMALLER_HALF, categories
+from imvc.bench.commands.leaderboard.board import RULE, board_cells
+from imvc.bench.commands.leaderboard.categories import (
+    ALL_DATA,
+    LARGER_HALF,
+    SMALLER_HALF,
+    categories,
+)
+from imvc.bench.plan.checkpoints import BEST, LAST
 from imvc.bench.plan.protocol import RATE, SEEDS
-from imvc.bench.plan.selection import BEST, LAST
-from imvc.bench.render import figures, plots
-from imvc.bench.render.drawing import Drawing
+from imvc.bench.render import drawings, figures
+from imvc.bench.render.drawings import Drawing
 from imvc.bench.render.table import Caption
 
 
@@ -169,7 +174,7 @@ class Board:
         return sorted({str(run.machine.hardware) for run in self.cells.runs})
 
 
-def _is_deep(row: Row) -> bool:
+def _is_deep(row: TableRow) -> bool:
     """Return whether a row's method trains a neural network."""
     return facts_of(row.method).family == DEEP
 
@@ -188,7 +193,7 @@ def cost_drawing(cells: Cells) -> Drawing:
     """On the largest of the datasets on which most methods were timed on a processor."""
     timed = cells.where(lambda cell: cell.row.method != "random" and _cpu_seconds(cell))
     own = max(timed.rivals(), key=lambda rivals: (len(rivals), rivals.cells[0].first.n_samples))
-    points = pd.DataFrame(plots.point(cell) | {"x": _cpu_seconds(cell)} for cell in own)
+    points = pd.DataFrame(drawings.point(cell) | {"x": _cpu_seconds(cell)} for cell in own)
     label = f"Seconds of one core on {own.columns[0]}"
     return Drawing(
         Caption(f"ACC against the seconds of one run on {own.columns[0]}"),

@@ -9,10 +9,10 @@ from imvc.bench.analysis.cells import Cell
 from imvc.bench.analysis.reproduction import RATE, published_table
 from imvc.bench.analysis.results import Results
 from imvc.bench.analysis.variants import variants_of
-from imvc.bench.plan.selection import LAST
-from imvc.bench.render.marks import Footnotes
+from imvc.bench.commands.reproduce.folder import ReproductionRequest
+from imvc.bench.plan.checkpoints import LAST
+from imvc.bench.render.footnotes import Footnotes
 from imvc.bench.render.table import Caption, Line, Table, Value
-from imvc.bench.reproduction.writing import ReproductionRequest
 from imvc.datasets.catalogue import BOARD, CATALOGUE, dataset_title
 
 # The paper's method under both protocols, and the two that it builds on.

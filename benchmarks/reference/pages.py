@@ -12,18 +12,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from imvc.bench.analysis.claims import claims
 from imvc.bench.analysis.notes import counted, in_words
-from imvc.bench.leaderboard.board import nothing_to_tune
+from imvc.bench.commands.leaderboard.board import nothing_to_tune
+from imvc.bench.commands.reproduce.folder import write_reproduction
 from imvc.bench.plan.protocol import VERSION
-from imvc.bench.plan.table_options import TableOptions
-from imvc.bench.render import plots
-from imvc.bench.render.formats.markdown import grid
-from imvc.bench.render.formats.styling import styled_table
-from imvc.bench.render.output import BOOKKEEPING, OutputFolder
+from imvc.bench.plan.study import TableOptions
+from imvc.bench.render import drawings
+from imvc.bench.render.markdown import grid
+from imvc.bench.render.output_folder import BOOKKEEPING, OutputFolder
 from imvc.bench.render.report import Report
+from imvc.bench.render.table import styled_table
 from imvc.bench.render.tables.ranking import categories_table, standings_table
 from imvc.bench.render.tables.reproduction import claims_table
 from imvc.bench.render.verdict import loss_sentence, verdict_sentences
-from imvc.bench.reproduction.writing import write_reproduction
 from imvc.bench.store.files import write_text
 from imvc.bench.store.reference import shipped_runs, shipped_studies
 
@@ -100,15 +100,15 @@ def write_pages(checkout: Path) -> None:
         write_text(path, text)
     write_shipped_reproduction(checkout / REPRODUCTION)
     board = Board()
-    drawings = {
-        "ranking": plots.standings(board.ranking),
-        "heat_map": plots.heat_map(board.cells, board.ranking),
+    by_name = {
+        "ranking": drawings.standings(board.ranking),
+        "heat_map": drawings.heat_map(board.cells, board.ranking),
         "cost": cost_drawing(board.cells),
     }
     with (
         tempfile.TemporaryDirectory() as scratch,
         Report(OutputFolder(Path(scratch), "")) as report,
     ):
-        for name, drawing in drawings.items():
+        for name, drawing in by_name.items():
             report.add_figure(name, drawing, command="")
             shutil.copyfile(Path(scratch, f"{name}.png"), checkout / REPORTS / f"{name}.png")

@@ -8,12 +8,11 @@ import pandas as pd
 import pyarrow as pa
 
 from imvc.bench.analysis.embedding import tsne_points
-from imvc.bench.plan.search import Search
-from imvc.bench.plan.selection import LAST, PEAK
-from imvc.bench.plan.slots import Slot
+from imvc.bench.plan.checkpoints import LAST, PEAK
+from imvc.bench.plan.slots import Search, Slot
 from imvc.bench.store.contingency import stored_tables
 from imvc.bench.store.parquet import write_table
-from imvc.bench.store.run import Run, read_runs
+from imvc.bench.store.runs import Run, read_runs
 from imvc.bench.store.schema import CONTINGENCY, HISTORY, RUNS, TSNE
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord, read_studies, write_study

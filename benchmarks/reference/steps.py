@@ -8,8 +8,8 @@ from itertools import product
 from typing import Any
 
 from imvc.bench.analysis.reproduction import FIGURE3_STUDIES
-from imvc.bench.plan.config import shipped_study
 from imvc.bench.plan.protocol import CLASSICAL, DEEP, OTHER_RATES, PROTOCOL, SEEDS, SMALL_FIRST
+from imvc.bench.plan.study_files import shipped_study
 from imvc.datasets.catalogue import CATALOGUE, FROM_CATALOGUE, STAND_INS
 
 Fields = dict[str, Any]

@@ -14,7 +14,7 @@ import pyarrow as pa
 from steps import Fields
 
 from imvc.bench import Study
-from imvc.bench.run.making import StudyRunner
+from imvc.bench.run.study_runner import StudyRunner
 from imvc.bench.store.parquet import write_table
 from imvc.bench.store.reference import reference_store
 from imvc.bench.store.schema import RUNS

@@ -20,10 +20,9 @@ from toys import bench
 from imvc.bench import list_runs, load_runs, load_study
 from imvc.bench.analysis.notes import Kind, Note
 from imvc.bench.plan.origins import Origin
-from imvc.bench.render.marks import flags
-from imvc.bench.store.provenance import source_record
+from imvc.bench.render.footnotes import flags
 from imvc.bench.store.store import Store
-from imvc.bench.store.studies import read_studies, write_study
+from imvc.bench.store.studies import read_studies, source_record, write_study
 from imvc.datasets import hide, make_mask
 
 RELEASED = Path(__file__).parent / "release_0_2"

@@ -7,8 +7,8 @@ from pathlib import Path
 from imvc.bench.analysis.cells import arrange
 from imvc.bench.analysis.results import Results
 from imvc.bench.metrics import ALL_METRICS
-from imvc.bench.plan.selection import PEAK, RULES
-from imvc.bench.plan.spec import digest, to_json
+from imvc.bench.plan.checkpoints import PEAK, RULES
+from imvc.bench.plan.run_spec import digest, to_json
 from imvc.bench.store.schema import RunRecord
 from imvc.bench.store.store import Store
 from imvc.datasets.catalogue import CATALOGUE

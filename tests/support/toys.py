@@ -9,8 +9,8 @@ from click.testing import CliRunner
 from scipy.io import savemat
 
 from imvc.bench.cli import main
+from imvc.bench.plan.run_spec import RunSpec
 from imvc.bench.plan.settings import resolve
-from imvc.bench.plan.spec import RunSpec
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.registry import BUILT_IN, find_method
 from imvc.bench.run.execute import execute

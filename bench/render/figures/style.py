@@ -12,10 +12,10 @@ import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from imvc.bench.analysis.method_facts import DEEP, facts_of
+from imvc.bench.analysis.citations import DEEP, facts_of
 from imvc.bench.metrics import ALL_METRICS
-from imvc.bench.render.formats.page_layout import FIGURE, WIDE_FIGURE
-from imvc.bench.render.output import OutputFolder
+from imvc.bench.render.output_folder import OutputFolder
+from imvc.bench.render.page_layout import FIGURE, WIDE_FIGURE
 from imvc.methods.core.shipped import BUILT_IN, CLASSICAL
 
 # Okabe and Ito's colour-blind-safe palette without its yellow, and four of Paul Tol's muted one.

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from imvc.bench.metrics import METRICS
 from imvc.bench.render.figures.heatmap import draw_heatmap
 from imvc.bench.render.figures.style import add_legend, metric_style, new_figure, styled
-from imvc.bench.render.formats.page_layout import FIGURE
+from imvc.bench.render.page_layout import FIGURE
 
 _BEST = "★ best, chosen by labels"
 

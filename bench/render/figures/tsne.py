@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from imvc.bench.render.figures.style import COLOURS, MARKERS, add_legend, new_figure, styled
-from imvc.bench.render.formats.page_layout import FIGURE
+from imvc.bench.render.page_layout import FIGURE
 
 
 @styled

@@ -4,21 +4,20 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from imvc.bench.analysis.cells import Cells, Row
+from imvc.bench.analysis.cells import Cells, TableRow
 from imvc.bench.analysis.notes import Kind, Note, grouped, listing
-from imvc.bench.analysis.significance import Comparison, compare
-from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL
+from imvc.bench.analysis.significance import FEWEST_SEEDS, LEVEL, Comparison, compare
 from imvc.bench.metrics import METRIC_NAMES
-from imvc.bench.plan.table_options import TableOptions
+from imvc.bench.plan.study import TableOptions
 from imvc.bench.render import captions
-from imvc.bench.render.marks import Footnotes, flags
+from imvc.bench.render.footnotes import Footnotes, flags
 from imvc.bench.render.table import Caption, Table, plain_table
 from imvc.bench.render.tables.scores import csv_metrics, score_table
 
 _TOO_FEW = f"With fewer than {FEWEST_SEEDS} shared seeds, no difference is tested or claimed"
 
 
-def comparisons(cells: Cells, options: TableOptions, named: Row | None) -> list[Comparison]:
+def comparisons(cells: Cells, options: TableOptions, named: TableRow | None) -> list[Comparison]:
     metrics = csv_metrics(options)
     return [x for own in cells.rivals() for metric in metrics for x in compare(own, metric, named)]
 
@@ -52,7 +51,7 @@ def _untested(tests: Sequence[Comparison]) -> str:
 
 
 def comparison_table(
-    cells: Cells, options: TableOptions, tests: Sequence[Comparison], named: Row | None
+    cells: Cells, options: TableOptions, tests: Sequence[Comparison], named: TableRow | None
 ) -> Table:
     tests = [each for each in tests if each.metric in options.metrics]
     marks = {(each.cell, each.metric): _mark(each) for each in tests}
@@ -80,7 +79,7 @@ def comparison_table(
 
 
 def tests_table(
-    cells: Cells, options: TableOptions, tests: Sequence[Comparison], named: Row | None
+    cells: Cells, options: TableOptions, tests: Sequence[Comparison], named: TableRow | None
 ) -> Table | None:
     if not any(each.is_tested for each in tests):
         return None

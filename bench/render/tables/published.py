@@ -9,8 +9,8 @@ import pandas as pd
 from imvc.bench.analysis.notes import Kind, Note, detail
 from imvc.bench.analysis.published import Counterpart
 from imvc.bench.metrics import METRIC_NAMES, METRICS
-from imvc.bench.plan.values import format_settings
-from imvc.bench.render.marks import Footnotes, flags
+from imvc.bench.plan.parsing import format_settings
+from imvc.bench.render.footnotes import Footnotes, flags
 from imvc.bench.render.table import Caption, Line, Table, Value
 
 _SIDES = ("Ours", "Published", "Difference")

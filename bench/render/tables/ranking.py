@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from imvc.bench.analysis.cells import Row
+from imvc.bench.analysis.cells import TableRow
+from imvc.bench.analysis.citations import MethodFacts, facts_of
 from imvc.bench.analysis.confidence_set import FEWEST_DATASETS
-from imvc.bench.analysis.method_facts import MethodFacts, facts_of
 from imvc.bench.analysis.notes import Kind, Note, counted, detail, grouped
 from imvc.bench.analysis.ranking import Ranking, Standing
-from imvc.bench.analysis.statistics import LEVEL
+from imvc.bench.analysis.significance import LEVEL
 from imvc.bench.metrics import METRIC_NAMES
 from imvc.bench.render import captions
-from imvc.bench.render.marks import Footnotes, flags
+from imvc.bench.render.footnotes import Footnotes, flags
 from imvc.bench.render.table import Caption, Line, Table, Value
 from imvc.bench.render.tables.scores import score_of
 from imvc.bench.render.verdict import left_out, method_note, verdict_sentences
@@ -217,7 +217,7 @@ def board_table(ranking: Ranking) -> Table:
     return replace(table, footnotes=footnotes)
 
 
-def categories_table(rankings: Mapping[str, Ranking], named: Row | None = None) -> Table:
+def categories_table(rankings: Mapping[str, Ranking], named: TableRow | None = None) -> Table:
     """Return the first three of each ranking. The CSV file has every row of each.
 
     Parameters

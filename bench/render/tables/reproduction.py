@@ -17,14 +17,14 @@ from imvc.bench.analysis.reproduction import (
     other_changes,
     published_table,
 )
-from imvc.bench.analysis.statistics import FEWEST_SEEDS, LEVEL
+from imvc.bench.analysis.significance import FEWEST_SEEDS, LEVEL
 from imvc.bench.analysis.timing import comparable_times, run_seconds
 from imvc.bench.metrics import METRIC_NAMES, METRICS
-from imvc.bench.plan.config import shipped_study
-from imvc.bench.plan.values import format_settings
+from imvc.bench.plan.parsing import format_settings
+from imvc.bench.plan.study_files import shipped_study
 from imvc.bench.published import TABLE2_TERMS, Published
 from imvc.bench.render import captions
-from imvc.bench.render.marks import Footnotes, flags
+from imvc.bench.render.footnotes import Footnotes, flags
 from imvc.bench.render.table import Caption, Line, Table, Value, plain_table
 from imvc.bench.render.tables.scores import score_of
 from imvc.bench.store.reference import shipped_runs

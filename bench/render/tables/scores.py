@@ -8,9 +8,9 @@ import pandas as pd
 from imvc.bench.analysis.cells import Cell, Cells
 from imvc.bench.analysis.significance import places
 from imvc.bench.metrics import METRIC_NAMES, METRICS
-from imvc.bench.plan.table_options import TableOptions
+from imvc.bench.plan.study import TableOptions
 from imvc.bench.render import captions
-from imvc.bench.render.marks import Footnotes, flags
+from imvc.bench.render.footnotes import Footnotes, flags
 from imvc.bench.render.table import Caption, Emphasis, Line, Table, Value
 from imvc.datasets.errors import InputError
 

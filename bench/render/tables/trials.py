@@ -7,18 +7,18 @@ from typing import Any
 import pandas as pd
 
 from imvc.bench.analysis.cells import Cells
-from imvc.bench.plan.search import Outcome, best_outcome
-from imvc.bench.plan.selection import Rule
-from imvc.bench.plan.values import format_settings
+from imvc.bench.plan.checkpoints import Rule
+from imvc.bench.plan.parsing import format_settings
+from imvc.bench.plan.slots import TrialOutcome, best_outcome
 from imvc.bench.render import captions
-from imvc.bench.render.marks import flags
+from imvc.bench.render.footnotes import flags
 from imvc.bench.render.table import Caption, Table, plain_table
 
 _OUTCOMES = {"ok": "", "failed": "failed", "unsupported": "n/a"}
 
 
 def trial_records(
-    values: Sequence[Mapping[str, Any]], outcomes: Sequence[Outcome]
+    values: Sequence[Mapping[str, Any]], outcomes: Sequence[TrialOutcome]
 ) -> list[dict[str, Any]]:
     """Return the lines of one search."""
     best = best_outcome(outcomes)
@@ -27,7 +27,7 @@ def trial_records(
             "Trial": place + 1,
             "Settings": format_settings(own),
             "Agreement": nan if outcome.agreement is None else outcome.agreement,
-            "Outcome": _OUTCOMES[outcome.status] or ("won" if place == best else ""),
+            "TrialOutcome": _OUTCOMES[outcome.status] or ("won" if place == best else ""),
         }
         for place, (own, outcome) in enumerate(zip(values, outcomes, strict=True))
     ]

@@ -5,16 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from imvc.bench.analysis.effects import Effect
 from imvc.bench.analysis.notes import Kind, Note, detail, listing
-from imvc.bench.analysis.statistics import FEWEST_SEEDS
+from imvc.bench.analysis.significance import FEWEST_SEEDS
 from imvc.bench.analysis.timing import comparable_times
-from imvc.bench.analysis.variants import Variants
+from imvc.bench.analysis.variants import Effect, Variants
 from imvc.bench.metrics import METRIC_NAMES
-from imvc.bench.plan.table_options import TableOptions
-from imvc.bench.plan.values import format_settings, format_value
+from imvc.bench.plan.parsing import format_settings, format_value
+from imvc.bench.plan.study import TableOptions
 from imvc.bench.render import captions
-from imvc.bench.render.marks import flags
+from imvc.bench.render.footnotes import flags
 from imvc.bench.render.parameter_names import capitalised, parameter_name
 from imvc.bench.render.table import Caption, Table, Value, plain_table
 from imvc.bench.render.tables.scores import score_table

@@ -15,12 +15,11 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from imvc.bench.plugins.file_tracking import changed_files
 from imvc.bench.plugins.registered import Registered
-from imvc.bench.plugins.watching import changed_files
 from imvc.bench.run.engines.parcel import Bundle, Parcel
-from imvc.bench.run.failures import Failure
 from imvc.bench.run.progress import RunProgress
-from imvc.bench.run.records import failed
+from imvc.bench.run.records import Failure, failed
 from imvc.bench.run.task import Outcomes, Task
 from imvc.bench.store.schema import Cause, RunRecord
 from imvc.datasets.dataset import Dataset

@@ -1,14 +1,64 @@
-"""The engine that runs in this process."""
+"""The engines of this machine: this process, or a pool of worker processes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 
+from imvc.bench.run.engines.parcel import Parcel
+from imvc.bench.run.engines.worker import Scratch, Worker
 from imvc.bench.run.execute import execute
 from imvc.bench.run.progress import RunProgress
-from imvc.bench.run.task import Outcomes, Task
+from imvc.bench.run.records import Failure, failed
+from imvc.bench.run.task import Outcomes, Task, TaskQueue
+from imvc.bench.store.schema import RunRecord
 
 
 def run_here(tasks: Iterable[Task], progress: RunProgress) -> Outcomes:
     for task in tasks:
         progress.start(task.spec)
         yield task, execute(task, partial(progress.epoch, task.spec))
+
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+
+
+def run_in_workers(
+    tasks: TaskQueue,
+    progress: RunProgress,
+    devices: Sequence[str | None],
+    timeout: float | None,
+) -> Outcomes:
+    """One worker for each entry of `devices`. One without a device takes only CPU-only tasks."""
+    running: dict[Worker, tuple[Task, Future[RunRecord]]] = {}
+    with ExitStack() as stack:
+        scratch = stack.enter_context(closing(Scratch()))
+        device_of = {
+            stack.enter_context(closing(Worker(scratch, timeout))): device for device in devices
+        }
+        for worker in device_of:
+            stack.callback(worker.stop)
+
+        def hand_out(worker: Worker) -> None:
+            device = device_of[worker]
+            if task := tasks.take(cpu_only=device is None):
+                if device and not task.conditions.needs_cpu:
+                    task = task._replace(conditions=replace(task.conditions, device=device))
+                future = worker.start(Parcel.of(task.spec), task.dataset, task.conditions)
+                running[worker] = task, future
+                progress.start(task.spec)
+
+        for worker in device_of:
+            hand_out(worker)
+        while running:
+            wait([run for _, run in running.values()], _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
+            for worker, (task, _) in list(running.items()):
+                if (outcome := worker.outcome()) is None:
+                    progress.epoch(task.spec, worker.epoch)
+                    continue
+                del running[worker]
+                if isinstance(outcome, Failure):
+                    outcome = failed(task, outcome)
+                yield task, outcome
+                hand_out(worker)

@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from imvc.bench.plan.spec import RunSpec
-from imvc.bench.plugins.mentions import project_files
+from imvc.bench.plan.run_spec import RunSpec
 from imvc.bench.plugins.references import parse_reference
 from imvc.bench.plugins.registered import Registered
 from imvc.bench.plugins.registry import find_method
+from imvc.bench.plugins.source_scanning import project_files
 from imvc.methods.adapters.outside import Outside
 
 

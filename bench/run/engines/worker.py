@@ -14,10 +14,10 @@ import joblib
 import psutil
 from pebble import ProcessExpired, ProcessPool
 
-from imvc.bench.plan.spec import digest
+from imvc.bench.plan.run_spec import digest
 from imvc.bench.run.engines import child
 from imvc.bench.run.engines.parcel import Address, Parcel
-from imvc.bench.run.failures import Failure, cause_of
+from imvc.bench.run.records import Failure, cause_of
 from imvc.bench.run.task import Conditions
 from imvc.bench.store.schema import Cause, RunRecord
 from imvc.datasets.dataset import Dataset

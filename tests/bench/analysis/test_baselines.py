@@ -155,8 +155,8 @@ def test_a_shipped_failure_is_tried_again_unless_its_search_is_finished(monkeypa
     pd.read_parquet(path).assign(status="failed", error="boom").to_parquet(path)
     runs = reference.read_runs(store := Store("shipped"))
     monkeypatch.setattr("imvc.bench.run.runner.reference_store", lambda: store)
-    monkeypatch.setattr("imvc.bench.run.pending.shipped_runs", lambda: runs)
+    monkeypatch.setattr("imvc.bench.run.runner.shipped_runs", lambda: runs)
     studies = reference.read_studies(store, runs)
-    monkeypatch.setattr("imvc.bench.run.rounds.shipped_studies", lambda: studies)
+    monkeypatch.setattr("imvc.bench.run.study_runner.shipped_studies", lambda: studies)
     assert "3 trials: 3 stored" in bench(f"{line} --tune 3 --reference --results a").stderr
     assert "4 trials: 2 stored" in bench(f"{line} --tune 4 --reference --results b").stderr

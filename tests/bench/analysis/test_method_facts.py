@@ -1,6 +1,6 @@
 import pytest
 
-from imvc.bench.analysis.method_facts import FAMILIES, facts_of
+from imvc.bench.analysis.citations import FAMILIES, facts_of
 from imvc.bench.plan import protocol
 from imvc.methods.core.shipped import BUILT_IN, CLASSICAL
 

@@ -19,7 +19,7 @@ from imvc.bench.analysis.confidence_set import confidence_set_p, place_intervals
 from imvc.bench.analysis.ranking import rank
 from imvc.bench.analysis.results import Results
 from imvc.bench.analysis.significance import pair_tests
-from imvc.bench.plan.selection import PEAK
+from imvc.bench.plan.checkpoints import PEAK
 from imvc.bench.render.verdict import place_sentences, verdict_sentences
 from imvc.datasets.catalogue import BOARD
 

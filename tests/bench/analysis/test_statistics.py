@@ -8,7 +8,7 @@ from stored import fill, made_up, over_seeds, said
 from toys import bench
 
 from imvc.bench import report
-from imvc.bench.analysis.statistics import holm, t_estimate
+from imvc.bench.analysis.significance import holm, t_estimate
 from imvc.bench.plan.slots import Slot
 from imvc.bench.store.studies import StudyRecord, write_study
 

@@ -9,7 +9,7 @@ from toys import DEEP, TINY, bench, blobs, half_missing, run_once, tiny, write_l
 
 from imvc.bench import Study, list_runs, load_runs, load_study
 from imvc.bench.plugins.registry import find_method
-from imvc.bench.run import machine
+from imvc.bench.run import hardware
 from imvc.datasets import Dataset, InputError, load_dataset
 from imvc.datasets.catalogue import CATALOGUE, GROUPS
 from imvc.methods import COMP, agreement
@@ -81,7 +81,7 @@ def test_a_run_holds_the_true_last_epoch_even_of_a_wrapped_estimator():
 
 @pytest.mark.slow
 def test_a_stored_run_has_one_thread_unless_more_are_asked_for(monkeypatch):
-    monkeypatch.setattr(machine, "core_count", lambda: 4)
+    monkeypatch.setattr(hardware, "core_count", lambda: 4)
     monkeypatch.delenv("OMP_NUM_THREADS")
     Path("t.py").write_text(THREADS)
     np.savez("d.npz", *blobs().views, labels=blobs().labels)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from toys import blobs, spec_for, write_like
 
+from imvc.bench.plan.parsing import parse_value
 from imvc.bench.plan.planner import plan
 from imvc.bench.plan.study import Study
-from imvc.bench.plan.values import parse_value
 from imvc.datasets import Dataset
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.methods import HSACC, Graph

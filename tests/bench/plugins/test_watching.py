@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from imvc.bench.plugins.watching import watching
+from imvc.bench.plugins.file_tracking import watching
 
 
 def test_a_file_written_just_before_is_an_input_and_one_written_at_once_is_not():

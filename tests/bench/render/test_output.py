@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from toys import bench, blobs
 
-from imvc.bench.render.output import OutputFolder
+from imvc.bench.render.output_folder import OutputFolder
 
 RUN = "run --methods random,kmeans --rates 0.5 --datasets"
 WRITERS = [
@@ -154,7 +154,7 @@ def test_what_is_moved_aside_in_a_data_folder_is_no_view():
 
 def test_a_second_writer_waits_for_the_first(monkeypatch):
     is_waiting = threading.Event()
-    monkeypatch.setattr("imvc.bench.render.output.log.info", lambda *_: is_waiting.set())
+    monkeypatch.setattr("imvc.bench.render.output_folder.log.info", lambda *_: is_waiting.set())
 
     def second():
         with OutputFolder(Path("out"), "--out") as output:

@@ -14,8 +14,7 @@ from toys import bench
 from imvc.bench import plot, report
 from imvc.bench.plugins.registry import BUILT_IN, find_method
 from imvc.bench.render.figures.style import method_style
-from imvc.bench.render.formats.latex import to_latex
-from imvc.bench.render.formats.latex_text import escape, unprintable
+from imvc.bench.render.latex import escape, to_latex, unprintable
 from imvc.bench.render.table import Caption, Line, Table, Value
 from imvc.datasets.catalogue import CATALOGUE, PAPER
 from imvc.methods.core.shipped import CLASSICAL, citation

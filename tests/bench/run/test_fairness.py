@@ -12,9 +12,9 @@ from toys import bench, blobs
 
 from imvc.bench import load_runs, report
 from imvc.bench.analysis.notes import Kind
-from imvc.bench.plan.spec import to_json
-from imvc.bench.plugins import watching
-from imvc.bench.plugins.variables import named_variables
+from imvc.bench.plan.run_spec import to_json
+from imvc.bench.plugins import file_tracking
+from imvc.bench.plugins.source_scanning import named_variables
 from imvc.datasets import load_dataset
 
 RUN = "run --methods my.py:Mine --datasets d.npz --seeds 0 --metrics acc"
@@ -235,11 +235,11 @@ def test_a_file_is_heard_while_another_thread_opens_one(monkeypatch):
             resumed.wait(10)
         return "content"
 
-    monkeypatch.setattr(watching, "fingerprint", fingerprint)
+    monkeypatch.setattr(file_tracking, "fingerprint", fingerprint)
     for name in ("slow.txt", "weights.txt"):
         Path(name).write_text("1")
     loaded = {}
-    with watching.watching(loaded, Path.cwd()):
+    with file_tracking.watching(loaded, Path.cwd()):
         other = threading.Thread(target=Path("slow.txt").read_text)
         other.start()
         assert paused.wait(10)

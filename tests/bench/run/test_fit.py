@@ -8,11 +8,12 @@ import pytest
 from toys import TINY, bench, blobs, run_once
 
 from imvc.bench import load_runs
-from imvc.bench.explore import clustering
+from imvc.bench.commands import check
+from imvc.bench.commands.cluster import clustering
 from imvc.bench.metrics import measure
-from imvc.bench.plan.selection import RULES, Rule
-from imvc.bench.run import conformance, execute, fit
-from imvc.bench.run.judge import shared_judge
+from imvc.bench.plan.checkpoints import RULES, Rule
+from imvc.bench.run import execute, fit
+from imvc.bench.run.recorder import shared_judge
 from imvc.bench.store.store import Store
 from imvc.datasets import Dataset, load_dataset
 from imvc.methods import HSACC
@@ -53,7 +54,7 @@ def test_the_search_finds_planted_labels():
             lambda: load_dataset("noisy_digits"),
         ),
         ("cluster noisy_digits -k 3", clustering, lambda: load_dataset("noisy_digits")),
-        ("check kmeans", conformance, lambda: conformance._easy_data(2)),
+        ("check kmeans", check, lambda: check._easy_data(2)),
     ],
 )
 def test_every_command_calls_the_one_fit_and_hands_it_no_labels(line, caller, data, monkeypatch):

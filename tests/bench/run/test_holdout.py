@@ -22,13 +22,13 @@ from imvc.bench.analysis.reproduction import Reproduction
 from imvc.bench.analysis.results import Results
 from imvc.bench.analysis.significance import compare
 from imvc.bench.metrics import accuracy
+from imvc.bench.plan.checkpoints import PEAK
 from imvc.bench.plan.planner import plan
-from imvc.bench.plan.selection import PEAK
 from imvc.bench.run.engines.parcel import Parcel
 from imvc.bench.run.execute import execute
 from imvc.bench.run.task import Conditions, Task
 from imvc.bench.store.merging import merge
-from imvc.bench.store.run import read_runs
+from imvc.bench.store.runs import read_runs
 from imvc.bench.store.store import Store
 from imvc.datasets import Dataset, hide
 from imvc.datasets.errors import InputError

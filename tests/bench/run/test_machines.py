@@ -17,14 +17,14 @@ from toys import bench, blobs
 
 import imvc.bench.cli  # noqa: F401  (registers the error handler)
 from imvc.bench import Study, list_runs, load_runs
-from imvc.bench.explore.structure import Sample
-from imvc.bench.plan.commands import command_line
-from imvc.bench.plugins import printing
+from imvc.bench.commands.cluster.structure import Sample
+from imvc.bench.plan.command_lines import command_line
+from imvc.bench.plugins import global_state
 from imvc.bench.plugins.registry import find_method
-from imvc.bench.run import machine
-from imvc.bench.run.dry_run import likely_time
-from imvc.bench.run.engines import pool
+from imvc.bench.run import hardware
+from imvc.bench.run.engines import local
 from imvc.bench.run.engines.worker import _prepare_environment
+from imvc.bench.run.study_runner import likely_time
 from imvc.bench.store.schema import RunRecord
 from imvc.bench.store.store import Store, as_rows
 from imvc.datasets import InputError, load_dataset, memory, platforms
@@ -36,12 +36,12 @@ SHORT = "run --methods hsacc --rates 0.5 --seeds 0 --set epochs=2"
 
 
 def test_workers_fit_a_containers_or_a_jobs_memory(monkeypatch):
-    monkeypatch.setattr(machine, "core_count", lambda: 64)
+    monkeypatch.setattr(hardware, "core_count", lambda: 64)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: type("Host", (), {"total": 512e9}))
     monkeypatch.setattr(memory, "_cgroup_limits", lambda: [9e9])
-    assert machine.workers_fed(0, 1) == 4
+    assert hardware.workers_fed(0, 1) == 4
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "4096")
-    assert machine.workers_fed(0, 1) == 2
+    assert hardware.workers_fed(0, 1) == 2
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def card(monkeypatch):
     monkeypatch.setattr(devices, "_fault", lambda _: None)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "RTX 4070")
     yield
-    machine.hardware.cache_clear()
+    hardware.hardware.cache_clear()
 
 
 @pytest.fixture
@@ -136,7 +136,7 @@ def test_a_card_that_a_cpu_only_torch_cannot_see_is_named_once_with_the_remedy(i
 )
 def test_every_command_that_trains_names_its_device_first(line):
     before_training = bench(line).stderr.partition("[1/")[0]
-    assert f"Training on the CPU ({machine.hardware('cpu')})." in before_training
+    assert f"Training on the CPU ({hardware.hardware('cpu')})." in before_training
 
 
 def test_the_estimate_under_auto_is_that_of_the_device_that_each_method_gets(card):
@@ -162,9 +162,9 @@ def test_a_deep_method_leaves_the_other_cores_to_the_cpu_only_ones(card, monkeyp
         started.append(conditions.device)
         return Future()
 
-    monkeypatch.setattr(machine, "workers_fed", lambda *_: 12)
-    monkeypatch.setattr(pool, "Worker", lambda *_: Mock(start=start))
-    monkeypatch.setattr(pool, "wait", Mock(side_effect=InputError("all have started")))
+    monkeypatch.setattr(hardware, "workers_fed", lambda *_: 12)
+    monkeypatch.setattr(local, "Worker", lambda *_: Mock(start=start))
+    monkeypatch.setattr(local, "wait", Mock(side_effect=InputError("all have started")))
     said = bench("run --methods hsacc,kmeans,graph --jobs auto", code=2).stderr
     assert "Training on the GPU cuda:0 (RTX 4070) and the CPU" in said
     assert len(started) == 12 and 0 < started.count("cuda:0") <= 4
@@ -202,7 +202,7 @@ def test_cluster_gives_threads_to_networks_alone(monkeypatch):
         return shuffled(sample, counts)
 
     monkeypatch.setattr(Sample, "against_shuffles", watched)
-    monkeypatch.setattr("imvc.bench.explore.clustering.all_threads", lambda: 3)
+    monkeypatch.setattr("imvc.bench.commands.cluster.clustering.all_threads", lambda: 3)
     with threadpool_limits(2):
         assert "threads 1" in bench("cluster d.npz -k 2 --method my.py:Plain").stderr
         assert "threads 3" in bench("cluster d.npz -k 2 --method my.py:Deep").stderr
@@ -240,10 +240,10 @@ def test_printed_commands_suit_a_windows_shell(monkeypatch):
 
 def test_a_windows_consoles_handle_is_never_closed(monkeypatch, capsys):
     monkeypatch.setattr(sys, "platform", "win32")
-    monkeypatch.setattr(printing, "os", Mock(isatty=lambda _: True))
-    with printing.stdout_to_stderr():
+    monkeypatch.setattr(global_state, "os", Mock(isatty=lambda _: True))
+    with global_state.stdout_to_stderr():
         print("from a method")
-    assert capsys.readouterr().err == "from a method\n" and not printing.os.dup2.called
+    assert capsys.readouterr().err == "from a method\n" and not global_state.os.dup2.called
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from toys import TINY, bench, blobs, run_once
 
 from imvc.bench import Study, list_runs, load_runs, plot, report, run_study
 from imvc.bench.plan.protocol import METHODS as BOARD_METHODS, PROTOCOL
-from imvc.bench.plan.trials import list_candidates
+from imvc.bench.plan.tuning import list_candidates
 from imvc.bench.plugins.registry import find_method
 from imvc.bench.store.store import Store
 from imvc.datasets import Dataset, hide, load_dataset

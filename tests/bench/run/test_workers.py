@@ -9,7 +9,7 @@ import pytest
 from toys import bench
 
 from imvc.bench import load_runs
-from imvc.bench.run import machine
+from imvc.bench.run import hardware
 
 PLUGIN = """
 import os, pathlib, time
@@ -85,10 +85,10 @@ def test_a_plugin_that_crashes_its_worker_on_import_fails_alone():
 
 
 def test_workers_and_lone_fits_share_out_the_cores(monkeypatch):
-    monkeypatch.setattr(machine, "core_count", lambda: 8)
+    monkeypatch.setattr(hardware, "core_count", lambda: 8)
     monkeypatch.delenv("OMP_NUM_THREADS")
-    monkeypatch.setattr(machine, "total_memory", lambda: 1e12)
-    assert [machine.workers_fed(0, threads) for threads in (1, 3, 8, 12)] == [8, 2, 1, 1]
-    assert machine.all_threads() == 8
+    monkeypatch.setattr(hardware, "total_memory", lambda: 1e12)
+    assert [hardware.workers_fed(0, threads) for threads in (1, 3, 8, 12)] == [8, 2, 1, 1]
+    assert hardware.all_threads() == 8
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    assert machine.all_threads() == 3
+    assert hardware.all_threads() == 3

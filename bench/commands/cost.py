@@ -1,0 +1,255 @@
+"""`bench cost`: short runs on generated data, and their table and figure."""
+
+from contextlib import closing
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from imvc.bench.analysis.figure_sources import FigureSources
+from imvc.bench.analysis.notes import Kind, Note, detail
+from imvc.bench.plan.command_lines import command_line
+from imvc.bench.plan.run_spec import RunSpec
+from imvc.bench.plan.settings import distribute, precision_change, resolve
+from imvc.bench.plan.study import Changes, Count, Folder, Precision, integers
+from imvc.bench.plugins.registered import Registered
+from imvc.bench.plugins.registry import expand_all, find_method
+from imvc.bench.render import figures
+from imvc.bench.render.drawings import Drawing
+from imvc.bench.render.footnotes import Footnotes
+from imvc.bench.render.output_folder import OutputFolder
+from imvc.bench.render.report import Report
+from imvc.bench.render.table import Caption, Line, Table, Value
+from imvc.bench.run.engines.parcel import Parcel
+from imvc.bench.run.engines.worker import Scratch, Worker
+from imvc.bench.run.hardware import device_of, hardware, place_here, say_devices
+from imvc.bench.run.progress import RunProgress
+from imvc.bench.run.records import Failure, failed
+from imvc.bench.run.task import Conditions, Task
+from imvc.bench.store.schema import Cause, RunRecord
+from imvc.datasets.catalogue import dataset_title, find_entry
+from imvc.datasets.checked import Checked, listed, split_list
+from imvc.datasets.dataset import Dataset, hash_arrays
+from imvc.datasets.errors import InputError
+from imvc.datasets.memory import check_size
+from imvc.datasets.synthetic import shaped_like
+
+_RATE = 0.5
+_WARM_UP_SAMPLES = 1000
+_SECONDS_BETWEEN_LOOKS = 0.5
+_OUTCOMES: dict[Cause | None, str] = {Cause.TIME: "timed out", Cause.MEMORY: "out of memory"}
+
+
+class CostRequest(Checked):
+    methods: Annotated[list[str], Field(min_length=1), listed(split_list)] = [
+        "hsacc",
+        "comp",
+        "graph",
+        "kmeans",
+    ]
+    samples: Annotated[list[Count], Field(min_length=1), integers("sample counts")] = [2000, 20000]
+    counts: Annotated[list[Count], Field(min_length=1), integers("view counts")] = [2]
+    like: str = "landuse_21"
+    epochs: Annotated[int, Field(ge=2)] = 3
+    set: Changes = {}
+    precision: Precision = "float32"
+    device: str = "auto"
+    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 600
+    reports: Folder = Path("reports")
+
+
+def measure_costs(request: CostRequest) -> Report:
+    entry, samples = find_entry(request.like), sorted({*request.samples})
+    if samples[0] < 4 * entry.n_classes or min(request.counts) < 2:
+        raise InputError(
+            f"{entry.name} has {entry.n_classes} classes. Give --samples from "
+            f"{4 * entry.n_classes} up, and --counts from 2 up."
+        )
+    widest = max(entry.widths[view] for view in entry.views)
+    check_size(Path("The data"), 4 * samples[-1] * max(request.counts) * widest, np.inf, copies=2)
+    names = [x for name in request.methods for x in expand_all(name)]
+    methods = list({method.name: method for method in map(find_method, names)}.values())
+    if faults := [method.fault for method in methods if method.fault]:
+        raise InputError("\n".join(faults))
+    changes = distribute(request.set, methods)
+    output = OutputFolder(request.reports, "--reports")
+    placement = place_here(request.device, methods)
+    device = placement.devices[0]
+    say_devices(device_of(method, device) for method in methods)
+    conditions = Conditions(device, hides_cards=placement.hides_cards)
+
+    def task(method: Registered, data: Dataset, most_epochs: int | None) -> Task:
+        own = precision_change(method, request.precision) | changes[method.name]
+        settings = resolve(method, data, own)
+        if settings.epochs and most_epochs:
+            settings = resolve(method, data, own | {"epochs": min(settings.epochs, most_epochs)})
+        mask = "sample", _RATE, hash_arrays([data.masked("sample", _RATE, 0)])
+        name = f"{data.n_samples:,} generated samples in {data.n_views} views"
+        spec = RunSpec(settings, name, data.view_indices, data.content_hash, *mask, 0)
+        return Task(spec, data, conditions)
+
+    measurements = []
+    for count, size in product(sorted({*request.counts}), samples):
+        data = shaped_like(entry.name, size, count)
+        small = shaped_like(entry.name, min(samples[0], _WARM_UP_SAMPLES), count)
+        measurements += [
+            _Measurement(task(x, small, 2), task(x, data, request.epochs), task(x, data, None))
+            for x in methods
+        ]
+    rows = _measured(measurements, request.timeout)
+    where = f"{hardware(device)} with 1 thread"
+    where += f" and {request.precision} products" * (request.precision != "float32")
+    command = command_line("cost", request.model_dump(exclude_unset=True))
+    costs = with_exponents(pd.DataFrame(rows))
+    with Report(output) as report:
+        add_cost(report, costs, entry.name, where, request.timeout, command)
+    return report
+
+
+class _Measurement(NamedTuple):
+    warm_up: Task
+    """A first run loads libraries, starts CUDA and fills caches, and none of that is its cost."""
+    short: Task
+    whole: Task
+
+
+def _measured(measurements: list[_Measurement], timeout: float) -> list[dict[str, Any]]:
+    """Make each measurement in one worker, and return the rows of the cost table."""
+    costs = []
+    warm: set[Registered] = set()
+    with (
+        RunProgress([each.short.spec for each in measurements], 1, bars=True) as progress,
+        closing(Scratch()) as scratch,
+        closing(Worker(scratch, timeout)) as worker,
+    ):
+
+        def make(task: Task, shown_as: RunSpec) -> RunRecord:
+            worker.start(Parcel.of(task.spec), task.dataset, task.conditions)
+            while (outcome := worker.outcome(_SECONDS_BETWEEN_LOOKS)) is None:
+                progress.epoch(shown_as, worker.epoch)
+            record = failed(task, outcome) if isinstance(outcome, Failure) else outcome
+            if record.cause:  # the next run may be in a new process
+                warm.clear()
+            return record
+
+        for warm_up, short, whole in measurements:
+            progress.start(short.spec)
+            if (method := short.spec.settings.method) not in warm:
+                make(warm_up, short.spec)
+                warm.add(method)
+            task = short
+            record = make(short, short.spec)
+            is_shortened = short.spec.run_id != whole.spec.run_id
+            # Where no epoch is reported, nothing tells the set-up from the training.
+            if is_shortened and record.row["status"] == "ok" and "epoch_seconds" not in record.row:
+                task = whole
+                record = make(whole, short.spec)
+            progress.finish(short.spec, record.row)
+            costs.append(_cost(task, record, whole.spec.settings.epochs))
+    return costs
+
+
+def _cost(task: Task, record: RunRecord, whole_epochs: int | None) -> dict[str, Any]:
+    """Return a row of the cost table, with the time extrapolated to `whole_epochs`."""
+    row = record.row
+    method, trained = task.spec.settings.method, task.spec.settings.epochs
+    measured = ("fit_seconds", "cpu_seconds", "epoch_seconds", "run_memory_mb", "card_memory_mb")
+    cost: dict[str, Any] = {name: row.get(name, np.nan) for name in (*measured, "n_parameters")}
+    cost["seconds"] = cost["fit_seconds"]
+    if whole_epochs and trained and trained < whole_epochs:
+        cost["seconds"] += cost["epoch_seconds"] * (whole_epochs - trained)
+    outcome = {"ok": "", "unsupported": "n/a"}.get(row["status"], "failed")
+    return {
+        "method": method.name,
+        "title": method.contract.title,
+        "views": task.dataset.n_views,
+        "samples": task.dataset.n_samples,
+        "epochs": whole_epochs,
+        "epochs_trained": trained,
+        **cost,
+        "outcome": _OUTCOMES.get(record.cause, outcome),
+        "error": row.get("error"),
+    }
+
+
+def with_exponents(costs: pd.DataFrame) -> pd.DataFrame:
+    """The slopes of time and of memory against the samples, on logarithmic axes."""
+    for name, column in (("time_exponent", "seconds"), ("memory_exponent", "run_memory_mb")):
+        costs[name] = np.nan
+        for _, own in costs.groupby(["method", "views"]):
+            # Less than a megabyte is within the noise of the measurement.
+            known = own[own[column] > (1 if column == "run_memory_mb" else 0)]
+            if len(known) > 1:
+                slope, _ = np.polyfit(np.log(known["samples"]), np.log(known[column]), 1)
+                costs.loc[own.index, name] = slope
+    return costs
+
+
+def _amount(value: float | None) -> Value:
+    """To three digits or so, and never with an exponent."""
+    if value is None or pd.isna(value):
+        return Value()
+    return Value(float(value), form=",.0f" if value >= 100 else ".1f" if value >= 1 else ".3f")
+
+
+def add_cost(
+    report: Report, costs: pd.DataFrame, like: str, where: str, timeout: float, command: str
+) -> None:
+    measures = {"Seconds": "seconds", "MB": "run_memory_mb", "Card MB": "card_memory_mb"}
+    columns = [(f"{n:,} samples", x) for n in costs["samples"].unique() for x in measures]
+    columns += [("Exponent", "Time"), ("Exponent", "Memory"), ("Parameters", "Millions")]
+    rows = []
+    footnotes = Footnotes()
+    for (views, _), own in costs.groupby(["views", "method"], sort=False):
+        cells = []
+        for run in own.to_dict("records"):
+            cells += [_amount(run[name]) for name in measures.values()]
+            if outcome := run["outcome"]:
+                has_reason = outcome in ("failed", "n/a")
+                reasons = [Note(Kind.NOT_APPLICABLE, f"{run['error']}.")] if has_reason else []
+                cells[-len(measures)] = Value(outcome, marks=footnotes.marks(reasons))
+        cells += [Value(own[f"{name}_exponent"].max(), form=".2f") for name in ("time", "memory")]
+        cells.append(_amount(own["n_parameters"].astype(float).max() / 1e6))
+        rows.append(Line((str(views), own["title"].iloc[0]), cells))
+    caption = Caption(
+        "What each method costs",
+        f"The data is generated, with the widths and classes of {dataset_title(like)}, and half "
+        f"its samples incomplete. Seconds are of a whole run on {where}. MB is the peak memory "
+        "that the run added to its process.",
+    )
+    notes = _notes(costs, timeout)
+    slopes = detail("An exponent of 1 is linear in the samples, and 2 is quadratic.")
+    table = Table(
+        caption,
+        ("Views", "Method"),
+        columns,
+        rows,
+        costs,
+        [*notes, slopes] if costs["samples"].nunique() > 1 else notes,
+        in_blocks=True,
+        footnotes=footnotes,
+    )
+    report.add_table("cost", table, command)
+    report.retire_figures("cost")
+    if len(done := costs[costs["outcome"] == ""]):
+        if len(done) < len(costs):
+            notes = [*notes, Note(Kind.FAILED, "A run that did not finish has no point.")]
+        draw = partial(figures.growth.cost_figure, done)
+        report.add_figure("cost", Drawing(caption, costs, draw, notes, FigureSources()), command)
+
+
+def _notes(costs: pd.DataFrame, timeout: float) -> list[Note]:
+    texts = []
+    trained = costs["epochs_trained"].astype(float)
+    if len(shortened := trained[trained < costs["epochs"].astype(float)]):
+        texts.append(
+            f"A method that reports epochs trained for {shortened.max():.0f}; each further one is "
+            "counted at the mean time of those after the first."
+        )
+    if costs["outcome"].eq("timed out").any():
+        texts.append(f"The time limit was {timeout:g} s.")
+    return [Note(Kind.UNMEASURED, text) for text in texts]

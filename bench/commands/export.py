@@ -1,0 +1,291 @@
+"""`bench data export` and `bench score`: data for a run elsewhere, and its answers' scores.
+
+Both directions are a method that `fit` runs, so they meet just what an outside program meets.
+"""
+
+import json
+from glob import escape
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, StringConstraints
+
+from imvc.bench.metrics import METRICS
+from imvc.bench.plan.command_lines import command_line
+from imvc.bench.plan.origins import data_origins
+from imvc.bench.plan.planner import masks_of
+from imvc.bench.plan.run_spec import RunSpec, Settings
+from imvc.bench.plan.settings import resolve
+from imvc.bench.plan.slots import Slot
+from imvc.bench.plan.study import Folder, Study
+from imvc.bench.plugins.registered import Registered
+from imvc.bench.render.output_folder import OutputFolder
+from imvc.bench.render.safe_text import file_name
+from imvc.bench.run.execute import execute
+from imvc.bench.run.fit import fit
+from imvc.bench.run.task import Conditions, Task
+from imvc.bench.store.schema import RunRecord
+from imvc.bench.store.store import Store
+from imvc.bench.store.studies import StudyRecord, source_record, write_study
+from imvc.datasets.catalogue import CATALOGUE, FROM_CATALOGUE
+from imvc.datasets.checked import Checked
+from imvc.datasets.dataset import Dataset, hash_arrays
+from imvc.datasets.errors import InputError
+from imvc.datasets.info import log_account
+from imvc.datasets.loading import load_dataset
+from imvc.datasets.writers import write_views
+from imvc.methods.adapters.estimator import Adapter, estimator_class
+from imvc.methods.adapters.outside import read_labels, write_input
+from imvc.methods.core.contract import Contract, ContractError, checked_answer
+
+
+def export(reference: str, out: Path, study: Study) -> list[Path]:
+    """One file per rate. Its `masks` are M×N×V, one for each of its `seeds`."""
+    if out.suffix not in (".mat", ".npz"):
+        raise InputError(f"Cannot tell a format from the name {out}. End it in .mat or .npz.")
+    dataset = load_dataset(reference, views=study.views, **study.loading())
+    log_account(dataset)
+    protocol, rates = masks_of(study, dataset)
+    paths = {r: out.with_stem(f"{out.stem}_{r:g}") if len(rates) > 1 else out for r in rates}
+    names = [escape(path.name) for path in paths.values()]
+    output = OutputFolder(out.parent, "name", names, dataset.files)
+    for path in paths.values():
+        if path.exists() and not study.force:
+            raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
+    masks = {r: [dataset.masked(protocol, r, seed) for seed in study.seeds] for r in rates}
+    known = _known_of_samples(dataset, out.suffix)
+    views = list(map(np.asarray, dataset.matrices))  # neither prepared nor filled
+    with output:
+        for rate, path in paths.items():
+            gaps = {"masks": np.array(masks[rate], np.uint8), "seeds": study.seeds, "rate": rate}
+            with output.writing(path.name) as temporary:
+                write_views(temporary, out.suffix, views, **gaps, **known)
+    return list(paths.values())
+
+
+def _known_of_samples(dataset: Dataset, suffix: str) -> dict[str, Any]:
+    known: dict[str, Any] = {}
+    if dataset.labels is not None:
+        known["labels"] = dataset.labels + (suffix == ".mat")  # MATLAB counts from 1
+        if (dataset.labels < 0).any():
+            known["labels"] = np.where(dataset.labels < 0, np.nan, known["labels"])
+    if dataset.ids:
+        known["ids"] = np.array(dataset.ids)
+    return known
+
+
+MANIFEST = "manifest.json"
+_CAVEAT = "Imported: these labels were made elsewhere, from files without labels, by unseen code."
+_UNKNOWN = (
+    "fit_seconds",
+    "cpu_seconds",
+    "peak_memory_mb",
+    "run_memory_mb",
+    "device",
+    "threads",
+    "hardware",
+    "platform",
+    "versions",
+)
+
+
+class _Exported(Checked):
+    """One file: all that finds its data, mask and row order again."""
+
+    dataset: str
+    reading: dict[str, Any]
+    views: list[int]
+    data_hash: str
+    scaling: str
+    mask: str
+    rate: float
+    seed: int
+    mask_hash: str
+    prepare: str = "none"
+
+
+class ScoreRequest(Checked):
+    folder: Folder
+    name: Annotated[str, StringConstraints(strip_whitespace=True), Field(min_length=1)]
+    dataset: str | None = None
+    data_dir: Folder | None = None
+    offline: bool = False
+    results: Folder = Path("results")
+    force: bool = False
+
+
+def _settings(name: str, answer: Any, data: Dataset, scaling: str) -> Settings:
+    """Of a method whose `fit_predict` is `answer`."""
+    factory = estimator_class(
+        "Imported", Adapter, {}, fit_predict=answer, title=name, caveat=_CAVEAT
+    )
+    return resolve(
+        Registered(f"{name}:imported", Contract(factory), "1"), data, {"scaling": scaling}
+    )
+
+
+def _read_manifest(folder: Path) -> dict[str, _Exported]:
+    try:
+        listed = json.loads((folder / MANIFEST).read_bytes())
+        return {stem: _Exported(**entry) for stem, entry in listed.items()}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, TypeError, AttributeError, InputError):
+        raise InputError(
+            f"{folder / MANIFEST} is damaged, or is another program's. Move it away, and export "
+            "again with --force; the answers stay."
+        ) from None
+
+
+def _answers(folder: Path, stem: str) -> list[Path]:
+    names = (f"{stem}{ending}.txt" for ending in ("", ".mat", ".npz"))
+    return [folder / name for name in names if (folder / name).is_file()]
+
+
+def export_blind(
+    reference: str, folder: Path, study: Study, kind: Literal["mat", "npz"]
+) -> list[Path]:
+    """One file per rate and seed: shuffled, masked, prepared, scaled, and without labels."""
+    if folder.suffix in (".mat", ".npz") and not folder.is_dir():
+        raise InputError("--blind writes a folder of files. Name one, and choose with --format.")
+    data = load_dataset(reference, views=study.views, **study.loading())
+    log_account(data)
+    (protocol, rates), reading = masks_of(study, data), dict(data.origin)
+    source = str(Path(reading.pop("datasets")).resolve()) if "datasets" in reading else data.name
+    reading |= {"mask_file": str(study.mask_file.resolve())} if study.mask_file else {}
+    shared: dict[str, Any] = {
+        "dataset": source,
+        "reading": reading,
+        "views": list(data.view_indices),
+    }
+    shared |= {
+        "data_hash": data.content_hash,
+        "prepare": study.prepare if any(x.kind != "none" for x in data.view_recipes) else "none",
+        "scaling": study.scaling or data.scaling or "standard",
+    }
+    entries = {
+        f"{file_name(data.name)}_{protocol}_rate{rate:.12g}_seed{seed}": _Exported(
+            **shared,
+            mask=protocol,
+            rate=rate,
+            seed=seed,
+            mask_hash=hash_arrays([data.masked(protocol, rate, seed)]),
+        )
+        for rate, seed in product(rates, study.seeds)
+    }
+    output = OutputFolder(folder, "folder", [f"{stem}.{kind}" for stem in entries], data.files)
+    output.refuse_data_folders(data.files)
+    with output:
+        known = _read_manifest(folder)
+        _check_room(folder, entries, known, kind, study.force)
+        listed = {stem: entry.model_dump() for stem, entry in (known | entries).items()}
+        output.write_text(MANIFEST, json.dumps(listed, indent=1) + "\n")
+        return [_write(output, f"{stem}.{kind}", entry, data) for stem, entry in entries.items()]
+
+
+def _check_room(
+    folder: Path, entries: dict[str, _Exported], known: dict[str, _Exported], kind: str, force: bool
+) -> None:
+    for stem, entry in entries.items():
+        if (path := folder / f"{stem}.{kind}").exists() and not force:
+            raise InputError(f"{path} exists. Choose another folder, or replace it with --force.")
+        has_files = _answers(folder, stem) or len({*folder.glob(f"{stem}.*")} - {path})
+        if known.get(stem, entry) != entry and has_files:
+            raise InputError(
+                f"{folder} holds files for {stem} that belong to other data, views or scaling. "
+                "Choose another folder."
+            )
+
+
+def _write(output: OutputFolder, name: str, entry: _Exported, data: Dataset) -> Path:
+    path = output.path / name
+
+    def write(self: Adapter, views: list[np.ndarray]) -> np.ndarray:
+        with output.writing(name) as temporary:
+            write_input(temporary, path.suffix, views, self.n_clusters, self.random_state)
+        return np.zeros(data.n_samples)
+
+    settings = _settings("export", write, data, entry.scaling)
+    mask = data.masked(entry.mask, entry.rate, entry.seed)
+    views = data.prepared(mask, data.n_classes)
+    fit(settings, views, mask, data.n_classes, entry.seed, Conditions())
+    return path
+
+
+def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
+    """Store each answer as a run. Returns a line for each stored, and one for each that is not."""
+    if not (entries := _read_manifest(request.folder)):
+        raise InputError(
+            f"{request.folder} has no {MANIFEST}. Name the folder that bench data export --blind "
+            "wrote, and save the answers there."
+        )
+    store = Store(request.results)
+    store.ensure_writable()
+    stored, loaded = store.runs().set_index("run_id"), dict[str, Dataset]()
+    lines = []
+    faults = []
+    slots = []
+    for stem, entry in entries.items():
+        try:
+            if entry.data_hash not in loaded:
+                loaded[entry.data_hash] = _load(entry, request)
+            record = _scored(stem, entry, loaded[entry.data_hash], request)
+        except InputError as error:
+            faults.append(f"{stem}: {error}")
+            continue
+        row = record.row
+        if row["run_id"] in stored.index and not request.force:
+            if any(stored.loc[row["run_id"], metric] != row[metric] for metric in METRICS):
+                faults.append(
+                    f"{stem}: {request.name} has another answer stored. Replace it with --force, "
+                    "or choose another --name."
+                )
+                continue
+        else:
+            store.write(record)
+        lines.append(f"{stem}: ACC {100 * row['acc']:.2f}")
+        slots.append(Slot(row["method"], row["run_id"]))
+    if slots:  # the record holds the data's fingerprint, by which a report sees an edit
+        command = command_line("score", {"name": request.name}, str(request.folder))
+        sources = [source_record(origin, store) for origin in data_origins(loaded.values())]
+        write_study(store, StudyRecord("run", None, command, slots, sources=sources))
+    return lines, faults
+
+
+def _load(entry: _Exported, request: ScoreRequest) -> Dataset:
+    where: dict[str, Any] = {"data_dir": request.data_dir, "offline": request.offline}
+    advice = "Name the data that was exported with --dataset or --data-dir."
+    reading: dict[str, Any] = entry.reading | {"prepare": entry.prepare}
+    exported = FROM_CATALOGUE + entry.dataset if entry.dataset in CATALOGUE else entry.dataset
+    try:
+        data = load_dataset(request.dataset or exported, views=entry.views, **reading | where)
+    except InputError as error:
+        raise InputError(f"{error} {advice}") from None
+    if data.content_hash != entry.data_hash:
+        raise InputError(f"{data.name} differs from what was exported. {advice}")
+    log_account(data)
+    return data
+
+
+def _scored(stem: str, entry: _Exported, data: Dataset, request: ScoreRequest) -> RunRecord:
+    if not (paths := _answers(request.folder, stem)):
+        raise InputError(f"there is no answer. Save it as {request.folder / stem}.txt.")
+    if len(paths) > 1:
+        raise InputError(f"both {paths[0].name} and {paths[1].name} answer it. Remove one.")
+    try:
+        labels = checked_answer(read_labels(paths[0]), data.n_samples).labels
+    except (ValueError, OSError, ContractError) as error:
+        raise InputError(
+            f"{paths[0].name} is no answer: {error}. It should hold {data.n_samples} whole "
+            "numbers, one per row of the exported file, and nothing else."
+        ) from None
+    settings = _settings(request.name, lambda self, views: labels, data, entry.scaling)
+    place = data.name, data.view_indices, data.content_hash, entry.mask, entry.rate
+    spec = RunSpec(settings, *place, entry.mask_hash, entry.seed)
+    if hash_arrays([spec.mask(data)]) != entry.mask_hash:
+        raise InputError("its mask cannot be made again here. Score it where it was exported.")
+    record = execute(Task(spec, data, Conditions(debug=True)))
+    record.row |= dict.fromkeys(_UNKNOWN) | {"imported": True}
+    return record
