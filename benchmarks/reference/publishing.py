@@ -1,4 +1,4 @@
-"""From the working store to the shipped one. Runs are only added, since git keeps every version."""
+"""From the working store to the shipped one. Files are seldom rewritten, as git keeps them all."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from imvc.bench.analysis.embedding import tsne_points
 from imvc.bench.plan.checkpoints import LAST, PEAK
@@ -16,13 +17,20 @@ from imvc.bench.store.runs import Run, read_runs
 from imvc.bench.store.schema import CONTINGENCY, HISTORY, RUNS, TSNE
 from imvc.bench.store.store import Store
 from imvc.bench.store.studies import StudyRecord, read_studies, write_study
+from imvc.methods.core.shipped import is_superseded
 
 _WITHOUT_CHECKPOINTS = "runs/0-without-checkpoints.parquet"
 
 
 def publish_runs(work: Store, shipped: Store) -> int:
-    """Add the runs of the finished studies that are new, without arrays, and return how many."""
+    """Add the runs of the finished studies that are new, without arrays, and return how many.
+
+    The runs of a method's earlier revisions are removed, and never added.
+    """
+    drop_runs(shipped, _superseded(read_runs(shipped)))
     made = read_runs(work)
+    for run_id in _superseded(made):
+        del made[run_id]
     known = read_runs(shipped)
     listed = {x for study in read_studies(shipped, known) for x in _listings(study)}
     finished = [x for x in read_studies(work, made) if all(each in made for each in x.run_ids)]
@@ -43,6 +51,43 @@ def publish_runs(work: Store, shipped: Store) -> int:
     if comparisons:
         write_study(shipped, _as_one(comparisons))
     return len(new)
+
+
+def _superseded(runs: Mapping[str, Run]) -> set[str]:
+    """Return the ids of the runs whose method has a later revision."""
+    return {run.id for run in runs.values() if is_superseded(run.method, run.revision)}
+
+
+def drop_runs(shipped: Store, run_ids: set[str]) -> None:
+    """Remove runs from the shipped store, and their places from its studies."""
+    if not run_ids:
+        return
+    for study in read_studies(shipped, read_runs(shipped)):
+        places = zip(study.slots, study.run_ids, strict=True)
+        kept = [slot for slot, run_id in places if run_id not in run_ids]
+        if len(kept) < len(study.slots):
+            if kept:
+                write_study(shipped, _with_slots(study, kept))
+            (shipped.root / "studies" / f"{study.key}.json").unlink()
+    # The rows go last, so that an interrupted removal is finished by the next.
+    for folder in ("contingency", "history", "tsne", "runs"):
+        for path in shipped.root.glob(f"{folder}/*.parquet"):
+            table = pq.read_table(path)
+            rest = table.filter([run_id not in run_ids for run_id in table["run_id"].to_pylist()])
+            if not len(rest):
+                path.unlink()
+            elif len(rest) < len(table):
+                write_table(path, rest)
+
+
+def _with_slots(study: StudyRecord, slots: Sequence[Slot]) -> StudyRecord:
+    """Return a study with only these of its slots, and the searches that they use."""
+    used = sorted({slot.search for slot in slots if slot.search is not None})
+    renumbered = [
+        slot if slot.search is None else replace(slot, search=used.index(slot.search))
+        for slot in slots
+    ]
+    return replace(study, slots=renumbered, searches=[study.searches[number] for number in used])
 
 
 def _listings(study: StudyRecord) -> set[tuple[str, str | None, str | None]]:

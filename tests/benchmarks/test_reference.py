@@ -120,6 +120,17 @@ def test_publishing_adds_finished_cells_as_new_files_and_changes_no_number():
     assert load_runs("shipped")["reference"].all() and not Path("shipped/artefacts").exists()
 
 
+def test_publishing_removes_an_earlier_revision_and_nothing_else(monkeypatch):
+    from publishing import publish_runs
+
+    bench("run --rates 0.5 --tune 2 --methods random,graph --seeds 0")
+    publish_runs(Store("results"), Store("shipped"))
+    monkeypatch.setattr("publishing.is_superseded", lambda method, _: method == "random")
+    assert publish_runs(Store("results"), Store("shipped")) == 0
+    left = load_runs("shipped")
+    assert set(left["method"]) == {"graph"} and sorted(left["kind"]) == ["trial", "tuned"]
+
+
 @pytest.mark.slow
 def test_a_run_made_again_with_checkpoints_replaces_the_shipped_one_and_brings_its_points():
     from publishing import publish_runs

@@ -195,13 +195,13 @@ def test_cluster_gives_threads_to_networks_alone(monkeypatch):
         "class Deep(Plain):\n    def __init__(self, n_clusters, device): pass\n"
     )
     np.savez("d.npz", *blobs().views)
-    shuffled, threads = Sample.against_shuffles, set()
+    shuffled, threads = Sample.against_copies, set()
 
     def watched(sample, counts):
         threads.update(pool["num_threads"] for pool in threadpool_info())
         return shuffled(sample, counts)
 
-    monkeypatch.setattr(Sample, "against_shuffles", watched)
+    monkeypatch.setattr(Sample, "against_copies", watched)
     monkeypatch.setattr("imvc.bench.commands.cluster.clustering.all_threads", lambda: 3)
     with threadpool_limits(2):
         assert "threads 1" in bench("cluster d.npz -k 2 --method my.py:Plain").stderr
