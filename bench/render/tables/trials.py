@@ -27,7 +27,7 @@ def trial_records(
             "Trial": place + 1,
             "Settings": format_settings(own),
             "Agreement": nan if outcome.agreement is None else outcome.agreement,
-            "TrialOutcome": _OUTCOMES[outcome.status] or ("won" if place == best else ""),
+            "Outcome": _OUTCOMES[outcome.status] or ("won" if place == best else ""),
         }
         for place, (own, outcome) in enumerate(zip(values, outcomes, strict=True))
     ]
