@@ -87,12 +87,12 @@ def carry_out(study: Study, command: str | None = None) -> StudyResult:
     with report:
         if study.traits.compares_methods:
             cells = arrange(entries, rule, study.names_its_rows)
-            messages.say_what_was_found(cells, could_tune)
-            messages.say_what_an_edit_did(before, cells)
+            messages.log_findings(cells, could_tune)
+            messages.log_edit_effects(before, cells)
             add_comparison(report, cells, command)
         else:
             for variants in variants_of(record, entries, rule):
-                messages.say_what_was_found(variants.cells, could_tune)
+                messages.log_findings(variants.cells, could_tune)
                 add_variants(report, variants)
         runs = [entry.run for entry in entries]
         if study.name:

@@ -186,7 +186,7 @@ class Cells:
     rule: Rule
     rows: Sequence[TableRow]
     columns: Sequence[str]
-    is_tuning_the_rule: bool = False
+    most_rows_are_tuned: bool = False
     """Then the rows' names mark those that are not tuned."""
 
     def __iter__(self) -> Iterator[Cell]:
@@ -244,7 +244,7 @@ def arrange(entries: Sequence[Entry], rule: Rule, names_its_rows: bool = False) 
     columns = labelling.column_labels([entry.run for entry in entries])
     rows = labelling.row_labels(entries, columns)
     if names_its_rows:
-        rows = labelling.with_own_labels(entries, rows)
+        rows = labelling.with_study_labels(entries, rows)
     return arrange_at(entries, rule, rows, columns)
 
 
@@ -273,7 +273,7 @@ def arrange_at(
     return Cells(cells, rule, list(named.values()), column_texts, is_rule)
 
 
-def fewest_lines(cells: Cells, metric: str, keep: str = "") -> tuple[Cells, list[Note]]:
+def limit_to_legend(cells: Cells, metric: str, keep: str = "") -> tuple[Cells, list[Note]]:
     """Keep the rows that a legend has room for: the method to `keep`, the user's own, lines
     before lone points, and then the highest."""
 

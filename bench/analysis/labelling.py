@@ -153,7 +153,7 @@ def _differences(runs: Sequence[Run]) -> list[str]:
     return [format_settings({k: each[k] for k in differing if k in each}) for each in settings]
 
 
-def with_own_labels(entries: Sequence[Entry], labels: Sequence[RowLabel]) -> list[RowLabel]:
+def with_study_labels(entries: Sequence[Entry], labels: Sequence[RowLabel]) -> list[RowLabel]:
     """Give the entries that have a slot its label, in the study's order, below all other rows."""
     by_label = grouped((entry for entry in entries if entry.slot), _slot_label)
     own = {

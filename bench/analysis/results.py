@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from imvc.bench.analysis.filters import Filter
 from imvc.bench.analysis.notes import Kind, Note, detail, grouped
-from imvc.bench.analysis.staleness import Freshness, Staleness, given_way, told_apart
+from imvc.bench.analysis.staleness import Freshness, Staleness, superseded_runs, told_apart
 from imvc.bench.plan.checkpoints import Rule, tuning_rule
 from imvc.bench.plan.parsing import format_rate
 from imvc.bench.plan.slots import Search, Slot
@@ -84,7 +84,7 @@ class Results:
     def current(self) -> Self:
         """Leave out the runs whose data or code has newer runs. Trials take no run's place."""
         final = [run for run in self.runs.values() if self.kinds[run.id] != "trial"]
-        left_out, notes = given_way(final, self.freshness)
+        left_out, notes = superseded_runs(final, self.freshness)
         narrowed = self.keeping(run for run in self.runs.values() if run not in left_out)
         return replace(narrowed, notes=[*self.notes, *notes])
 

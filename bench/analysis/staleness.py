@@ -111,7 +111,7 @@ def told_apart(runs: Mapping[str, Run], freshness: Mapping[str, Freshness]) -> d
     return named
 
 
-def given_way(
+def superseded_runs(
     runs: Collection[Run], freshness: Mapping[str, Freshness]
 ) -> tuple[set[Run], list[Note]]:
     """Return the runs that newer data or code has taken the place of, and a note on each kind."""

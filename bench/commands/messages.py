@@ -56,7 +56,7 @@ def print_summary(report: Report) -> None:
     print(f"All tables and figures are in {report.folder / PAGE}.")
 
 
-def say_what_was_found(cells: Cells, could_tune: Collection[str]) -> None:
+def log_findings(cells: Cells, could_tune: Collection[str]) -> None:
     """Say each search's winner, and what went wrong in each cell's first troubled run.
 
     `could_tune` are the methods that have a search space, and were not tuned.
@@ -87,7 +87,7 @@ def _say_winner(cell: Cell) -> None:
         log.info("%s: trial %d wins (%s).", place, search.winner + 1, values)
 
 
-def say_what_an_edit_did(before: Cells, after: Cells) -> None:
+def log_edit_effects(before: Cells, after: Cells) -> None:
     """Set each new cell's ACC beside that of the same cell before its code was edited."""
 
     def key(cell: Cell) -> object:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from imvc.bench.analysis.cells import Cell, Cells, distance_from_half, fewest_lines
+from imvc.bench.analysis.cells import Cell, Cells, distance_from_half, limit_to_legend
 from imvc.bench.analysis.curves import seed_curves
 from imvc.bench.analysis.figure_sources import FigureSources
 from imvc.bench.analysis.notes import grouped
@@ -102,7 +102,7 @@ class Plotting:
 
     def rates(self, metric: str, x: str) -> None:
         for own in self.cells.split(lambda cell: (cell.column, _protocol(cell))):
-            drawn, notes = (own, []) if self.every_row else fewest_lines(own, metric)
+            drawn, notes = (own, []) if self.every_row else limit_to_legend(own, metric)
             drawing = drawings.rates(drawn, metric, x)
             name = self._name(f"rates_{metric}", own.cells[0], "column", "mask")
             self._add(name, drawing._replace(notes=[*notes, *drawing.notes]), own)

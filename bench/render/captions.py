@@ -50,7 +50,7 @@ def scores_sentence(cells: Cells, no_spread: bool = False) -> str:
 
 def tuning_sentence(cells: Cells) -> str:
     """Say what the rows' names leave out, where tuning is the rule."""
-    if not cells.is_tuning_the_rule:
+    if not cells.most_rows_are_tuned:
         return ""
     has_exceptions = any(row.name != row.label and not row.is_tuned for row in cells.rows)
     return f"Settings are tuned without labels{', unless marked' if has_exceptions else ''}."

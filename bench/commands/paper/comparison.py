@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from imvc.bench.analysis.cells import Cell, Cells, fewest_lines
+from imvc.bench.analysis.cells import Cell, Cells, limit_to_legend
 from imvc.bench.analysis.citations import PLUGIN
 from imvc.bench.analysis.notes import Kind, Note, grouped, in_words
 from imvc.bench.analysis.ranking import rank
@@ -174,7 +174,7 @@ def _drawn(lineup: Lineup, usable: Sequence[Cell]) -> tuple[Cells, list[Note]]:
     """Return the usable cells that a figure has room for, and notes that name all that it lacks."""
     field = {method: title for method, title in lineup.field.items() if method != RANDOM}
     wanted = lineup.cells.where(lambda cell: cell.row == lineup.own or cell.row.method in field)
-    cells, notes = fewest_lines(
+    cells, notes = limit_to_legend(
         wanted.where(set(usable).__contains__), "acc", keep=lineup.own.method
     )
     notes = [note._replace(kind=Kind.UNMEASURED) for note in notes]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from imvc.bench.analysis.baselines import beside, one_row_each
 from imvc.bench.analysis.cells import Cell, Cells, TableRow, arrange_at, distance_from_half
 from imvc.bench.analysis.citations import FAMILIES, MethodFacts, facts_of
-from imvc.bench.analysis.labelling import column_labels, row_labels, with_own_labels
+from imvc.bench.analysis.labelling import column_labels, row_labels, with_study_labels
 from imvc.bench.analysis.results import Entry, Results
 from imvc.bench.analysis.variants import Variants, variants_of
 from imvc.bench.commands.paper.anonymity import ShortNames
@@ -105,7 +105,7 @@ def line_up(
     entries = [*rivals, *labelled]
     # The table of datasets says which views are used.
     columns = column_labels([entry.run for entry in entries], marks_views=False)
-    labels = with_own_labels(entries, row_labels(entries, columns))
+    labels = with_study_labels(entries, row_labels(entries, columns))
     cells = arrange_at(entries, RULES[study.select], labels, columns)
     facts = {cell.row: facts_of_cell(cell) for cell in cells}
     *others, own_row = cells.rows
