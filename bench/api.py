@@ -57,7 +57,7 @@ def run_study(study: Study | str | Path) -> pd.DataFrame:
     if not isinstance(study, Study):
         command = command_line("run", {"config": study})
         study = load_study(study)
-    entries = carry_out(study, command).entries
+    entries = execute_study(study, command).entries
     places = pd.DataFrame(
         {"run_id": run.id, "label": slot.label, "terms": slot.terms, "cell": slot.cell}
         for run, _, _, slot in entries
@@ -67,7 +67,7 @@ def run_study(study: Study | str | Path) -> pd.DataFrame:
     return places.dropna(axis=1, how="all").merge(runs, on="run_id") if entries else runs[:0]
 
 
-def carry_out(study: Study, command: str | None = None) -> StudyResult:
+def execute_study(study: Study, command: str | None = None) -> StudyResult:
     """Make a study's missing runs, and write its report, which quotes `command`."""
     runner = StudyRunner(study)
     planned = runner.plan

@@ -8,7 +8,7 @@ from imvc.bench.analysis.notes import listing
 from imvc.bench.plan.parsing import format_rate
 from imvc.bench.plan.run_spec import canonical
 from imvc.bench.plan.study import Changes, Holdout, Names, Rates, Seeds, Views
-from imvc.bench.plugins.references import answering
+from imvc.bench.plugins.references import best_matches
 from imvc.bench.store.runs import Run
 from imvc.datasets.catalogue import CATALOGUE, expand_names
 from imvc.datasets.checked import Checked
@@ -38,7 +38,7 @@ class Filter(Checked):
             tests.append(lambda run: run.dataset in datasets)
         if self.mask:
             masks = {run.experiment.mask: [run.experiment.mask] for run in known}
-            (mask,) = answering(self.mask, masks, "stored mask")
+            (mask,) = best_matches(self.mask, masks, "stored mask")
             tests.append(lambda run: run.experiment.mask == mask)
         if rates := self.rates:
             tests.append(lambda run: run.experiment.rate in rates)
@@ -82,7 +82,7 @@ def _methods_meant(typed: Collection[str], runs: Collection[Run]) -> Collection[
     known: dict[str, list[str]] = {}
     for run in {(run.method, run.extra): run for run in runs}.values():
         known.setdefault(run.method, []).extend(run.spellings)
-    return {method for name in typed for method in answering(name, known, "stored method")}
+    return {method for name in typed for method in best_matches(name, known, "stored method")}
 
 
 def _datasets_meant(typed: Collection[str], runs: Collection[Run]) -> Collection[str]:
@@ -90,7 +90,7 @@ def _datasets_meant(typed: Collection[str], runs: Collection[Run]) -> Collection
     known = {name: [name] for name in CATALOGUE}
     for name, path in {(run.dataset, run.extra.dataset_reference) for run in runs}:
         known.setdefault(name, [name]).extend(filter(None, [path, PurePath(path).name]))
-    return {dataset for name in typed for dataset in answering(name, known, "stored dataset")}
+    return {dataset for name in typed for dataset in best_matches(name, known, "stored dataset")}
 
 
 def _has_value(known: Collection[Run], key: str, value: Any) -> Test:

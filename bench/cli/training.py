@@ -43,7 +43,7 @@ def train(kind: StudyKind, flags: dict[str, Any]) -> None:
         if dry_run:
             show_runs(api.list_runs(study))
             return
-        _, report, failures = api.carry_out(study, command)
+        _, report, failures = api.execute_study(study, command)
     except AbsentError as error:
         method = [] if study.traits.compares_methods else [study.methods[0].method]
         typed = {key: flags[key] for key in ("methods",) if key in flags and not method}

@@ -25,7 +25,7 @@ from imvc.bench.plan.settings import (
 )
 from imvc.bench.plan.slots import SEARCH_SEED, Search, Slot, Trial
 from imvc.bench.plan.study import Row, Study
-from imvc.bench.plan.tuning import Candidate, list_candidates, shortfall
+from imvc.bench.plan.tuning import Candidate, list_candidates, shortfall_remark
 from imvc.bench.plan.variants import variant_count, variants
 from imvc.bench.plugins.programs import watch_remark
 from imvc.bench.plugins.references import named_row
@@ -200,7 +200,7 @@ def plan(study: Study, name_of: Callable[[Registered], str] = attrgetter("name")
     for setup in setups:
         asked = setup.settings[0]
         remarks += preset_remark(asked, setup.dataset)
-        remarks += shortfall(asked.method, len(setup.candidates), study.tune)
+        remarks += shortfall_remark(asked.method, len(setup.candidates), study.tune)
     for dataset in datasets:
         if masks_of(study, dataset)[0] == GIVEN:
             remarks.append(

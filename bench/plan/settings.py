@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from imvc.bench.plan.run_spec import Settings, canonical
-from imvc.bench.plugins.references import answering
+from imvc.bench.plugins.references import best_matches
 from imvc.bench.plugins.registered import Registered
 from imvc.datasets.catalogue import CATALOGUE
 from imvc.datasets.dataset import Dataset
@@ -33,7 +33,7 @@ def distribute(
     result: dict[str, dict[str, Any]] = {method.name: {} for method in methods}
     for key, value in sorted(changes.items(), key=lambda change: "." in change[0]):
         owner, _, key = key.rpartition(".")
-        targets = answering(owner, names, "method in --set") if owner else methods
+        targets = best_matches(owner, names, "method in --set") if owner else methods
         try:
             key = parameter_name(key, targets)
         except InputError:

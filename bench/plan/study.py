@@ -142,7 +142,7 @@ class LoadOptions(ReadOptions):
         return self.reading() | {"data_dir": self.data_dir, "offline": self.offline}
 
 
-class Choosing(LoadOptions):
+class SelectionOptions(LoadOptions):
     """How the checkpoint and the settings are chosen."""
 
     select: EpochRule = DEFAULT_RULE
@@ -157,7 +157,7 @@ class Choosing(LoadOptions):
         return self
 
 
-class Study(Choosing, TableOptions):
+class Study(SelectionOptions, TableOptions):
     """The runs to make, and where they go. Each field is the flag of the same name."""
 
     kind: KindName = "run"

@@ -27,7 +27,7 @@ class Candidate(NamedTuple):
     """Of the parameters that are tuned."""
 
 
-def shortfall(method: Registered, found: int, count: int) -> list[str]:
+def shortfall_remark(method: Registered, found: int, count: int) -> list[str]:
     """Why a method has fewer trials than were asked for."""
     if found == count or method.fault:
         return []

@@ -18,7 +18,7 @@ from imvc.bench.plugins.global_state import own_settings, stdout_to_stderr, torc
 from imvc.bench.plugins.references import Reference
 from imvc.bench.plugins.registered import Registered, describe_error
 from imvc.bench.plugins.source_scanning import mentioned_files, named_variables
-from imvc.bench.plugins.sources import Neighbourhood, local_sources, source_hash
+from imvc.bench.plugins.sources import ImportScope, local_sources, source_hash
 from imvc.datasets.errors import InputError, match_name
 from imvc.methods.core.contract import Contract
 from imvc.methods.core.shipped import revision_of
@@ -32,7 +32,7 @@ def from_file(reference: Reference) -> Registered:
         raise InputError(f"There is no file {path}. Name a plugin as path/to/my.py:MyMethod.")
     if not attribute:
         raise InputError(f"Add the name of the class, as in {path.name}:MyMethod.")
-    place = Neighbourhood(path.parent)
+    place = ImportScope(path.parent)
 
     def load() -> ModuleType:
         # Under a name of its own, since a file may well be called random.py or graph.py.
@@ -53,9 +53,9 @@ def from_module(reference: Reference, name: str | None = None) -> Registered:
     module = reference.place
     attribute = reference.class_name
     top, *rest = module.split(".")
-    spec, place = find_spec(top) if top.isidentifier() else None, Neighbourhood()
+    spec, place = find_spec(top) if top.isidentifier() else None, ImportScope()
     if spec is None:
-        spec, place = PathFinder.find_spec(top, [str(Path.cwd())]), Neighbourhood(Path.cwd())
+        spec, place = PathFinder.find_spec(top, [str(Path.cwd())]), ImportScope(Path.cwd())
     if spec is None and name is None:
         raise InputError(f"There is no module {top}. Install it, or name a file: my.py:MyMethod.")
     sources: set[Path] = set()
@@ -81,7 +81,7 @@ def _register(
     load: Callable[[], ModuleType],
     attribute: str,
     files: set[Path],
-    place: Neighbourhood,
+    place: ImportScope,
     file: Path | None,
 ) -> Registered:
     sources, loaded = frozenset(files), Loaded()

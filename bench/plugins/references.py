@@ -79,7 +79,7 @@ def spellings(name: str, title: str, reference: str) -> list[str]:
     return list(dict.fromkeys([name, *filter(None, others)]))
 
 
-def answering(typed: str, known: Mapping[Key, Sequence[str]], what: str) -> list[Key]:
+def best_matches(typed: str, known: Mapping[Key, Sequence[str]], what: str) -> list[Key]:
     """Return the keys whose spellings fit `typed` best. `what` names them in the error."""
     file = PurePath(typed).name or typed
     from_best: list[Callable[[Sequence[str]], bool]] = [
@@ -98,7 +98,7 @@ def answering(typed: str, known: Mapping[Key, Sequence[str]], what: str) -> list
 def named_row(typed: str, rows: Mapping[str, Sequence[str]]) -> str:
     """Return the label of the row that --against means. `rows` gives each its method's names."""
     labelled = {label: [label, *names] for label, names in rows.items()}
-    first, *others = answering(typed, labelled, "row for --against")
+    first, *others = best_matches(typed, labelled, "row for --against")
     if others:
         choices = "; ".join([first, *others])
         raise InputError(f"Several rows are of {typed}. Give --against one: {choices}.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from imvc.bench.plugins.file_tracking import Ledger, Loaded, as_stored, watching
 from imvc.bench.plugins.references import spellings
 from imvc.bench.plugins.source_scanning import files_among
-from imvc.bench.plugins.sources import Neighbourhood
+from imvc.bench.plugins.sources import ImportScope
 
 if TYPE_CHECKING:  # it brings scikit-learn, which a report does without
     from imvc.methods.core.contract import Contract
@@ -24,7 +24,7 @@ class Registered:
     reference: str = ""
     """What the user typed, where the name alone does not find the method."""
     sources: frozenset[Path] = frozenset()
-    neighbourhood: Neighbourhood = field(default_factory=Neighbourhood)
+    import_scope: ImportScope = field(default_factory=ImportScope)
     fault: str | None = None
     """Why a plugin did not load. Its runs fail with this, and other methods go on."""
     entry: tuple[Path, str] | None = None

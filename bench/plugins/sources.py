@@ -51,7 +51,7 @@ def source_hash(files: Iterable[Path], *more: str) -> str:
 
 
 @dataclass
-class Neighbourhood:
+class ImportScope:
     """A plugin's folder, importable only while that plugin runs.
 
     Two authors' repositories both have a `utils.py`, and each must get its own.

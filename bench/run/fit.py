@@ -75,7 +75,7 @@ def fit(
     with (
         compiling(conditions.compile) as compiler,
         PeakMemory(device_of(settings.method, conditions.device)) as memory,
-        settings.method.neighbourhood.entered(),
+        settings.method.import_scope.entered(),
         settings.method.watching(
             settings.params.values(), hashlib.sha256(mask.tobytes()).hexdigest()
         ),

@@ -221,7 +221,7 @@ def _train(work: Work, engine: _Engine, study: Study, store: Store, is_brief: bo
                     failed.add(spec.run_id)
                     if study.force:
                         doubt = f"In doubt: seed {spec.seed} failed when it was run again"
-                        store.cast_doubt({spec.run_id: f"{doubt} ({record.row['error']})."})
+                        store.mark_doubtful({spec.run_id: f"{doubt} ({record.row['error']})."})
     return failed
 
 

@@ -28,7 +28,7 @@ def merge(source: Store, target: Store) -> int:
             *(len(differing), source.root, target.root),
         )
     if doubts := theirs.set_index("run_id")["doubt"].dropna().to_dict() | differing:
-        target.cast_doubt(doubts)
+        target.mark_doubtful(doubts)
     # Read first: a search must not take its outcomes from the other store's runs.
     studies = [
         replace(study, sources=[moved(each, source, target) for each in study.sources])

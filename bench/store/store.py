@@ -129,7 +129,7 @@ class Store:
             run_id = row["run_id"]
             self.write(RunRecord(row, curves.get(run_id, []), {}, tables.get(run_id, [])))
 
-    def cast_doubt(self, doubts: Mapping[str, str]) -> None:
+    def mark_doubtful(self, doubts: Mapping[str, str]) -> None:
         """By run id, give stored successes a reason for doubt. It stays until they are remade."""
         runs = self.runs()
         runs = runs[runs["run_id"].isin(doubts) & (runs["status"] == "ok")]

@@ -17,8 +17,8 @@ from imvc.bench.plan.checkpoints import RULES
 from imvc.bench.plan.command_lines import command_line
 from imvc.bench.plan.run_spec import digest
 from imvc.bench.plan.settings import distribute, preset_remark
-from imvc.bench.plan.study import Changes, Choosing, Count, Folder, Index, Views, integers
-from imvc.bench.plan.tuning import list_candidates, shortfall
+from imvc.bench.plan.study import Changes, Count, Folder, Index, SelectionOptions, Views, integers
+from imvc.bench.plan.tuning import list_candidates, shortfall_remark
 from imvc.bench.plugins.registry import find_method
 from imvc.bench.render.html import Finding, write_cluster_page
 from imvc.bench.render.output_folder import OutputFolder
@@ -37,7 +37,7 @@ _QUICK_METHODS = ("concur", "graph", "kmeans")
 _TABLES = ("clusters", "embedding", "counts", "tuning", "views", "markers", "descriptions")
 
 
-class ClusterRequest(Choosing):
+class ClusterRequest(SelectionOptions):
     paths: list[str]
     clusters: Annotated[list[Count], Field(min_length=1), integers("cluster counts")]
     method: str = "concur"
@@ -88,7 +88,7 @@ def _cluster(request: ClusterRequest) -> list[Table]:
     output = OutputFolder(out, "--out", names, dataset.files, subject)
     output.refuse_data_folders(dataset.files)
     remarks = preset_remark(trials[0].settings, dataset)
-    remarks += shortfall(method, len(trials), request.tune)
+    remarks += shortfall_remark(method, len(trials), request.tune)
     account = log_account(dataset)
     for line in remarks:
         log.info(line)
