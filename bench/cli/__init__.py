@@ -32,7 +32,7 @@ _PLAIN = dict(zip("≈↓✓−λ₁₂₃₄≥≤", [*"~vx-", "lambda", *"1234
 
 
 def _plainly(error: Any) -> tuple[str, int]:
-    """For a stream that lacks a character: our signs in ASCII, and others as escapes."""
+    """Replace the characters that a stream cannot encode: our signs by ASCII, others by escapes."""
     text = "".join(_PLAIN.get(letter, letter) for letter in error.object[error.start : error.end])
     return text.encode("ascii", "backslashreplace").decode(), error.end
 
@@ -41,16 +41,23 @@ codecs.register_error("imvc.plain", _plainly)
 
 
 class _Stderr(logging.Handler):
+    """A logging handler that prints each bare message to stderr."""
+
     def emit(self, record: logging.LogRecord) -> None:
+        """Print the record's message."""
         # sys.stderr is looked up each time, since the progress bars stand in for it.
         print(record.getMessage(), file=sys.stderr)
 
 
 @contextmanager
 def _stopping_cleanly() -> Iterator[None]:
-    """`kill` and a closed terminal end the command as Ctrl-C does, with its programs and files."""
+    """Treat SIGTERM and SIGHUP as Ctrl-C within the block.
+
+    So `kill` and a closed terminal also end the command's programs, and remove its temporary files.
+    """
 
     def stop(number: int, _: object) -> None:
+        """Raise a KeyboardInterrupt that carries the signal's number."""
         raise KeyboardInterrupt(number)
 
     with ExitStack() as stack:
@@ -63,7 +70,10 @@ def _stopping_cleanly() -> Iterator[None]:
 
 @contextmanager
 def _seldom_collecting() -> Iterator[None]:
-    """Collecting garbage takes a third of the imports, and finds none there."""
+    """Make garbage collection rare within the block.
+
+    Collecting takes a third of the time of the imports, and finds no garbage there.
+    """
     usual = gc.get_threshold()
     gc.set_threshold(500_000)
     try:
@@ -73,11 +83,15 @@ def _seldom_collecting() -> Iterator[None]:
 
 
 class _Bench(click.Group):
+    """The top-level command group, which turns expected errors into messages."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Save the arguments as typed, for messages that quote them, and parse them."""
         ctx.meta["arguments"] = list(args)
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Set up the output and run the command. Report an expected error without a traceback."""
         from imvc.datasets.errors import InputError, Question
 
         if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe has no ≈ or ✓

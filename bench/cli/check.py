@@ -1,4 +1,4 @@
-"""`bench check`."""
+"""The `bench check` command."""
 
 import sys
 from typing import Any

@@ -1,4 +1,4 @@
-"""`bench cluster`."""
+"""The `bench cluster` command."""
 
 import sys
 from typing import Any

@@ -1,4 +1,4 @@
-"""`bench cost`."""
+"""The `bench cost` command."""
 
 import sys
 from typing import Any
@@ -22,7 +22,7 @@ from imvc.bench.cli import options
 @click.option("--timeout", metavar="SECONDS", help="Of each short run [600].")
 @click.option("--reports", metavar="DIR", help="Where the table and the figure go [reports].")
 def cost(**flags: Any) -> None:
-    """Time and memory against the number of samples and of views, on generated data."""
+    """Measure time and memory against the number of samples and of views, on generated data."""
     from imvc.bench.commands.cost import CostRequest, measure_costs
     from imvc.bench.commands.messages import print_report
 

@@ -1,4 +1,4 @@
-"""`bench data`."""
+"""The `bench data` commands: fetch, info and export."""
 
 from pathlib import Path
 from typing import Any

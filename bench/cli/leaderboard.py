@@ -1,4 +1,4 @@
-"""`bench leaderboard`."""
+"""The `bench leaderboard` command."""
 
 import sys
 from pathlib import Path
@@ -65,6 +65,7 @@ def leaderboard(method: str | None, views: str | None, verify: int | None, **fla
 
 
 def _list(study: Any) -> None:
+    """Print the study's dry run."""
     from imvc.bench.api import list_runs
     from imvc.bench.cli.training import show_runs
 
@@ -72,6 +73,7 @@ def _list(study: Any) -> None:
 
 
 def _verify(study: Any, count: int) -> None:
+    """Repeat `count` stored runs, print each check, and exit with status 1 if any fails."""
     from imvc.bench.commands.leaderboard.verifying import verify
 
     checks = list(verify(study, count))

@@ -1,4 +1,4 @@
-"""`bench list`."""
+"""The `bench list` commands: methods and datasets."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from imvc.bench.cli import options
 
 
 def _show(caption: str, rows: Any, notes: list[str]) -> None:
+    """Print a listing as a table, with its notes."""
     from imvc.bench.analysis.notes import detail
     from imvc.bench.render.table import Caption, plain_table
     from imvc.bench.render.terminal import print_table
@@ -23,7 +24,7 @@ def list_() -> None:
 @list_.command()
 @click.argument("name", required=False)
 def methods(name: str | None) -> None:
-    """The methods; with a NAME, that method's parameters and presets."""
+    """List the methods; with a NAME, that method's parameters and presets."""
     from imvc.bench.commands.listing import method_list, parameter_list
 
     _show(*(parameter_list(name) if name else method_list()))
@@ -32,7 +33,7 @@ def methods(name: str | None) -> None:
 @list_.command()
 @options.finding_data
 def datasets(data_dir: str | None, offline: bool | None) -> None:
-    """The catalogue, and where each dataset is."""
+    """List the catalogue's datasets, and where each one is."""
     from imvc.bench.commands.listing import dataset_list
     from imvc.datasets.locating import Locator
 

@@ -1,4 +1,4 @@
-"""`bench merge`."""
+"""The `bench merge` command."""
 
 import click
 

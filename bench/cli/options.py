@@ -25,6 +25,7 @@ class Grouped(click.Command):
     """A command whose help lists its options under headings, its own first."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the options' help, with a section for each heading."""
         heading_of = {name: heading for heading, own in _GROUPS.items() for name in own.split()}
         groups: dict[str, list[tuple[str, str]]] = {x: [] for x in ("Options", *_GROUPS)}
         for parameter in self.get_params(ctx):
@@ -37,13 +38,17 @@ class Grouped(click.Command):
 
 
 def exit_after(failures: int) -> None:
+    """Report the number of failed runs and exit with status 1, if there are any."""
     if failures:
         click.echo(f"{failures} of the runs failed. The same command tries them again.", err=True)
         sys.exit(1)
 
 
 def together(*options: Decorator) -> Decorator:
+    """Combine option decorators into one, which keeps their order in the help."""
+
     def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        """Add all the options to a command."""
         for option in reversed(options):
             command = option(command)
         return command
@@ -52,7 +57,7 @@ def together(*options: Decorator) -> Decorator:
 
 
 def list_option(*names: str, help: str) -> Decorator:
-    """A comma-separated list. Given twice, the lists are joined, so neither is lost."""
+    """Return an option that takes a comma-separated list. If repeated, its lists are joined."""
     return click.option(
         *names,
         multiple=True,
@@ -63,11 +68,12 @@ def list_option(*names: str, help: str) -> Decorator:
 
 
 def flag(name: str, help: str) -> Decorator:
+    """Return a boolean option that is None when it is not given."""
     return click.option(name, is_flag=True, default=None, help=help)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that were typed, with `set` as a dictionary."""
+    """Return the options that were given, with `set` parsed into a dictionary."""
     from imvc.bench.plan.parsing import parse_value, split_assignment
 
     typed = {name: value for name, value in options.items() if value not in (None, ())}

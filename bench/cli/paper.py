@@ -1,4 +1,4 @@
-"""`bench paper`."""
+"""The `bench paper` command."""
 
 from typing import Any
 

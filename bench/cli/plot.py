@@ -1,4 +1,4 @@
-"""`bench plot`."""
+"""The `bench plot` commands, one for each kind of figure."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from imvc.bench.cli import options
 
 
 def _plot(kind: str, flags: dict[str, Any]) -> None:
+    """Draw one kind of figure, with the options that were given."""
     from imvc.bench import api
 
     api.plot(kind, **options.given(flags))
@@ -24,7 +25,7 @@ def plot() -> None:
 @plot.command(cls=options.Grouped)
 @options.filters
 def convergence(**flags: Any) -> None:
-    """Each loss term, ACC, NMI and ARI by epoch."""
+    """Plot each loss term, ACC, NMI and ARI by epoch."""
     _plot("convergence", flags)
 
 
@@ -32,7 +33,7 @@ def convergence(**flags: Any) -> None:
 @options.list_option("--epochs", help="A panel for each [those stored, and the last].")
 @options.filters
 def tsne(**flags: Any) -> None:
-    """t-SNE of the embedding."""
+    """Plot the embedding by t-SNE."""
     _plot("tsne", flags)
 
 
@@ -45,7 +46,7 @@ def tsne(**flags: Any) -> None:
 @options.metric
 @options.filters
 def rates(**flags: Any) -> None:
-    """A score against the missing rate."""
+    """Plot a score against the missing rate."""
     _plot("rates", flags)
 
 
@@ -53,5 +54,5 @@ def rates(**flags: Any) -> None:
 @options.metric
 @options.filters
 def time(**flags: Any) -> None:
-    """A score against training time."""
+    """Plot a score against training time."""
     _plot("time", flags)

@@ -1,4 +1,4 @@
-"""Files that can be read in two ways: a card for each reading, and the command that uses it."""
+"""Answer ambiguous data files with a card for each reading, and the command that uses it."""
 
 from collections.abc import Sequence
 from pathlib import Path

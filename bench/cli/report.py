@@ -1,4 +1,4 @@
-"""`bench report`."""
+"""The `bench report` command."""
 
 from typing import Any
 

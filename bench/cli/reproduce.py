@@ -1,4 +1,4 @@
-"""`bench reproduce`."""
+"""The `bench reproduce` command."""
 
 from textwrap import fill
 from typing import Any

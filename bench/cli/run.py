@@ -1,4 +1,4 @@
-"""The commands that train. They differ only in the kind of study they start."""
+"""The `bench run`, `ablate`, `sweep` and `views` commands, which differ in their kind of study."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""`bench score`."""
+"""The `bench score` command."""
 
 import sys
 from typing import Any

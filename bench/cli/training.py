@@ -1,4 +1,4 @@
-"""What every command that trains does with its flags."""
+"""Turn a training command's options into a study, and run it or print its dry run."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""`bench check`: does a method keep the contract?"""
+"""`bench check`: test whether a method keeps the contract."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -23,6 +23,8 @@ _LEAST_ARI = 0.1  # random labels stay below 0.03 on these samples
 
 
 class CheckResult(NamedTuple):
+    """The outcome of one check, which is a row of the printed table."""
+
     check: str
     result: str
     """`pass`, `FAIL`, or `n/a`."""
@@ -30,7 +32,10 @@ class CheckResult(NamedTuple):
 
 
 def _easy_data(n_views: int) -> Dataset:
-    """Each class lights up its own features. The name selects a method's small, quick preset."""
+    """Generate well-separated classes, each with high values in its own features.
+
+    The dataset's name selects a method's small, quick preset.
+    """
     rng = random_stream(0, Stream.DATA)
     labels = rng.permutation(_SAMPLES) % _CLASSES
     views = [
@@ -41,18 +46,31 @@ def _easy_data(n_views: int) -> Dataset:
 
 
 def _verdict(check: str, passed: bool, detail: str) -> CheckResult:
+    """Return the result of a check that passed or failed."""
     return CheckResult(check, "pass" if passed else "FAIL", detail)
 
 
 def check_method(
     method: Registered, changes: Mapping[str, Any], device: str
 ) -> Iterator[CheckResult]:
+    """Fit a method on easy data, and yield the result of each check.
+
+    Parameters
+    ----------
+    method
+        The method to check.
+    changes
+        The parameters to override.
+    device
+        The device to offer the method.
+    """
     watching = Conditions(device, watches_input=True)
     ran: dict[Dataset, Fitted] = {}
 
     def trial(
         data: Dataset, conditions: Conditions = watching
     ) -> tuple[CheckResult, Fitted | None]:
+        """Fit the method once. Return the result of the check, and the fit if it succeeded."""
         check = f"One label per sample, on {len(data.views)} views"
         settings, mask = resolve(method, data, changes), data.masked("sample", _RATE, 0)
         try:

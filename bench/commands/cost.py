@@ -1,4 +1,4 @@
-"""`bench cost`: short runs on generated data, and their table and figure."""
+"""`bench cost`: measure short runs on generated data, and write their table and figure."""
 
 from contextlib import closing
 from functools import partial
@@ -45,6 +45,8 @@ _OUTCOMES: dict[Cause | None, str] = {Cause.TIME: "timed out", Cause.MEMORY: "ou
 
 
 class CostRequest(Checked):
+    """The options of `bench cost`."""
+
     methods: Annotated[list[str], Field(min_length=1), listed(split_list)] = [
         "hsacc",
         "comp",
@@ -63,6 +65,7 @@ class CostRequest(Checked):
 
 
 def measure_costs(request: CostRequest) -> Report:
+    """Measure each method at each number of samples and of views, and write the report."""
     entry, samples = find_entry(request.like), sorted({*request.samples})
     if samples[0] < 4 * entry.n_classes or min(request.counts) < 2:
         raise InputError(
@@ -83,6 +86,7 @@ def measure_costs(request: CostRequest) -> Report:
     conditions = Conditions(device, hides_cards=placement.hides_cards)
 
     def task(method: Registered, data: Dataset, most_epochs: int | None) -> Task:
+        """Return the task of a method on this data, with its epochs capped at `most_epochs`."""
         own = precision_change(method, request.precision) | changes[method.name]
         settings = resolve(method, data, own)
         if settings.epochs and most_epochs:
@@ -111,10 +115,14 @@ def measure_costs(request: CostRequest) -> Report:
 
 
 class _Measurement(NamedTuple):
+    """The tasks that measure one method on data of one size."""
+
     warm_up: Task
-    """A first run loads libraries, starts CUDA and fills caches, and none of that is its cost."""
+    """A small first run, not counted, which loads libraries, starts CUDA and fills caches."""
     short: Task
+    """The run with its epochs capped, from which the time is extrapolated."""
     whole: Task
+    """The run with all its epochs, which is made only if the short one reports no epoch times."""
 
 
 def _measured(measurements: list[_Measurement], timeout: float) -> list[dict[str, Any]]:
@@ -128,6 +136,7 @@ def _measured(measurements: list[_Measurement], timeout: float) -> list[dict[str
     ):
 
         def make(task: Task, shown_as: RunSpec) -> RunRecord:
+            """Execute a task in the worker, showing its epochs as those of `shown_as`."""
             worker.start(Parcel.of(task.spec), task.dataset, task.conditions)
             while (outcome := worker.outcome(_SECONDS_BETWEEN_LOOKS)) is None:
                 progress.epoch(shown_as, worker.epoch)
@@ -177,7 +186,10 @@ def _cost(task: Task, record: RunRecord, whole_epochs: int | None) -> dict[str, 
 
 
 def with_exponents(costs: pd.DataFrame) -> pd.DataFrame:
-    """The slopes of time and of memory against the samples, on logarithmic axes."""
+    """Add the log-log slopes of time and of memory against the samples to `costs`.
+
+    Each method and number of views has its own slopes. The table is changed in place, and returned.
+    """
     for name, column in (("time_exponent", "seconds"), ("memory_exponent", "run_memory_mb")):
         costs[name] = np.nan
         for _, own in costs.groupby(["method", "views"]):
@@ -190,7 +202,7 @@ def with_exponents(costs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _amount(value: float | None) -> Value:
-    """To three digits or so, and never with an exponent."""
+    """Return a table cell with about three significant digits, and never an exponent."""
     if value is None or pd.isna(value):
         return Value()
     return Value(float(value), form=",.0f" if value >= 100 else ".1f" if value >= 1 else ".3f")
@@ -199,6 +211,10 @@ def _amount(value: float | None) -> Value:
 def add_cost(
     report: Report, costs: pd.DataFrame, like: str, where: str, timeout: float, command: str
 ) -> None:
+    """Add the cost table to the report, and the figure if any run finished.
+
+    `like` names the dataset whose shape was used, and `where` describes the machine.
+    """
     measures = {"Seconds": "seconds", "MB": "run_memory_mb", "Card MB": "card_memory_mb"}
     columns = [(f"{n:,} samples", x) for n in costs["samples"].unique() for x in measures]
     columns += [("Exponent", "Time"), ("Exponent", "Memory"), ("Parameters", "Millions")]
@@ -243,6 +259,7 @@ def add_cost(
 
 
 def _notes(costs: pd.DataFrame, timeout: float) -> list[Note]:
+    """Return the notes on extrapolated epochs and on the time limit, where they apply."""
     texts = []
     trained = costs["epochs_trained"].astype(float)
     if len(shortened := trained[trained < costs["epochs"].astype(float)]):

@@ -1,6 +1,7 @@
-"""`bench data export` and `bench score`: data for a run elsewhere, and its answers' scores.
+"""`bench data export` and `bench score`: export data for a run elsewhere, and score its answers.
 
-Both directions are a method that `fit` runs, so they meet just what an outside program meets.
+Blind export and scoring each go through `fit`, as a method. So they get the same shuffle, mask and
+scaling as an outside program.
 """
 
 import json
@@ -42,7 +43,19 @@ from imvc.methods.core.contract import Contract, ContractError, checked_answer
 
 
 def export(reference: str, out: Path, study: Study) -> list[Path]:
-    """One file per rate. Its `masks` are M×N×V, one for each of its `seeds`."""
+    """Write a dataset with its masks, one file per rate, and return the paths.
+
+    A file's `masks` are M×N×V, one for each of its `seeds`.
+
+    Parameters
+    ----------
+    reference
+        The dataset's name or path.
+    out
+        A .mat or .npz file. With several rates, each is added to the name.
+    study
+        Gives the views, the mask, the rates, the seeds and the reading options.
+    """
     if out.suffix not in (".mat", ".npz"):
         raise InputError(f"Cannot tell a format from the name {out}. End it in .mat or .npz.")
     dataset = load_dataset(reference, views=study.views, **study.loading())
@@ -66,6 +79,7 @@ def export(reference: str, out: Path, study: Study) -> list[Path]:
 
 
 def _known_of_samples(dataset: Dataset, suffix: str) -> dict[str, Any]:
+    """Return the labels and ids to export, where the dataset has them. No label is NaN."""
     known: dict[str, Any] = {}
     if dataset.labels is not None:
         known["labels"] = dataset.labels + (suffix == ".mat")  # MATLAB counts from 1
@@ -92,7 +106,7 @@ _UNKNOWN = (
 
 
 class _Exported(Checked):
-    """One file: all that finds its data, mask and row order again."""
+    """The manifest's entry for one file: all that recreates its data, mask and row order."""
 
     dataset: str
     reading: dict[str, Any]
@@ -107,6 +121,8 @@ class _Exported(Checked):
 
 
 class ScoreRequest(Checked):
+    """The options of `bench score`."""
+
     folder: Folder
     name: Annotated[str, StringConstraints(strip_whitespace=True), Field(min_length=1)]
     dataset: str | None = None
@@ -117,7 +133,7 @@ class ScoreRequest(Checked):
 
 
 def _settings(name: str, answer: Any, data: Dataset, scaling: str) -> Settings:
-    """Of a method whose `fit_predict` is `answer`."""
+    """Return the settings of an imported method whose `fit_predict` is `answer`."""
     factory = estimator_class(
         "Imported", Adapter, {}, fit_predict=answer, title=name, caveat=_CAVEAT
     )
@@ -127,6 +143,7 @@ def _settings(name: str, answer: Any, data: Dataset, scaling: str) -> Settings:
 
 
 def _read_manifest(folder: Path) -> dict[str, _Exported]:
+    """Return the manifest's entries by file stem, or none if the folder has no manifest."""
     try:
         listed = json.loads((folder / MANIFEST).read_bytes())
         return {stem: _Exported(**entry) for stem, entry in listed.items()}
@@ -140,6 +157,7 @@ def _read_manifest(folder: Path) -> dict[str, _Exported]:
 
 
 def _answers(folder: Path, stem: str) -> list[Path]:
+    """Return the answer files that exist for an exported file."""
     names = (f"{stem}{ending}.txt" for ending in ("", ".mat", ".npz"))
     return [folder / name for name in names if (folder / name).is_file()]
 
@@ -147,7 +165,21 @@ def _answers(folder: Path, stem: str) -> list[Path]:
 def export_blind(
     reference: str, folder: Path, study: Study, kind: Literal["mat", "npz"]
 ) -> list[Path]:
-    """One file per rate and seed: shuffled, masked, prepared, scaled, and without labels."""
+    """Write one file per rate and seed, and a manifest. Return the data files' paths.
+
+    Each file is shuffled, masked, prepared and scaled, and has no labels.
+
+    Parameters
+    ----------
+    reference
+        The dataset's name or path.
+    folder
+        Where the files go.
+    study
+        Gives the views, the mask, the rates, the seeds, the scaling and the reading options.
+    kind
+        The files' format.
+    """
     if folder.suffix in (".mat", ".npz") and not folder.is_dir():
         raise InputError("--blind writes a folder of files. Name one, and choose with --format.")
     data = load_dataset(reference, views=study.views, **study.loading())
@@ -188,6 +220,10 @@ def export_blind(
 def _check_room(
     folder: Path, entries: dict[str, _Exported], known: dict[str, _Exported], kind: str, force: bool
 ) -> None:
+    """Raise an InputError if the export would overwrite a file, or mix with another export.
+
+    `force` allows only the overwriting.
+    """
     for stem, entry in entries.items():
         if (path := folder / f"{stem}.{kind}").exists() and not force:
             raise InputError(f"{path} exists. Choose another folder, or replace it with --force.")
@@ -200,9 +236,11 @@ def _check_room(
 
 
 def _write(output: OutputFolder, name: str, entry: _Exported, data: Dataset) -> Path:
+    """Write one blind file, by fitting a method that saves its input. Return the path."""
     path = output.path / name
 
     def write(self: Adapter, views: list[np.ndarray]) -> np.ndarray:
+        """Save the views as the method receives them, and return dummy labels."""
         with output.writing(name) as temporary:
             write_input(temporary, path.suffix, views, self.n_clusters, self.random_state)
         return np.zeros(data.n_samples)
@@ -215,7 +253,10 @@ def _write(output: OutputFolder, name: str, entry: _Exported, data: Dataset) -> 
 
 
 def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
-    """Store each answer as a run. Returns a line for each stored, and one for each that is not."""
+    """Score each answer in the folder, and store it as a run.
+
+    Return two lists of lines: one for the answers that are stored, and one for those that are not.
+    """
     if not (entries := _read_manifest(request.folder)):
         raise InputError(
             f"{request.folder} has no {MANIFEST}. Name the folder that bench data export --blind "
@@ -255,6 +296,7 @@ def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
 
 
 def _load(entry: _Exported, request: ScoreRequest) -> Dataset:
+    """Load the dataset that was exported. Raise an InputError if it is missing or has changed."""
     where: dict[str, Any] = {"data_dir": request.data_dir, "offline": request.offline}
     advice = "Name the data that was exported with --dataset or --data-dir."
     reading: dict[str, Any] = entry.reading | {"prepare": entry.prepare}
@@ -270,6 +312,7 @@ def _load(entry: _Exported, request: ScoreRequest) -> Dataset:
 
 
 def _scored(stem: str, entry: _Exported, data: Dataset, request: ScoreRequest) -> RunRecord:
+    """Read the answer to one exported file, and return its scored record."""
     if not (paths := _answers(request.folder, stem)):
         raise InputError(f"there is no answer. Save it as {request.folder / stem}.txt.")
     if len(paths) > 1:

@@ -1,4 +1,4 @@
-"""What `bench list` shows: a caption, the rows, and notes."""
+"""`bench list`: build each listing's caption, rows and notes."""
 
 from collections.abc import Iterable
 from importlib.util import find_spec
@@ -27,6 +27,7 @@ def method_list() -> Listing:
         return str(facts.year or ""), facts.venue or ""
 
     def describe(name: str) -> tuple[str, ...]:
+        """Return a method's row, and add its caveat to the notes."""
         try:
             method = find_method(name)
         except InputError as error:
@@ -51,6 +52,7 @@ def method_list() -> Listing:
 
 
 def _searched(values: Any) -> str:
+    """Format a parameter's search space: a list of values, or a distribution."""
     if not hasattr(values, "rvs"):
         return ", ".join(map(format_value, values if isinstance(values, Iterable) else [values]))
     name = getattr(getattr(values, "dist", None), "name", type(values).__name__)
@@ -58,6 +60,7 @@ def _searched(values: Any) -> str:
 
 
 def parameter_list(reference: str) -> Listing:
+    """List a method's parameters with their defaults and search spaces, and its presets."""
     method = find_method(reference)
     if method.fault:
         raise InputError(method.fault)
@@ -75,7 +78,10 @@ def parameter_list(reference: str) -> Listing:
 
 
 def dataset_list(locator: Locator) -> Listing:
+    """List the catalogue's datasets, with their shapes and whether they are on disk."""
+
     def state(entry: CatalogueEntry) -> str:
+        """Return where a dataset is, or how to get it."""
         if not entry.files:
             return "embedded"
         if locator.has(entry):

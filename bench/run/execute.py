@@ -1,4 +1,4 @@
-"""One run: mask, prepare, fit, score. It touches no disk."""
+"""Execute one run: mask, prepare, fit and score. Nothing is written to disk."""
 
 import traceback
 from collections.abc import Callable
@@ -25,13 +25,23 @@ def _prepared(data: Dataset, mask_bytes: bytes, holdout: float) -> tuple[Samples
     views = data.prepared(mask, data.n_classes, held_out)
 
     def part(rows: np.ndarray) -> Samples:
+        """Return these rows of the views and of the mask."""
         return Samples([view[rows] for view in views], mask[rows])
 
     return part(~held_out), part(held_out)
 
 
 def execute(task: Task, on_epoch: Callable[[int], None] = lambda epoch: None) -> RunRecord:
-    """Return the record of the run, whether it succeeds, fails or is not applicable."""
+    """Execute a run, and return its record, whether it succeeds, fails or is not applicable.
+
+    Parameters
+    ----------
+    task
+        The run, its dataset and its conditions. With `conditions.debug`, a method's exception is
+        raised instead of recorded.
+    on_epoch
+        Called with each epoch that the method reports.
+    """
     spec, data, conditions = task
     method, mask = spec.settings.method, spec.mask(data)
     if method.fault:

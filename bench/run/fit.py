@@ -25,11 +25,11 @@ from imvc.methods.core.contract import checked_answer, fit_predict, unsupported_
 
 
 class DeclinedError(Exception):
-    """The method's reason why it cannot take the data."""
+    """Raised when a method cannot take the data. The message gives the reason."""
 
 
 class Samples(NamedTuple):
-    """Some samples' prepared views, and the N×V mask that they meet."""
+    """The prepared views of some samples, and their N×V mask."""
 
     views: Sequence[np.ndarray]
     mask: np.ndarray
@@ -46,10 +46,28 @@ def fit(
     random_state: int | None = None,
     held_out: Samples | None = None,
 ) -> Fitted:
-    """Fit a method on the views under the mask, and return all that it leaves behind.
+    """Fit a method on the masked views, and return its clusters, curves and cost.
 
-    The seed gives the shuffle and, unless it is named, the method's `random_state`. The `held_out`
-    samples go to the method's `predict` alone, and only once its training has ended.
+    Parameters
+    ----------
+    settings
+        The method and its parameters.
+    views
+        The prepared views, each N×d.
+    mask
+        N×V, true where a sample has a view.
+    n_clusters
+        The number of clusters to find.
+    seed
+        Determines the shuffle, and the default `random_state`.
+    conditions
+        The device, the threads, and the other choices that are not part of a run's id.
+    on_epoch
+        Called with each epoch that the method reports.
+    random_state
+        The method's seed.
+    held_out
+        Samples that go only to the method's `predict`, once its training has ended.
     """
     if random_state is None:
         random_state = int(random_stream(seed, Stream.MODEL).randint(2**31 - 1))
@@ -58,12 +76,14 @@ def fit(
     back, contract = np.argsort(order), settings.method.contract
 
     def unshuffled(raw: Any) -> Snapshot:
+        """Validate the method's answer, and put its rows back in the original order."""
         labels, embedding = checked_answer(raw, len(mask))
         return Snapshot(labels[back], None if embedding is None else embedding[back])
 
     restorers: dict[int, Callable[[], None]] = {}
 
     def on_checkpoint(epoch: int, raw: Any) -> None:
+        """Save the model's state, if it must later predict held-out samples at this epoch."""
         if held_out and contract.restores_checkpoints:
             restorers[epoch] = remember(model, raw)
 
@@ -124,6 +144,7 @@ def _predict(
     order = random_stream(seed, Stream.SHUFFLE).permutation(len(mask))
 
     def clusters() -> np.ndarray:
+        """Predict with the model's current state, in the samples' original order."""
         given = scale(hide((view[order] for view in views), mask[order]))
         return checked_answer(model.predict(given), len(mask)).labels[np.argsort(order)]
 

@@ -1,4 +1,4 @@
-"""The processor, the memory and the cards, and which of them a run goes to."""
+"""Describe the processor, memory and GPUs, and choose the device of a run."""
 
 import logging
 import os
@@ -26,18 +26,18 @@ _LIBRARIES = ("imvc-bench", "numpy", "scikit-learn", "scipy", "torch")
 
 
 def core_count() -> int:
-    """The physical cores that this process may use, within its affinity and cgroup."""
+    """Return the number of physical cores available, within the affinity and the cgroup."""
     return int(cpu_count(only_physical_cores=True))
 
 
 def all_threads() -> int:
-    """For a fit that has the machine to itself: every core, capped by OMP_NUM_THREADS."""
+    """Return the threads for a fit that runs alone: every core, capped by OMP_NUM_THREADS."""
     cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     return min(core_count(), int(cap)) if cap.isdecimal() and int(cap) > 0 else core_count()
 
 
 def workers_fed(data_bytes: int, threads: int) -> int:
-    """How many workers the cores and the memory can feed."""
+    """Return how many workers fit in the cores and the memory, and at least 1."""
     by_cores = core_count() // threads
     by_memory = int(total_memory() // (_WORKER_BYTES + 4 * data_bytes))
     return max(1, min(by_cores, by_memory))
@@ -45,6 +45,7 @@ def workers_fed(data_bytes: int, threads: int) -> int:
 
 @cache
 def hardware(device: str) -> str:
+    """Return the model name of a device: the processor or a GPU."""
     if device != "cpu":
         import torch
 
@@ -68,6 +69,7 @@ def instruction_set() -> str:
 
 @cache
 def versions() -> dict[str, str]:
+    """Return the versions of Python and of the libraries that each run records."""
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
@@ -75,21 +77,25 @@ CPU = "cpu"
 
 
 class Placement(NamedTuple):
+    """The devices that --device resolves to."""
+
     devices: list[str]
     hides_cards: bool
-    """The CPU was chosen, so no library may open a card behind our back."""
+    """Whether the CPU was chosen, in which case no library may open a GPU."""
 
     @property
     def cards(self) -> int:
+        """The number of GPUs among the devices."""
         return sum(map(is_card, self.devices))
 
 
 def is_card(device: str) -> bool:
+    """Return whether a device is a GPU."""
     return device.startswith("cuda")
 
 
 def place_here(requested: str, methods: Iterable[Registered]) -> Placement:
-    """Resolve --device on this machine. A card that is not there is refused."""
+    """Resolve --device on this machine. A GPU that is not there is refused."""
     if requested == "auto" and not any(method.contract.takes("device") for method in methods):
         return Placement([CPU], hides_cards=False)  # such a method may use a card by itself
     devices = [resolve_device(name) for name in requested.split(",")]
@@ -97,18 +103,18 @@ def place_here(requested: str, methods: Iterable[Registered]) -> Placement:
 
 
 def place_on_cluster(requested: str) -> Placement:
-    """Leave `auto` for each worker to resolve."""
+    """Read --device for a cluster, and leave `auto` for each worker to resolve."""
     device = device_name(requested)
     return Placement([device], hides_cards=device == CPU)
 
 
 def device_of(method: Registered, offered: str) -> str:
-    """Return where a method runs when it is offered a device."""
+    """Return the offered device if the method takes a device, and else the CPU."""
     return offered if method.contract.takes("device") else CPU
 
 
 def say_devices(devices: Iterable[str]) -> None:
-    """Name the devices of this machine on which training is about to start."""
+    """Log the devices of this machine on which training is about to start."""
     names = [
         f"the {'GPU ' + device if is_card(device) else 'CPU'} ({hardware(device)})"
         for device in dict.fromkeys(devices)
@@ -117,7 +123,7 @@ def say_devices(devices: Iterable[str]) -> None:
 
 
 def place_one(requested: str, method: Registered) -> str:
-    """Resolve --device for one method, and name the device."""
+    """Resolve --device for one method, log where it will train, and return the device."""
     device = place_here(requested, [method]).devices[0]
     say_devices([device_of(method, device)])
     return device

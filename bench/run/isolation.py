@@ -1,4 +1,4 @@
-"""Keeping a method apart from the runs before it, and from our output."""
+"""Isolate a method from earlier runs, and from the command's standard output."""
 
 import ctypes
 import gc
@@ -25,7 +25,10 @@ _M_MMAP_THRESHOLD = -3
 
 @cache
 def _keep_freed_memory() -> None:
-    """glibc would return each training step's large buffers, and fault them in again."""
+    """Tell glibc to keep freed memory for reuse.
+
+    It would otherwise return each training step's large buffers, and fault them in again.
+    """
     with suppress(AttributeError, OSError, TypeError):  # only glibc has it
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it allows
@@ -33,7 +36,10 @@ def _keep_freed_memory() -> None:
 
 
 def warm_up() -> None:
-    """The first optimiser of a process imports torch's compiler, which is no part of a run."""
+    """Tune the allocator, collect garbage and finish torch's imports, before a run is timed.
+
+    The first optimiser of a process imports torch's compiler, which is no part of a run's cost.
+    """
     _keep_freed_memory()
     gc.collect(1)  # a command seldom collects by itself, and the last run may have left cycles
     if torch := sys.modules.get("torch"):
@@ -42,7 +48,7 @@ def warm_up() -> None:
 
 @contextmanager
 def generators_restored() -> Iterator[None]:
-    """Whatever the block draws from the global generators, they are as before afterwards."""
+    """Restore the global random generators of Python, numpy and torch after the block."""
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())
@@ -54,11 +60,13 @@ def generators_restored() -> Iterator[None]:
 
 @contextmanager
 def _notes_collected() -> Iterator[list[str]]:
+    """Yield a list that collects the block's distinct `MethodNote` warnings."""
     notes: list[str] = []
     with warnings.catch_warnings():
         show_other = warnings.showwarning
 
         def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
+            """Collect a method's note, and show any other warning as usual."""
             if not issubclass(category, MethodNote):
                 show_other(message, category, *place)
             elif str(message) not in notes:
@@ -71,7 +79,10 @@ def _notes_collected() -> Iterator[list[str]]:
 
 @contextmanager
 def _threads_limited(threads: int) -> Iterator[None]:
-    """Also for child processes, and for libraries that are first loaded within the block."""
+    """Limit the threads of OpenMP and BLAS within the block.
+
+    The limit also holds for child processes, and for libraries that the block first loads.
+    """
     names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
     before = {name: os.environ[name] for name in names if name in os.environ}
     os.environ.update(dict.fromkeys(names, str(threads)))
@@ -86,7 +97,11 @@ def _threads_limited(threads: int) -> Iterator[None]:
 
 @contextmanager
 def isolated(seed: int, threads: int, own_settings: Mapping[str, Any]) -> Iterator[list[str]]:
-    """Seeds the global generators, fixes threads and settings, and yields the method's notes."""
+    """Seed the global generators, fix the threads and settings, and yield the method's notes.
+
+    `own_settings` are the method's torch settings. Within the block, standard output goes to
+    stderr. Afterwards the generators, the settings and the working folder are restored.
+    """
     with ExitStack() as stack:
         stack.enter_context(generators_restored())
         stack.enter_context(stdout_to_stderr())

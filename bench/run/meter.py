@@ -1,4 +1,4 @@
-"""What a run costs: time, memory and parameters."""
+"""Measure the cost of a run: time, memory and parameters."""
 
 import ctypes
 import os
@@ -13,14 +13,17 @@ import psutil
 
 
 def clocks() -> np.ndarray:
-    """Seconds on the wall, and on the processor for this process and its ended children."""
+    """Return the wall clock and the CPU clock, in seconds.
+
+    The CPU clock covers this process and those of its children that have ended.
+    """
     times = os.times()
     processor = time.process_time() + times.children_user + times.children_system
     return np.array([time.perf_counter(), processor])
 
 
 def parameter_count(model: object) -> int | None:
-    """Of the torch networks that a fitted model holds as attributes."""
+    """Count the parameters of the torch networks among a model's attributes; None if none."""
     if not (torch := sys.modules.get("torch")):
         return None
     networks = [
@@ -30,15 +33,17 @@ def parameter_count(model: object) -> int | None:
 
 
 class PeakMemory:
-    """The process's largest resident size during a block, sampled 20 times a second.
+    """Measures the process's peak resident size in a block, by sampling 20 times a second.
 
     The operating system's own peak covers the process's whole life, earlier runs included.
     """
 
     def __init__(self, device: str = "cpu") -> None:
+        """Prepare to measure the host's memory, and also that of `device` if it is a GPU."""
         self._card = None if device == "cpu" else device
 
     def __enter__(self) -> Self:
+        """Record the memory in use, and start sampling."""
         with suppress(AttributeError, OSError, TypeError):  # only glibc has it
             ctypes.CDLL(None).malloc_trim(0)  # or what earlier runs freed would be reused unseen
         if self._card:
@@ -53,16 +58,19 @@ class PeakMemory:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Stop sampling."""
         self._done.set()
         self._watcher.join()
 
     def _watch(self) -> None:
+        """Sample the resident size until the block ends, and once more then."""
         finished = False
         while not finished:
             finished = self._done.wait(0.05)
             self.megabytes = max(self.megabytes, self._process.memory_info().rss / 1e6)
 
     def columns(self) -> dict[str, Any]:
+        """Return the measurements in MB, keyed by the store's column names."""
         taken = {"peak_memory_mb": self.megabytes, "run_memory_mb": self.megabytes - self._before}
         if self._card:
             peak = self._cuda.max_memory_allocated(self._card)

@@ -1,4 +1,4 @@
-"""Progress on stderr: bars on a terminal, and a line per run everywhere."""
+"""Show progress on stderr: bars on a terminal, and a line per run everywhere."""
 
 import time
 from collections import Counter
@@ -28,21 +28,26 @@ def run_name(spec: RunSpec) -> str:
 
 
 def _kind(spec: RunSpec) -> tuple[str, str]:
-    """Runs of one kind take about equally long."""
+    """Return a run's method and data. Runs that share both take about equally long."""
     return spec.settings.method.name, spec.data_hash
 
 
 @dataclass
 class _Running:
+    """The progress bar and the timing of a run that is under way."""
+
     bar: TaskID
     started: float
     logged: float
     first_seen: tuple[float, int] | None = None
-    """When an epoch was first reported, and which. Start-up time comes before it."""
+    """The time and number of the first epoch reported. Start-up time comes before it."""
     expected: float | None = None
+    """The run's total seconds, extrapolated from its epochs so far."""
 
 
 class RunProgress:
+    """Shows the progress of a set of runs, their outcomes, and the time left."""
+
     def __init__(
         self,
         specs: Iterable[RunSpec],
@@ -53,8 +58,18 @@ class RunProgress:
     ) -> None:
         """Prepare to show these runs.
 
-        `rule` chooses the checkpoint whose score is shown, as in the table that follows. With
-        `is_brief`, only failures get a line each, and a log gets a count now and then.
+        Parameters
+        ----------
+        specs
+            The runs to be made.
+        workers
+            The number of runs that are made at a time.
+        bars
+            Whether to draw bars, if stderr is a terminal.
+        rule
+            Chooses the checkpoint whose score is shown, as in the table that follows.
+        is_brief
+            Whether only failures get a line each. A log then gets a count now and then.
         """
         self._is_brief = is_brief
         self._counted = time.monotonic()
@@ -77,19 +92,23 @@ class RunProgress:
         self._runs = self._bars.add_task("runs", total=self._total, remark="")
 
     def __enter__(self) -> Self:
+        """Start drawing the bars."""
         self._bars.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Remove the bars."""
         if not self._bars.disable:
             self._bars.stop()
 
     def start(self, spec: RunSpec) -> None:
+        """Mark a run as started, and add its bar."""
         self._waiting[_kind(spec)] -= 1
         bar = self._bars.add_task("epochs", total=spec.settings.epochs, remark=run_name(spec))
         self._running[spec] = _Running(bar, time.monotonic(), time.monotonic())
 
     def epoch(self, spec: RunSpec, epoch: int) -> None:
+        """Update a run's bar and the time left. Without bars, log the epoch now and then."""
         run, now, total = self._running[spec], time.monotonic(), spec.settings.epochs
         if epoch and total:
             since, first = run.first_seen = run.first_seen or (now, epoch)
@@ -102,11 +121,12 @@ class RunProgress:
             self._say(f"  {run_name(spec)}: epoch {epoch}/{total or '?'}", self._time_left())
 
     def put_back(self, spec: RunSpec) -> None:
-        """The run is to start again."""
+        """Mark a started run as waiting, because it will start again."""
         self._bars.remove_task(self._running.pop(spec).bar)
         self._waiting[_kind(spec)] += 1
 
     def finish(self, spec: RunSpec, row: dict[str, Any]) -> None:
+        """Mark a run as finished, and print the outcome that its `row` records."""
         run = self._running.pop(spec)
         self._bars.remove_task(run.bar)
         # The first runs also wait for the imports, which the later ones do not.
@@ -124,6 +144,7 @@ class RunProgress:
             self._say(f"{count} done", left)
 
     def _time_left(self) -> str:
+        """Return the estimated time left as text, which is empty until there is an estimate."""
         means = {_kind(spec): run.expected for spec, run in self._running.items() if run.expected}
         means |= {kind: fmean(times) for kind, times in self._durations.items()}
         if not means:
@@ -138,17 +159,19 @@ class RunProgress:
         return f"about {timedelta(seconds=round(seconds))} left"
 
     def _say(self, *parts: str) -> None:
+        """Print the non-empty parts on one line."""
         self._console.print("; ".join(filter(None, parts)), soft_wrap=True)
 
 
 @contextmanager
 def counting_fits(total: int) -> Iterator[Callable[[], None]]:
-    """What to call after each fit: it moves a bar on a terminal, and writes to a log at times."""
+    """Show the progress of `total` fits, and yield the function to call after each."""
     console, logged = Console(stderr=True), time.monotonic()
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         fits = bar.add_task("fits", total=total)
 
         def count() -> None:
+            """Advance the bar on a terminal. Elsewhere, log the count now and then."""
             nonlocal logged
             bar.advance(fits)
             if bar.disable and time.monotonic() - logged > _SECONDS_BETWEEN_LOG_LINES:
@@ -159,6 +182,7 @@ def counting_fits(total: int) -> Iterator[Callable[[], None]]:
 
 
 def _outcome(row: dict[str, Any], rule: Rule) -> str:
+    """Return a run's outcome as text: its ACC and time, or why it has none."""
     if row["status"] == "ok":
         return f"ACC {100 * row[rule.columns['acc']]:.2f} in {row['fit_seconds']:.1f} s"
     return f"{'n/a' if row['status'] == 'unsupported' else 'FAILED'} ({row['error']})"

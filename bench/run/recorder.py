@@ -1,4 +1,4 @@
-"""The callback that a method is handed: it keeps the curves, and judges each checkpoint."""
+"""The callback that a method is given: it records the losses, and measures each checkpoint."""
 
 import math
 import weakref
@@ -19,12 +19,18 @@ from imvc.methods.core.criterion import Neighbours
 
 
 class CheckpointJudge:
+    """Measures clusterings of one masked dataset, without labels."""
+
     def __init__(self, views: Sequence[np.ndarray], mask: np.ndarray, n_clusters: int) -> None:
         self._neighbours = Neighbours(views, mask, n_clusters)
         self._gaps = np.unique(mask, axis=0, return_inverse=True)[1].ravel()
 
     def measure(self, clusters: np.ndarray) -> dict[str, float]:
-        """`gap_ami` is how far the clusters follow which views are missing."""
+        """Return a clustering's number of clusters, its agreement, and its `gap_ami`.
+
+        `gap_ami` is the adjusted mutual information between the clusters and the patterns of
+        missing views.
+        """
         gaps = self._gaps
         return {
             "clusters_found": int(clusters.max()) + 1,
@@ -37,7 +43,10 @@ _latest: dict[tuple[Any, ...], tuple[list[weakref.ref[np.ndarray]], CheckpointJu
 
 
 def shared_judge(views: Sequence[np.ndarray], mask: np.ndarray, n_clusters: int) -> CheckpointJudge:
-    """Runs on one mask follow each other, and so the latest judge is kept."""
+    """Return a judge for this data, reusing the last one if the data is the same.
+
+    Runs on one mask follow each other, so only the latest judge is cached.
+    """
     key = *map(id, views), mask.tobytes(), n_clusters
     if key not in _latest or any(view() is None for view in _latest[key][0]):  # an id was reused
         _latest.clear()
@@ -47,25 +56,25 @@ def shared_judge(views: Sequence[np.ndarray], mask: np.ndarray, n_clusters: int)
 
 @dataclass
 class Fitted:
-    """All that a fit leaves behind, in the order of the rows that it was given."""
+    """The results of a fit, with the rows in the order in which they were given."""
 
     answer: Snapshot = field(init=False)
     checkpoints: dict[int | None, np.ndarray] = field(default_factory=dict)
     """The clusters by epoch. The last are the answer's, under None if no epoch was reported."""
     measures: dict[int | None, dict[str, Any]] = field(default_factory=dict)
-    """Of each checkpoint, those that need no labels."""
+    """Each checkpoint's measures that need no labels."""
     whole: dict[int | None, Snapshot] = field(default_factory=dict)
-    """With their embeddings: the last checkpoint, and the one of highest agreement."""
+    """The last checkpoint and the one of highest agreement, with their embeddings."""
     snapshots: dict[int, Snapshot] = field(default_factory=dict)
-    """The epochs that were asked for."""
+    """The answers at the epochs that were asked for."""
     losses: dict[int, dict[str, float]] = field(default_factory=dict)
     epoch_ends: list[float] = field(default_factory=list)
-    """On a clock that stands still during checkpoints."""
+    """When each epoch ended, on a clock that excludes the time spent on checkpoints."""
     view_weights: np.ndarray | None = None
-    """If the method weighs its views."""
+    """The weight of each view, if the method has such weights."""
     notes: list[str] = field(default_factory=list)
     cost: dict[str, Any] = field(default_factory=dict)
-    """Time, memory and size, by their columns."""
+    """Time, memory and parameter count, keyed by the store's column names."""
     compiled: bool = False
     tf32: bool = False
     changed_input: bool = False
@@ -73,11 +82,16 @@ class Fitted:
     """The clusters of the held-out samples, at each checkpoint that the method can go back to."""
 
     def chosen(self, rule: Rule) -> Mapping[str, Any]:
-        """The measures of the checkpoint that a rule chooses without labels."""
+        """Return the measures of the checkpoint that a rule chooses without labels."""
         return rule.choose(list(self.measures.values()))
 
 
 class Recorder:
+    """Records a fit's losses, checkpoints and snapshots.
+
+    `seconds` holds the wall and CPU time spent on recording, which is no part of the run's cost.
+    """
+
     def __init__(
         self,
         read: Callable[[Any], Snapshot],
@@ -87,7 +101,24 @@ class Recorder:
         on_epoch: Callable[[int], None],
         on_checkpoint: Callable[[int, Any], None],
     ) -> None:
-        """Start an empty record. `on_checkpoint` gets each but the last, as the method gave it."""
+        """Start an empty record.
+
+        Parameters
+        ----------
+        read
+            Validates what the method returns, and converts it to a snapshot.
+        judge
+            Measures each checkpoint.
+        total_epochs
+            The number of epochs that the method declares, if any.
+        snapshot_epochs
+            The epochs whose embeddings are kept.
+        on_epoch
+            Called with each reported epoch.
+        on_checkpoint
+            Called with each checkpoint but the last: its epoch, and the answer as the method gave
+            it.
+        """
         self._on_checkpoint = on_checkpoint
         self._read = read
         self._judge = judge
@@ -96,11 +127,15 @@ class Recorder:
         self._fitted, self.seconds = Fitted(), np.zeros(2)
 
     def callback(self) -> Callback:
-        """A plain function, so that the method is handed no attribute that leads to the data."""
+        """Return the callback to give to the method.
+
+        It is a plain function, so that the method gets no attribute that leads to the data.
+        """
 
         def record(
             epoch: int, losses: Mapping[str, Any], snapshot: Callable[[], Any] | None = None
         ) -> None:
+            """Record an epoch, and count the time that this takes."""
             start = clocks()
             self._fitted.epoch_ends.append(float(start[0] - self.seconds[0]))
             self._record(int(epoch), losses, snapshot)

@@ -1,4 +1,4 @@
-"""The columns of a run that do not come from training it, and why it failed."""
+"""Complete a run's record with the columns that do not come from training, or with its failure."""
 
 import platform
 import re
@@ -30,7 +30,7 @@ class Failure(NamedTuple):
 
 
 def cause_of(error: BaseException, otherwise: Cause = Cause.ERROR) -> Cause:
-    """Return whether an exception means a want of time or of memory, or else `otherwise`."""
+    """Return the cause that an exception shows: lack of time, of memory, or else `otherwise`."""
     if isinstance(error, TimeoutError):
         return Cause.TIME
     says_so = isinstance(error, RuntimeError | ProgramError) and _OUT_OF_MEMORY.search(str(error))
@@ -46,6 +46,7 @@ def failed(task: Task, failure: Failure) -> RunRecord:
 
 
 def finished(task: Task, outcome: RunRecord) -> RunRecord:
+    """Return the record with the run's descriptive columns and its finishing time added."""
     return replace(outcome, row=_describe(task) | outcome.row | {"finished_at": datetime.now(UTC)})
 
 

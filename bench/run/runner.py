@@ -1,4 +1,4 @@
-"""One round of a study: which runs are still to make, and making them on an engine."""
+"""Run one round of a study: find the runs that are still to make, and make them on an engine."""
 
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -38,11 +38,11 @@ log = logging.getLogger("imvc")
 
 
 class Remake(NamedTuple):
-    """A run that is stored, and is made again for what it lacks."""
+    """A stored run that is made again, because it lacks something."""
 
     run: Run
     is_replaced: bool
-    """Its row lacks today's agreement. Otherwise only snapshots are added."""
+    """Whether its row is replaced, for lack of today's agreement. If not, it gains snapshots."""
 
 
 class Work(NamedTuple):
@@ -50,8 +50,9 @@ class Work(NamedTuple):
 
     planned: Runs
     to_train: dict[RunSpec, Remake | None]
+    """The runs to train, each with the stored run that it remakes, if any."""
     to_copy: list[Run]
-    """The shipped runs that spare training."""
+    """The shipped runs that are copied instead of trained."""
     are_trials: bool
 
     def needs_cpu(self, spec: RunSpec) -> bool:
@@ -69,9 +70,25 @@ def work_for(
     are_trials: bool = False,
     lost: Collection[str] = (),
 ) -> Work:
-    """A run that failed or has a damaged file is made again, but for the trials that are `lost`.
+    """Sort the planned runs into those to train, those to copy and those that are done.
 
-    A trial that only lacked memory or time is never lost.
+    A stored run that failed, or that has a damaged file, is made again.
+
+    Parameters
+    ----------
+    planned
+        The round's runs, each with its dataset.
+    study
+        Gives the options `force`, `reference` and `snapshots`.
+    store
+        The store whose files are checked for damage.
+    stored
+        The store's runs, by id.
+    are_trials
+        Whether the runs are the trials of searches.
+    lost
+        The ids of trials that are not tried again if they failed. One that only lacked memory or
+        time is tried again all the same.
     """
     at_hand = [stored[spec.run_id] for spec in planned if spec.run_id in stored]
     done = {run.id: run for run in at_hand if _stands(run, lost)}
@@ -97,6 +114,7 @@ def work_for(
 
 
 def _stand_in(spec: RunSpec, study: Study, is_trial: bool, lost: Collection[str]) -> Run | None:
+    """Return the shipped run that can be copied instead of training this one, if any."""
     needs_snapshots = study.snapshots and spec.settings.epochs  # which no shipped run has
     if not study.reference or study.force or needs_snapshots:
         return None
@@ -107,11 +125,16 @@ def _stand_in(spec: RunSpec, study: Study, is_trial: bool, lost: Collection[str]
 
 
 def _stands(run: Run, lost: Collection[str]) -> bool:
+    """Return whether a run is final: it did not fail, or is a lost trial with a lasting failure."""
     return run.status != "failed" or (run.id in lost and not run.extra.is_transient)
 
 
 def _was_judged_unfairly(spec: RunSpec, run: Run, is_trial: bool) -> bool:
-    """Return whether an earlier release let its fragments win, or gave it over ten checkpoints."""
+    """Return whether release 0.1 or 0.2 chose a run's checkpoint by an outdated rule.
+
+    Those releases let a clustering with too many clusters win, and gave a run that overran its
+    epochs more than ten checkpoints.
+    """
     if not run.is_ok or not run.versions.get("imvc-bench", "").startswith(("0.1.", "0.2.")):
         return False
     has_fragments = any((x.clusters_found or 0) > run.n_classes for x in run.checkpoints.values())
@@ -120,15 +143,18 @@ def _was_judged_unfairly(spec: RunSpec, run: Run, is_trial: bool) -> bool:
 
 
 def _lacks_agreement(run: Run) -> bool:
+    """Return whether a run succeeded, but has no agreement stored."""
     return run.is_ok and run.at(LAST).agreement is None
 
 
 def _lacks_snapshots(run: Run, study: Study) -> bool:
+    """Return whether the study asks for a snapshot that the run reached but did not keep."""
     wanted = {epoch for epoch in study.snapshots if epoch <= (run.epochs or 0)}
     return bool(wanted and wanted - set(run.store.snapshot_epochs(run.id)))
 
 
 def _ran_other_code(spec: RunSpec, run: Run) -> bool:
+    """Return whether a file that a plugin loaded has changed since the run was stored."""
     method = spec.settings.method
     if method.file is None or method.declares_revision:
         return False
@@ -136,6 +162,7 @@ def _ran_other_code(spec: RunSpec, run: Run) -> bool:
 
 
 def tally(planned: int, to_do: int, noun: str) -> str:
+    """Return a sentence that counts the planned runs or trials, those stored and those to do."""
     return f"{counted(planned, noun).capitalize()}: {planned - to_do} stored, {to_do} to do."
 
 
@@ -143,6 +170,8 @@ _WORKERS_PER_CARD = 4
 
 
 class _Engine(NamedTuple):
+    """The function that executes tasks, with its number of workers and its devices."""
+
     run: Callable[[TaskQueue, RunProgress], Outcomes]
     workers: int
     placement: Placement
@@ -159,8 +188,20 @@ def make_runs(
 ) -> set[str]:
     """Make and store one round's runs, and return the ids of those that failed.
 
-    `on_start` is called once nothing is left to refuse. `before_training` is called if there is
-    anything to train, with the number of runs that are made at a time.
+    Parameters
+    ----------
+    work
+        The runs to train and to copy.
+    study
+        Gives the devices, the workers and the other options.
+    store
+        Where the runs are written.
+    on_start
+        Called once all input has been accepted, before any run is written.
+    before_training
+        Called if there is anything to train, with the number of runs that are made at a time.
+    is_brief
+        Whether a run that succeeds gets no line of its own.
     """
     with _engine(work, study) as engine:
         on_start()
@@ -177,6 +218,7 @@ def make_runs(
 
 
 def _say_where(work: Work, engine: _Engine) -> None:
+    """Log the devices on which the round will train."""
     if engine.is_remote:
         log.info("Training on the cluster, with --device %s.", engine.placement.devices[0])
         return
@@ -186,6 +228,7 @@ def _say_where(work: Work, engine: _Engine) -> None:
 
 
 def _say_counts(work: Work) -> None:
+    """Log how many runs are stored and to do, and warn of those that will be replaced."""
     noun = "trial" if work.are_trials else "run"
     log.info(tally(len(work.planned), len(work.to_train), noun))
     if old := sum(remake.is_replaced for remake in work.to_train.values() if remake):
@@ -193,7 +236,10 @@ def _say_counts(work: Work) -> None:
 
 
 def _train(work: Work, engine: _Engine, study: Study, store: Store, is_brief: bool) -> set[str]:
+    """Train and store the runs, and return the ids of those that failed."""
+
     def task(spec: RunSpec, remake: Remake | None) -> Task:
+        """Return a run's task, with the conditions under which it is made."""
         conditions = Conditions(
             device=CPU if work.needs_cpu(spec) else engine.placement.devices[0],
             needs_cpu=work.needs_cpu(spec),
@@ -227,6 +273,7 @@ def _train(work: Work, engine: _Engine, study: Study, store: Store, is_brief: bo
 
 @contextmanager
 def _engine(work: Work, study: Study) -> Iterator[_Engine]:
+    """Yield the engine that the study asks for: a cluster, worker processes or this process."""
     count = len(work.to_train)
     methods = list({spec.settings.method: None for spec in work.to_train})
     if study.scheduler and not (study.debug and count):
@@ -252,6 +299,7 @@ def _engine(work: Work, study: Study) -> Iterator[_Engine]:
 
 
 def _refuse_repeats_of_card_runs(work: Work) -> None:
+    """Raise an InputError if a GPU run would be repeated on the CPU for its snapshots."""
     for spec, remake in work.to_train.items():
         if remake and not remake.is_replaced and is_card(remake.run.device):
             raise InputError(
@@ -262,7 +310,7 @@ def _refuse_repeats_of_card_runs(work: Work) -> None:
 
 
 def _worker_devices(work: Work, study: Study, placement: Placement) -> list[str | None]:
-    """Return each worker's device. Those beyond what the cards can feed have none."""
+    """Return each worker's device, or None for a worker beyond what the GPUs can serve."""
     jobs = study.jobs
     if isinstance(jobs, str):
         largest = max(sum(view.nbytes for view in data.matrices) for data in work.planned.values())
@@ -276,6 +324,11 @@ def _worker_devices(work: Work, study: Study, placement: Placement) -> list[str 
 
 
 def _keep(record: RunRecord, remake: Remake | None, store: Store, reserve: Reserve) -> None:
+    """Store a run's record, or only its artefacts if it was repeated for snapshots.
+
+    A repeat for snapshots whose scores differ from the stored ones is marked as failed in `record`,
+    and is not stored.
+    """
     if remake is None or record.row["status"] != "ok":
         reserve.write(record)
         return

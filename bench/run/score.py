@@ -1,4 +1,4 @@
-"""A fit and the true classes to a record. This is the only part of a run that reads them."""
+"""Score a fit against the true classes. No other part of a run reads them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -65,7 +65,10 @@ def _record(
     labels: np.ndarray,
     mask: np.ndarray,
 ) -> RunRecord:
-    """Return the record, without embeddings. The last four arguments are of the scored samples."""
+    """Return the record, without embeddings.
+
+    `clusterings`, `scores`, `labels` and `mask` cover only the scored samples.
+    """
     row: dict[str, Any] = {"status": "ok", "notes": fitted.notes, "compiled": fitted.compiled}
     row |= {"tf32": fitted.tf32, **fitted.cost}
     if count := (labels < 0).sum():

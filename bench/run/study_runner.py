@@ -1,4 +1,4 @@
-"""A study from its plan to its stored runs: first the trials, then the runs of its slots."""
+"""Take a study from its plan to its stored runs: first the trials, then the runs of its slots."""
 
 import logging
 import math
@@ -46,9 +46,13 @@ class Outlook(NamedTuple):
 
 
 class Rounds:
-    """Training and the dry run both ask this what to make, and who has won."""
+    """The two rounds of a study: what each must make, and which trial wins each search.
+
+    Training and the dry run both use this class.
+    """
 
     def __init__(self, study: Study, plan: Plan, store: Store) -> None:
+        """Read the store, and find the trials that are still to make."""
         self.study = study
         self.plan = plan
         self.store = store
@@ -66,7 +70,10 @@ class Rounds:
         ]
 
     def _as_recorded(self, search: Search, recorded: Mapping[str, Search]) -> Search:
-        """Return its record if that is final, and the successes in it are still those stored."""
+        """Return the recorded search if it is final and its successes match the store.
+
+        Otherwise return `search` itself.
+        """
         known = recorded.get(search.id)
         if known is None or not known.is_final:
             return search
@@ -78,7 +85,7 @@ class Rounds:
         return known
 
     def _lost_trials(self) -> set[str]:
-        """Those of a final search: if they failed, they are not tried again."""
+        """Return the ids of the trials of final searches, whose failures are not retried."""
         final = [search for search in self.searches if search.is_final]
         if self.study.reference and self.searches:
             shipped = recorded_searches(shipped_studies())
@@ -87,21 +94,24 @@ class Rounds:
         return set(_trial_ids(final))
 
     def _work(self, run_ids: Iterable[str], are_trials: bool = False) -> Work:
+        """Return the work for those of these runs that the plan holds."""
         specs = self.plan.specs
         planned = dict(specs[run_id] for run_id in run_ids if run_id in specs)
         lost = self._lost_trials() if are_trials else ()
         return work_for(planned, self.study, self.store, self.stored, are_trials, lost)
 
     def _decided(self, runs: Mapping[str, Run]) -> list[Search]:
+        """Return the searches, with each that is not final decided by these runs."""
         return [each if each.is_final else decided_by(runs, each) for each in self.searches]
 
     def _runs(self, searches: Sequence[Search]) -> Work:
-        """The runs of the slots, less those that were trials."""
+        """Return the work for the slots' runs, except those that are also trials."""
         tried = {spec.run_id for spec in self.trials.planned}
         ids = (slot.filled_by(searches) for slot in self.plan.slots)
         return self._work(run_id for run_id in ids if run_id and run_id not in tried)
 
     def outlook(self) -> Outlook:
+        """Return the work of both rounds, as far as stored and shipped trials decide it."""
         anew = {spec.run_id for spec in self.trials.to_train}
         known = {run_id: run for run_id, run in self.stored.items() if run_id not in anew}
         searches = self._decided(known | {run.id: run for run in self.trials.to_copy})
@@ -130,6 +140,7 @@ class Rounds:
 
 
 def _trial_ids(searches: Iterable[Search]) -> list[str]:
+    """Return the run ids of all the searches' trials."""
     return [trial.run_id for search in searches for trial in search.trials]
 
 
@@ -143,7 +154,10 @@ def listed_runs(*studies: Rounds) -> pd.DataFrame:
 
 
 def _card_count(rounds: Rounds) -> int:
-    """Return how many cards will train. A named one counts, so that a dry run can ask about it."""
+    """Return how many GPUs will train.
+
+    A named GPU counts even if it is absent, so that a dry run can ask about it.
+    """
     study = rounds.study
     names = list(map(device_name, study.device.split(",")))
     if names == ["auto"] and not study.scheduler:
@@ -161,6 +175,7 @@ def _listed(rounds: Rounds) -> dict[str, dict[str, Any]]:
     estimate_on_card = time_estimator(run for run in known if is_card(run.device))
 
     def described(run_id: str) -> dict[str, Any]:
+        """Return a run's row, with its estimated seconds."""
         spec, dataset = rounds.plan.specs[run_id]
         on_card = bool(cards) and not runs.needs_cpu(spec)
         estimate = estimate_on_card if on_card else estimate_on_cpu
@@ -190,6 +205,7 @@ def _listed(rounds: Rounds) -> dict[str, dict[str, Any]]:
 
 
 def duration(seconds: float) -> str:
+    """Format seconds as H:MM:SS, rounded up."""
     return str(timedelta(seconds=math.ceil(seconds)))
 
 
@@ -211,7 +227,7 @@ def by_method(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def likely_time(runs: pd.DataFrame, workers: int, on_cluster: bool = False) -> str:
-    """How long the listed runs that are not stored will take, in a sentence."""
+    """Return a sentence that says how long the listed runs that are not stored will take."""
     to_do = runs[~runs["stored"]]
     seconds = to_do["seconds"]
     if not seconds.count():
@@ -228,17 +244,26 @@ def likely_time(runs: pd.DataFrame, workers: int, on_cluster: bool = False) -> s
 
 
 class Made(NamedTuple):
+    """The outcome of a study: its record, and its number of failures."""
+
     record: StudyRecord
     failures: int
-    """The runs that failed, and the trials of each search in which none succeeded."""
+    """Counts the runs that failed, and the trials of each search in which none succeeded."""
 
 
 class StudyRunner:
-    """A study from its plan to its stored runs. Every command that trains goes through it.
+    """Plans a study, and makes and stores its runs. Every command that runs a study uses it.
 
-    Making one plans the study, under the names that its store gives its plugins. That refuses all
-    bad input, and says what was chosen on the user's behalf. A command with several studies passes
-    the remarks that it has `said`, to which the new ones are added.
+    Creating one plans the study, under the names that its store gives its plugins. Planning refuses
+    all bad input, and logs what was chosen on the user's behalf.
+
+    Parameters
+    ----------
+    study
+        What to run.
+    said
+        The remarks that have been logged already, to which the new ones are added. A command with
+        several studies passes one set to all, so that no remark is repeated.
     """
 
     def __init__(self, study: Study, said: set[str] | None = None) -> None:
@@ -272,6 +297,7 @@ class StudyRunner:
         has_said_time = False
 
         def save_record() -> None:
+            """Write the study's record as it now stands."""
             write_study(store, record, study.shard[0] if study.shard else None)
 
         def say_time(workers: int) -> None:

@@ -1,4 +1,4 @@
-"""One run to make, and how it is carried out."""
+"""A run to make, the conditions under which it is made, and the queue of such tasks."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
@@ -18,17 +18,19 @@ class Conditions:
     snapshots: frozenset[int] = frozenset()
     """The epochs whose embeddings are kept."""
     debug: bool = False
-    """Let a method's exception through."""
+    """Whether a method's exception is raised, instead of recorded as a failure."""
     compile: bool = False
     hides_cards: bool = False
-    """From a worker's process: torch opens a context on any that it sees, even for the CPU."""
+    """Whether a worker hides the GPUs: torch opens a context on any it sees, even for the CPU."""
     watches_input: bool = False
-    """Ask the method to leave its views as they are, and see whether it does."""
+    """Whether to ask the method to leave its views unchanged, and check that it does."""
     needs_cpu: bool = False
-    """It stays on the CPU, whichever device its worker has."""
+    """Whether the run stays on the CPU, whichever device its worker has."""
 
 
 class Task(NamedTuple):
+    """All that is needed to execute one run."""
+
     spec: RunSpec
     dataset: Dataset
     conditions: Conditions
@@ -38,11 +40,15 @@ class TaskQueue:
     """The tasks that have not started, in their order."""
 
     def __init__(self, tasks: Iterable[Task], is_stopped: Callable[[], bool]) -> None:
+        """Queue the tasks. None is handed out while `is_stopped` returns true."""
         self._waiting = list(tasks)
         self._is_stopped = is_stopped
 
     def take(self, cpu_only: bool = False) -> Task | None:
-        """Remove and return the next task, or the next that needs the CPU, or else None."""
+        """Remove and return the next task; with `cpu_only`, the next that needs the CPU.
+
+        Return None if there is no such task, or the queue is stopped.
+        """
         if not self._is_stopped():
             for place, task in enumerate(self._waiting):
                 if task.conditions.needs_cpu or not cpu_only:
@@ -50,6 +56,7 @@ class TaskQueue:
         return None
 
     def __iter__(self) -> Iterator[Task]:
+        """Take the tasks one by one, until none is left or the queue is stopped."""
         return iter(self.take, None)
 
 

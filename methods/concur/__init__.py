@@ -56,7 +56,11 @@ class _Work:
 
 
 class Concur(Method):
-    """Sets `labels_`, `embedding_` and `view_weights_`, and places new samples."""
+    """Concur: the consensus of the spectral partitions on which the views agree most.
+
+    Fitting sets `labels_`, `embedding_` and `view_weights_`. `predict` and `transform` place new
+    samples.
+    """
 
     scaling = "none"  # it has a rule of its own, in features.py
     n_neighbors: Count = 20

@@ -24,7 +24,10 @@ _VOLUME_POWERS = (1.0, 0.5)  # 1 favours even sizes; 0.5 lets a large class be p
 def leading_eigenvectors(
     graph: Sparse, count: int, rng: np.random.RandomState, say: Heartbeat
 ) -> np.ndarray:
-    """Return those of the normalised graph. A faint link between all rows tames stray pieces."""
+    """Return the `count` leading eigenvectors of the normalised graph.
+
+    A faint link between all rows keeps small disconnected pieces from taking the eigenvectors.
+    """
     say("finding the eigenvectors")
     n = graph.shape[0]
     degrees = graph.sum(axis=1)

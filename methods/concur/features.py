@@ -12,36 +12,48 @@ _ROWS_FOR_SKEW = 1000
 
 
 def unit(x: np.ndarray) -> np.ndarray:
-    """Rows of unit length. A row of zeros stays."""
+    """Scale each row to unit length. A row of zeros stays zero."""
     return np.asarray(x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-12))
 
 
 def root_mean_square(x: np.ndarray) -> float:
+    """Return the root mean square of all entries."""
     return float(np.sqrt(np.mean(np.square(x), dtype=float)))
 
 
 def on_sphere(x: np.ndarray, height: float | None = None) -> np.ndarray:
-    """Unit rows, after adding a constant feature, by default the root mean square of all entries.
+    """Append a constant feature, `height`, and scale each row to unit length.
 
-    It hardly changes a wide view. In a narrow one it keeps the radius, which unit rows would lose.
+    By default the constant is the root mean square of all entries. It hardly changes a wide view.
+    In a narrow one it keeps the radius, which unit rows would lose.
     """
     constant = np.full((len(x), 1), root_mean_square(x) if height is None else height, x.dtype)
     return unit(np.hstack([x, constant])).astype(np.float32, copy=False)
 
 
 def _usable_rows(view: np.ndarray, observed: np.ndarray, is_counts: bool) -> np.ndarray:
-    """An empty document is no evidence."""
+    """Return the indices of the observed rows, except empty rows of counts.
+
+    An empty document is no evidence.
+    """
     return np.flatnonzero(observed & view.any(axis=1) if is_counts else observed)
 
 
 def _wants_root(values: np.ndarray) -> bool:
-    """A root evens out a long upper tail. It would deepen a lower one, as of logs with zeros."""
+    """Return whether the values are non-negative and have no long lower tail.
+
+    A square root evens out a long upper tail. It would deepen a lower one, as of logs with zeros.
+    """
     some = values[:: -(-len(values) // _ROWS_FOR_SKEW)]
     return bool(values.min() >= 0 and some.mean() >= 0.9 * np.median(some))
 
 
 class Scaling:
-    """TF-IDF for sparse counts. Otherwise the root of values that allow it, over their spread."""
+    """A view's fitted scaling, which also drops constant columns and centres the others.
+
+    Sparse counts get TF-IDF. Other values get a square root where it suits them, and are divided by
+    their standard deviation.
+    """
 
     def __init__(self, rows: np.ndarray, is_counts: bool) -> None:
         self.is_counts = is_counts
@@ -57,9 +69,11 @@ class Scaling:
         self._centre = self._weighted(values).mean(axis=0)
 
     def usable_rows(self, view: np.ndarray, observed: np.ndarray) -> np.ndarray:
+        """Return the indices of the observed rows, except empty rows of counts."""
         return _usable_rows(view, observed, self.is_counts)
 
     def _compressed(self, rows: np.ndarray) -> np.ndarray:
+        """Return the varying columns, after the logarithm or square root if one applies."""
         values = rows[:, self._columns].astype(float)
         if not self._is_compressed:
             return values
@@ -67,15 +81,17 @@ class Scaling:
         return np.asarray((np.log1p if self.is_counts else np.sqrt)(values, out=values))
 
     def _weighted(self, values: np.ndarray) -> np.ndarray:
+        """Multiply each column by its factor, and scale rows of counts to unit length."""
         return unit(values * self._factors) if self.is_counts else values * self._factors
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
+        """Return the rows scaled and centred, in float32."""
         return np.asarray(self._weighted(self._compressed(rows)) - self._centre, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A view that has something to say, on the rows that it can say it of."""
+    """A view that is not constant, restricted to its usable rows."""
 
     index: int
     rows: np.ndarray
@@ -83,27 +99,29 @@ class View:
     features: np.ndarray
     """n×d, scaled and centred."""
     metric: np.ndarray | None = None
-    """d×d', through which the features pass in a learnt metric."""
+    """d×d', the linear map of a learnt metric, which is applied to the features."""
 
     def _corrected(self, features: np.ndarray) -> np.ndarray:
+        """Apply the learnt metric to features, if there is one."""
         return features if self.metric is None else features @ self.metric
 
     @cached_property
     def _height(self) -> float:
+        """The constant feature that `on_sphere` appends, for fitted and new rows alike."""
         return root_mean_square(self._corrected(self.features))
 
     @cached_property
     def points(self) -> np.ndarray:
-        """Its rows on the sphere, where near means alike."""
+        """The fitted rows on the unit sphere, where near means alike."""
         return on_sphere(self._corrected(self.features), self._height)
 
     def place(self, new_rows: np.ndarray) -> np.ndarray:
-        """The points of rows that it was not fitted on."""
+        """Return the points on the sphere of rows that the view was not fitted on."""
         return on_sphere(self._corrected(self.scaling(new_rows)), self._height)
 
 
 def usable_views(views: list[np.ndarray], mask: np.ndarray) -> list[View]:
-    """All but those in which no two usable rows differ."""
+    """Scale and return the views in which at least two usable rows differ."""
     usable = []
     for index, (view, observed) in enumerate(zip(views, mask.T, strict=True)):
         values = view[observed]

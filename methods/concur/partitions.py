@@ -21,7 +21,7 @@ def members_by_cluster(labels: np.ndarray, n_clusters: int) -> Any:
 
 
 def renumbered(labels: np.ndarray) -> np.ndarray:
-    """Number the clusters by their first rows, so that equal partitions have equal labels."""
+    """Renumber the clusters by their first rows, so that equal partitions have equal labels."""
     first_rows = np.full(labels.max() + 1, len(labels))
     np.minimum.at(first_rows, labels, np.arange(len(labels)))
     return np.asarray(first_rows.argsort().argsort()[labels], np.int32)

@@ -26,7 +26,7 @@ def _whitening(within: np.ndarray, total: np.ndarray) -> np.ndarray:
 
 
 def log_likelihoods(components: Components, labels: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Return them, N×K, under Gaussians of one covariance, with each row left out of the fit."""
+    """Return the N×K leave-one-out log-likelihoods, under Gaussians of one covariance."""
     sizes, means, within = components.summarise(labels, n_clusters)
     whiten = _whitening(within, components.total_scatter)
     centres = means.astype(np.float32) @ whiten

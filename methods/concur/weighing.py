@@ -17,7 +17,7 @@ _ENOUGH_NATS = 2.0
 
 
 def _neighbour_distances(x: np.ndarray) -> np.ndarray:
-    """Each row's mean cosine distance to its nearest rows."""
+    """Return each row's mean cosine distance to its nearest rows."""
     points = on_sphere(x)
     count = min(10, len(x) // 4 + 1)
     nearest = np.sort(1 - points @ points.T, axis=1)[:, 1 : count + 1]
@@ -25,13 +25,19 @@ def _neighbour_distances(x: np.ndarray) -> np.ndarray:
 
 
 def closeness(x: np.ndarray, copy: np.ndarray) -> float:
-    """How much nearer the rows lie to their neighbours than in a shuffled copy, cautiously."""
+    """Return how much nearer the rows lie to their neighbours than in a shuffled copy.
+
+    The result is in nats: the mean gain less 1.5 standard errors, and at least 0.
+    """
     gains = x.shape[1] / 2 * np.log(_neighbour_distances(copy) / _neighbour_distances(x))
     return max(float(gains.mean() - 1.5 * gains.std() / np.sqrt(len(x))), 0)
 
 
 def dense_structure(x: np.ndarray, rng: np.random.Generator) -> float:
-    """What shuffling each column destroys. Clumps count for more than mere correlation."""
+    """Return the nats of structure that shuffling each column destroys.
+
+    Clumps count for more than mere correlation.
+    """
     nats = closeness(x, rng.permuted(x, axis=0))
     if 0 < nats < _ENOUGH_NATS:
         # Shuffling along the principal axes keeps the correlations, and destroys only clumps.
@@ -41,7 +47,11 @@ def dense_structure(x: np.ndarray, rng: np.random.Generator) -> float:
 
 
 def count_structure(x: np.ndarray, rng: np.random.Generator) -> float:
-    """As `dense_structure`, against a copy in which documents keep about their lengths."""
+    """Return the nats of structure in a view of counts.
+
+    As in `dense_structure`, it is compared with a shuffled copy. Here documents keep about their
+    lengths in the copy.
+    """
     x = x - x.min(axis=0)
     rows, columns = np.nonzero(x)
     copy = np.zeros_like(x)
@@ -52,7 +62,7 @@ def count_structure(x: np.ndarray, rng: np.random.Generator) -> float:
 
 
 def _cosine_pattern(points: np.ndarray) -> np.ndarray:
-    """The cosines between different rows, doubly centred, as one unit vector."""
+    """Return the cosines between different rows, doubly centred, as one unit vector."""
     n = len(points)
     cosines = points @ points.T
     np.fill_diagonal(cosines, 0)
@@ -65,7 +75,10 @@ def _cosine_pattern(points: np.ndarray) -> np.ndarray:
 def agreement_bounds(
     features: list[np.ndarray], rows: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """V×V, below and above the correlation of two views' cosines on the rows that they share."""
+    """Return V×V lower and upper bounds on the agreement of each pair of views.
+
+    Agreement here is the correlation of two views' cosines, on the rows that they share.
+    """
     points = [on_sphere(x) for x in features]
     low, high = np.zeros((2, len(rows), len(rows)))
     for u, v in combinations(range(len(rows)), 2):
@@ -80,7 +93,10 @@ def agreement_bounds(
 
 
 def view_weights(views: list[View], n_samples: int, seed: int) -> np.ndarray:
-    """In (0, 1], with 1 for the best view. When no view shows anything, all weigh alike."""
+    """Return each view's weight in (0, 1], with 1 for the best view.
+
+    When no view shows any structure or support, all weigh alike.
+    """
     rng = np.random.default_rng(seed)
     turn = rng.permutation(n_samples)  # one order for all, so that the views' samples overlap
     chosen = [np.argsort(turn[view.rows])[:_ROWS_TO_JUDGE_BY] for view in views]

@@ -1,1 +1,1 @@
-"""Where runs are made. An engine takes tasks, and gives each back with its record."""
+"""The engines that execute runs. An engine takes tasks, and yields each with its record."""

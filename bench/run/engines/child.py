@@ -1,4 +1,4 @@
-"""The inside of a worker process."""
+"""The code that runs inside a worker process."""
 
 import atexit
 import gc
@@ -31,6 +31,19 @@ _epoch: Any = None
 
 
 def start(epoch: Any, pid: Any, scratch: Path, hides_cards: bool) -> None:
+    """Initialise a new worker process.
+
+    Parameters
+    ----------
+    epoch
+        A shared integer, through which the parent reads the current epoch.
+    pid
+        A shared integer, which is set to this process's id.
+    scratch
+        The folder for temporary files.
+    hides_cards
+        Whether to hide the GPUs from this process.
+    """
     global _epoch
     if hides_cards:
         os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
@@ -47,7 +60,10 @@ def start(epoch: Any, pid: Any, scratch: Path, hides_cards: bool) -> None:
 
 
 def prepare(address: Address) -> None:
-    """Imports, which are to stay outside a run's time limit. A fault shows in the run itself."""
+    """Import a method before its first run, so that this is outside the run's time limit.
+
+    An error here is reported by the run itself.
+    """
     gc.disable()  # collecting takes a third of torch's import, and finds nothing
     try:
         method_at(address)
@@ -59,7 +75,10 @@ def prepare(address: Address) -> None:
 
 
 def _follow_parent(scratch: Path) -> None:
-    """A parent that was killed outright cleans nothing up."""
+    """Wait for the parent to end, then remove the scratch folder and exit.
+
+    A parent that was killed outright cleans nothing up.
+    """
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
@@ -68,9 +87,13 @@ def _follow_parent(scratch: Path) -> None:
 
 
 def _end_with(worker: psutil.Process) -> None:
-    """A fork that outlived its worker would hold the command's output open."""
+    """Make a forked process exit when its worker has ended.
+
+    A fork that outlived its worker would hold the command's output open.
+    """
 
     def watch() -> None:
+        """Poll the worker, and exit once it has ended."""
         while is_alive(worker):
             time.sleep(1)
         os._exit(1)
@@ -79,12 +102,14 @@ def _end_with(worker: psutil.Process) -> None:
 
 
 def is_alive(process: psutil.Process) -> bool:
+    """Return whether a process is running, and is not a zombie."""
     with suppress(psutil.Error):
         return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
     return False
 
 
 def _exit() -> None:
+    """Kill this process's descendants, and exit at once."""
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             child.kill()
@@ -92,6 +117,7 @@ def _exit() -> None:
 
 
 def work(parcel: Parcel, dataset_file: Path, conditions: Conditions) -> RunRecord:
+    """Execute a run in the method's working folder, and return its record."""
     spec = parcel.unpack()
     if spec.settings.method.contract.takes("device"):  # on a cluster, only this machine can tell
         conditions = replace(conditions, device=resolve_device(conditions.device))

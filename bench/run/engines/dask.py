@@ -33,6 +33,7 @@ _SECONDS_TO_ANSWER = 10
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
+    """Yield a client of the Dask scheduler at `address`, or raise an InputError."""
     distributed = import_optional("distributed", "cluster", "--scheduler")
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False)
@@ -52,7 +53,7 @@ def connected(address: str) -> Iterator[Any]:
 
 
 def slot_count(client: Any) -> int:
-    """The runs that the cluster makes at a time: one per thread of its workers."""
+    """Return how many runs the cluster makes at a time: one per worker thread, at least 1."""
     slots = sum(client.nthreads().values())
     if not slots:
         log.info("The cluster has no worker yet. The runs wait for one.")
@@ -66,7 +67,10 @@ def run_on_cluster(
     client: Any,
     timeout: float | None,
 ) -> Outcomes:
-    """Make the runs. One that opened a file which had not travelled is sent again with it."""
+    """Execute the tasks on the cluster, and yield each with its record.
+
+    A run that opened a file which had not been sent is sent again, with that file.
+    """
     held = cache(partial(_hold, client))
     asked_for: dict[Registered, set[Path]] = {method: set() for method in methods}
     waiting = list(tasks)
@@ -87,7 +91,7 @@ def run_on_cluster(
 
 
 def _left_behind(method: Registered, record: RunRecord) -> set[Path]:
-    """The files that the run did not find as they are here."""
+    """Return the files that the run used, and whose contents there differed from those here."""
     if method.file is None or method.entry is None:
         return set()
     extra = json.loads(record.row["extra"])
@@ -104,6 +108,7 @@ def _run_round(
     held: Callable[[Dataset], Any],
     timeout: float | None,
 ) -> Outcomes:
+    """Submit each task once, and yield it with its record when it ends."""
     from imvc.bench.run.engines import remote
 
     methods = list(bundles)
@@ -148,31 +153,39 @@ def _run_round(
 
 
 def _hold(client: Any, value: Any) -> Any:
-    """By the scheduler, which can send it again. Scattered data dies with its worker."""
+    """Send a value to the cluster, and return its future.
+
+    It goes as a task, which the scheduler can send again. Scattered data is lost with its worker.
+    """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(_opened, _Sealed(value), key=f"imvc_input-{uuid.uuid4().hex}")
 
 
 class _Sealed:
-    """Dask searches tuples and dataclasses for tasks, and passes other objects as they are."""
+    """A wrapper that hides a value from Dask.
+
+    Dask searches tuples and dataclasses for tasks, and passes other objects as they are.
+    """
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
 def _opened(sealed: _Sealed) -> Any:
+    """Return the wrapped value."""
     return sealed.value
 
 
 async def _clear(token: str) -> None:
+    """Remove a command's processes and files from the Dask worker on which this runs."""
     from imvc.bench.run.engines import remote
 
     await asyncio.to_thread(remote.clear, token)
 
 
 def _record(future: Any, task: Task) -> RunRecord:
-    """Return the record of a task that has ended, however it did."""
+    """Return the record of a task that has ended, in success or in failure."""
     from distributed import KilledWorker
 
     try:

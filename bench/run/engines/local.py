@@ -16,6 +16,7 @@ from imvc.bench.store.schema import RunRecord
 
 
 def run_here(tasks: Iterable[Task], progress: RunProgress) -> Outcomes:
+    """Execute the tasks in this process, and yield each with its record."""
     for task in tasks:
         progress.start(task.spec)
         yield task, execute(task, partial(progress.epoch, task.spec))
@@ -30,7 +31,11 @@ def run_in_workers(
     devices: Sequence[str | None],
     timeout: float | None,
 ) -> Outcomes:
-    """One worker for each entry of `devices`. One without a device takes only CPU-only tasks."""
+    """Execute the tasks in worker processes, and yield each with its record when it ends.
+
+    There is one worker for each entry of `devices`. One whose entry is None takes only tasks that
+    need the CPU. `timeout` is each run's limit, in seconds.
+    """
     running: dict[Worker, tuple[Task, Future[RunRecord]]] = {}
     with ExitStack() as stack:
         scratch = stack.enter_context(closing(Scratch()))
@@ -41,6 +46,7 @@ def run_in_workers(
             stack.callback(worker.stop)
 
         def hand_out(worker: Worker) -> None:
+            """Start the next task that this worker can take, if there is one."""
             device = device_of[worker]
             if task := tasks.take(cpu_only=device is None):
                 if device and not task.conditions.needs_cpu:

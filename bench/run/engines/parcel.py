@@ -1,4 +1,4 @@
-"""A run as it travels to another process, or to another machine."""
+"""Pack runs and their methods, to send them to another process or machine."""
 
 import os
 from collections.abc import Iterable
@@ -21,20 +21,24 @@ class Address(NamedTuple):
 
     reference: str
     folder: Path
-    """Where `reference` starts, and where the method runs."""
+    """The folder to which `reference` is relative, and in which the method runs."""
 
     @classmethod
     def of(cls, method: Registered) -> "Address":
+        """Return a method's address, relative to the working folder."""
         return cls(method.reference or method.name, Path.cwd())
 
 
 @cache
 def method_at(address: Address) -> Registered:
+    """Load the method at an address, once per process."""
     with chdir(address.folder):
         return find_method(address.reference)
 
 
 class Parcel(NamedTuple):
+    """A run in a form that pickles: its method is replaced by the method's address."""
+
     address: Address
     typed: str
     """The method as the user named it, for the record."""
@@ -44,6 +48,7 @@ class Parcel(NamedTuple):
 
     @classmethod
     def of(cls, spec: RunSpec) -> "Parcel":
+        """Pack a run, without its method and without the parameters that are defaults."""
         settings, method = spec.settings, spec.settings.method
         defaults = method.contract.defaults
         changed = {k: value for k, value in settings.params.items() if value is not defaults[k]}
@@ -57,6 +62,7 @@ class Parcel(NamedTuple):
         )
 
     def unpack(self) -> RunSpec:
+        """Load the method, and rebuild the run. Raise a RuntimeError if its id has changed."""
         method, bare = (
             replace(method_at(self.address), reference=self.typed, name=self.name),
             self.spec.settings,
@@ -74,14 +80,14 @@ class Parcel(NamedTuple):
 class Bundle(NamedTuple):
     """A method with the files that it uses, for a machine that lacks them.
 
-    The project's other files go as empty ones. A run that opens such a file says so in its record,
-    and is sent again with the real one. So no file travels that the method does not use.
+    The project's other files are sent empty. A run that opens such a file says so in its record,
+    and is sent again with the real one. So no file is sent that the method does not use.
     """
 
     reference: str
     """An absolute path to a plugin's file, or else a name."""
     folder: PurePath
-    """Where the command was typed."""
+    """The command's working folder."""
     files: dict[PurePath, tuple[bytes, int]]
     """Absolute path → contents and mode."""
 
@@ -102,9 +108,10 @@ class Bundle(NamedTuple):
         return cls(reference, Path.cwd(), files)
 
     def unpack(self, mirror: Path) -> Address:
-        """Lay the files out under `mirror` as they lie on the user's machine."""
+        """Write the files under `mirror` in their original layout, and return the address there."""
 
         def mirrored(path: PurePath) -> Path:
+            """Return the place of an absolute path under the mirror."""
             return mirror.joinpath(*path.parts[1:])
 
         mirrored(self.folder).mkdir(parents=True)

@@ -1,7 +1,7 @@
-"""The part of a study that lives on a Dask worker.
+"""The code that runs on a Dask worker.
 
 Dask has no time limit, and blames a worker's queued tasks when one of them crashes it. So a task
-only watches over a child process, which makes the run.
+only supervises a child process, which makes the run.
 """
 
 import multiprocessing
@@ -50,6 +50,7 @@ _lock = RLock()
 
 @contextmanager
 def _borrowed(order: Order) -> Iterator[tuple[_Site, Worker]]:
+    """Yield the order's site and an idle child process, creating either if needed."""
     with _lock:
         # A nanny marks its worker as a daemon, and a daemon may start no process.
         multiprocessing.current_process().daemon = False
@@ -73,7 +74,10 @@ def _borrowed(order: Order) -> Iterator[tuple[_Site, Worker]]:
 
 
 def clear(token: str) -> None:
-    """Remove an order's processes and files. While a run is under way, its end does that later."""
+    """Remove an order's processes and files.
+
+    While a run is under way this does nothing: a timer calls it again after the last run ends.
+    """
     with _lock:
         if token not in _sites or _sites[token].busy:
             return
@@ -86,7 +90,10 @@ def clear(token: str) -> None:
 def run(
     order: Order, method: int, parcel: Parcel, dataset: Dataset, conditions: Conditions
 ) -> RunRecord | str:
-    """Return the record, or why there is none. Epochs are published under the order's token."""
+    """Execute a run in a child process, and return its record, or why there is none.
+
+    `method` is an index into the order's bundles. Epochs are published under the order's token.
+    """
     host, reported = get_worker(), None
     state = host.state.tasks[host.get_current_task()]
     with _borrowed(order) as (site, child):

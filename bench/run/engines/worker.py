@@ -1,4 +1,4 @@
-"""A long-lived worker process, seen from outside. When it dies or overruns, one run fails."""
+"""Manage a long-lived worker process. If it dies or passes the time limit, only one run fails."""
 
 import multiprocessing
 import os
@@ -29,7 +29,7 @@ _KILLED = -9
 
 
 def _prepare_environment(threads: int) -> None:
-    """What a new process reads before any of our code runs in it."""
+    """Set the environment variables that a new process reads before our code runs in it."""
     if os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536":  # Dask's, which slows training
         del os.environ["MALLOC_TRIM_THRESHOLD_"]
     if sys.platform == "darwin":  # threadpoolctl cannot limit Accelerate
@@ -37,13 +37,14 @@ def _prepare_environment(threads: int) -> None:
 
 
 class Scratch:
-    """A temporary folder, from which the workers of one machine map each dataset."""
+    """A temporary folder, from which the workers of one machine memory-map each dataset."""
 
     def __init__(self, parent: str | None = None) -> None:
         self._temporary = tempfile.TemporaryDirectory("", "imvc-", parent, True)
         self.folder, self._lock = Path(self._temporary.name), Lock()
 
     def file_of(self, dataset: Dataset) -> Path:
+        """Return the path of a dataset's file, which is written on first use."""
         path = self.folder / digest([dataset.name, dataset.view_indices, dataset.content_hash])
         with self._lock:
             if not path.exists():
@@ -52,11 +53,16 @@ class Scratch:
         return path
 
     def close(self) -> None:
+        """Remove the folder."""
         self._temporary.cleanup()
 
 
 class Worker:
-    """A pool of its own ties the process to one card, and keeps its death from all others."""
+    """One worker process, which executes one run at a time.
+
+    Each has a pool of its own, which ties the process to one GPU, and keeps its death from
+    affecting other workers.
+    """
 
     def __init__(self, scratch: Scratch, timeout: float | None) -> None:
         self._scratch, self._timeout = scratch, timeout
@@ -68,9 +74,11 @@ class Worker:
 
     @property
     def epoch(self) -> int:
+        """The last epoch that the current run has reported, or 0."""
         return self._epoch.value
 
     def start(self, parcel: Parcel, dataset: Dataset, conditions: Conditions) -> Future[RunRecord]:
+        """Start a run, in a new process if there is none, and return the run's future."""
         if self._pool is None or not self._pool.active:
             self.close()
             _prepare_environment(conditions.threads)
@@ -85,7 +93,10 @@ class Worker:
         return self._run
 
     def outcome(self, patience: float = 0) -> RunRecord | Failure | None:
-        """Return the run's record, or why there is none. None while it is under way."""
+        """Return the run's record or its failure, or None if it is still under way.
+
+        Wait up to `patience` seconds for it to end.
+        """
         if not wait([self._run], patience).done:
             # The pool takes exit code 0 for a job well done, and would wait for ever.
             if not self._is_alive() and not wait([self._run], _SECONDS_TO_REPORT_A_DEATH).done:
@@ -105,7 +116,10 @@ class Worker:
         return outcome
 
     def _is_alive(self) -> bool:
-        """Also notes the processes that it has started, which its crash would leave running."""
+        """Return whether the process is alive, and record its descendants.
+
+        A crash would leave those running, so `close` kills them.
+        """
         if not self._pid.value:  # it is still starting
             return True
         try:
@@ -140,6 +154,7 @@ class Worker:
             self._pool.stop()
 
     def close(self) -> None:
+        """End the process and its descendants. The next `start` creates a new process."""
         pool, self._pool, self._prepared = self._pool, None, set()
         if pool is not None:
             pool.stop()
