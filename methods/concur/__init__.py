@@ -22,7 +22,7 @@ from imvc.methods import Callback, Count, Heartbeat, Method, Snapshot
 from .features import View, on_sphere, unit, usable_views
 from .graphs import FEWEST_NEIGHBOURS, Sparse, among_all, links_to, neighbour_graph, no_links
 from .partitions import indicators
-from .search import Search
+from .search import PartitionFinder
 from .voting import log_evidence
 from .weighing import view_weights
 
@@ -51,7 +51,7 @@ class _Work:
 
     views: list[View] = field(default_factory=list)
     weights: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    searches: dict[tuple[int, int], Search] = field(default_factory=dict)
+    finders: dict[tuple[int, int], PartitionFinder] = field(default_factory=dict)
     """By the numbers of views and of samples that take part."""
 
 
@@ -117,8 +117,8 @@ class Concur(Method):
         weak = [view for view in work.views if not is_used[view.index]]
 
         key = len(used), len(samples)
-        if key not in work.searches:
-            work.searches[key] = Search(
+        if key not in work.finders:
+            work.finders[key] = PartitionFinder(
                 used,
                 samples,
                 n_landmarks=self.n_landmarks,
@@ -129,7 +129,7 @@ class Concur(Method):
         # Far more neighbours than a cluster has members would link the clusters together.
         twice_mean_size = 2 * len(samples) // self.n_clusters
         self.n_neighbors_ = min(self.n_neighbors, max(FEWEST_NEIGHBOURS, twice_mean_size))
-        found = work.searches[key].run(self.n_clusters, self.n_neighbors_)
+        found = work.finders[key].run(self.n_clusters, self.n_neighbors_)
         self.views_: list[View] = found.views + weak
         self._vote_weights = np.where(is_used, 1, _VOTE_OF_VIEW_SET_ASIDE)
         if len(samples) == n_samples:

@@ -33,8 +33,8 @@ class Graphs(NamedTuple):
     """N×N: the mean of the views' own graphs, plus a graph across the views."""
 
 
-class Found(NamedTuple):
-    """The result of a search."""
+class Consensus(NamedTuple):
+    """The consensus partition, its embedding, and the views that place new samples."""
 
     labels: np.ndarray
     embedding: np.ndarray
@@ -42,10 +42,11 @@ class Found(NamedTuple):
     """With the metric that was learnt last, in which new samples are placed."""
 
 
-class Search:
-    """Holds all that does not depend on the number of clusters, and runs for any number.
+class PartitionFinder:
+    """Finds the consensus partition of some views, for any number of clusters.
 
-    `samples` are the rows that take part, in rising order. Results have one row for each.
+    It holds all the work that does not depend on that number. `samples` are the rows that take
+    part, in rising order. Results have one row for each.
     """
 
     def __init__(
@@ -79,7 +80,7 @@ class Search:
         self._kernel = self._kernel_features([on_sphere(x.values) for x in self._components], rng)
         self._judge = Judge(self._angles, self._kernel, self._rows, self._n_samples)
 
-    def run(self, n_clusters: int, k: int) -> Found:
+    def run(self, n_clusters: int, k: int) -> Consensus:
         """Return the consensus of the best partitions into `n_clusters`, with `k` neighbours."""
         rng = self._stream(_PROPOSALS_STREAM)
         pool = _Pool(self._components, self._rows, self._judge, n_clusters, self._say)
@@ -96,7 +97,7 @@ class Search:
         labels = kmeans(embedding, n_clusters, _FINAL_STARTS, rng)
         parts = zip(self._views, self._axes, metrics, strict=True)
         views = [replace(view, metric=axes @ metric) for view, axes, metric in parts]
-        return Found(labels, embedding, views)
+        return Consensus(labels, embedding, views)
 
     def _stream(self, stage: int) -> np.random.RandomState:
         """Return a stage's random numbers, from their start."""

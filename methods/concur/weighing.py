@@ -10,7 +10,7 @@ import numpy as np
 
 from .features import View, on_sphere, unit
 
-SOUND = 0.5
+_SOUND_WEIGHT = 0.5
 """The least weight with which a view can demote those that disagree with it."""
 _ROWS_TO_JUDGE_BY = 500
 _ENOUGH_NATS = 2.0
@@ -115,7 +115,7 @@ def view_weights(views: list[View], n_samples: int, seed: int) -> np.ndarray:
     weights = np.minimum(evidence / min(0.8 * evidence.max(), _ENOUGH_NATS), 1)
 
     # A structured view is demoted if it is unrelated to views that agree with each other.
-    is_sound = weights >= SOUND
+    is_sound = weights >= _SOUND_WEIGHT
     if (agreed := low[np.ix_(is_sound, is_sound)].max()) > 0:
         weights *= np.clip(high.max(axis=1) / min(agreed / 2, 0.1), 0.2, 1) ** 2
     return np.asarray(weights / weights.max())
