@@ -28,19 +28,33 @@ from imvc.bench.cli import (
     score,
 )
 
-_PLAIN = dict(zip("≈↓✓−λ₁₂₃₄≥≤", [*"~vx-", "lambda", *"1234", ">=", "<="], strict=True))
+_ASCII_SIGNS = {
+    "≈": "~",
+    "↓": "v",
+    "✓": "x",
+    "−": "-",
+    "λ": "lambda",
+    "₁": "1",
+    "₂": "2",
+    "₃": "3",
+    "₄": "4",
+    "≥": ">=",
+    "≤": "<=",
+}
 
 
-def _plainly(error: Any) -> tuple[str, int]:
+def _replace_with_ascii(error: Any) -> tuple[str, int]:
     """Replace the characters that a stream cannot encode: our signs by ASCII, others by escapes."""
-    text = "".join(_PLAIN.get(letter, letter) for letter in error.object[error.start : error.end])
+    text = "".join(
+        _ASCII_SIGNS.get(letter, letter) for letter in error.object[error.start : error.end]
+    )
     return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
-codecs.register_error("imvc.plain", _plainly)
+codecs.register_error("imvc.plain", _replace_with_ascii)
 
 
-class _Stderr(logging.Handler):
+class _StderrHandler(logging.Handler):
     """A logging handler that prints each bare message to stderr."""
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -64,7 +78,8 @@ def _stopping_cleanly() -> Iterator[None]:
         for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
             if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP
                 with suppress(ValueError):  # only the main thread has signals
-                    stack.callback(signal.signal, number, signal.signal(number, stop))
+                    previous = signal.signal(number, stop)
+                    stack.callback(signal.signal, number, previous)
         yield
 
 
@@ -97,7 +112,8 @@ class _Bench(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe has no ≈ or ✓
             sys.stdout.reconfigure(errors="imvc.plain")
         log = logging.getLogger("imvc")
-        log.handlers, log.propagate = [_Stderr()], False
+        log.handlers = [_StderrHandler()]
+        log.propagate = False
         log.setLevel(logging.INFO)
         try:
             with _stopping_cleanly(), _seldom_collecting():
@@ -118,7 +134,8 @@ class _Bench(click.Group):
             click.echo("Error: Out of memory. Use fewer features, views or --jobs.", err=True)
         except KeyboardInterrupt as stop:
             click.echo("\nInterrupted. The same command does only what is left.", err=True)
-            ctx.exit(128 + next((x for x in stop.args if isinstance(x, int)), signal.SIGINT))
+            number = next((x for x in stop.args if isinstance(x, int)), signal.SIGINT)
+            ctx.exit(128 + number)
         ctx.exit(2)
 
 

@@ -26,5 +26,6 @@ def cost(**flags: Any) -> None:
     from imvc.bench.commands.cost import CostRequest, measure_costs
     from imvc.bench.commands.messages import print_report
 
-    print_report(report := measure_costs(CostRequest(**options.given(flags))))
+    report = measure_costs(CostRequest(**options.given(flags)))
+    print_report(report)
     sys.exit(int(report.data["cost"]["outcome"].eq("failed").any()))

@@ -34,7 +34,7 @@ def fetch(names: tuple[str, ...], data_dir: str | None, offline: bool | None) ->
             paths = locator.fetch(entry)
             read_entry(entry, locator)
             click.echo(f"{entry.name}: {', '.join(map(str, paths)) or 'embedded'}")
-        except InputError as error:  # one that cannot be had must not keep the others away
+        except InputError as error:  # go on, so that the other datasets are still fetched
             faults.append(str(error))
     if faults:
         raise InputError("\n".join(faults))

@@ -35,25 +35,27 @@ def leaderboard(method: str | None, views: str | None, verify: int | None, **fla
     from imvc.bench.render.terminal import print_table
     from imvc.datasets.checked import split_list
 
-    where = options.given(flags)
-    typed = where.pop("datasets", None)
-    looks = {name: where.pop(name) for name in TableOptions.model_fields if name in where}
-    datasets = board.board_datasets(split_list(typed or ""))
+    given = options.given(flags)
+    dataset_names = given.pop("datasets", None)
+    looks = {name: given.pop(name) for name in TableOptions.model_fields if name in given}
+    datasets = board.board_datasets(split_list(dataset_names or ""))
     scope = board.Scope(datasets, bool(views), TableOptions(**looks))
     arguments = [method] if method else []
-    command = command_line("leaderboard", {"datasets": typed, "views": views, **looks}, *arguments)
-    is_dry = where.pop("dry_run", False)
+    command = command_line(
+        "leaderboard", {"datasets": dataset_names, "views": views, **looks}, *arguments
+    )
+    is_dry = given.pop("dry_run", False)
     if method is None:
         if verify or is_dry:
             raise click.UsageError("Name a method, as in: bench leaderboard my.py:Mine")
-        reports = Path(where.get("reports", "reports")).expanduser()
+        reports = Path(given.get("reports", "reports")).expanduser()
         report, failures = board.show_board(scope, reports, command)
     else:
         from imvc.bench.commands.leaderboard.joining import join_board, protocol_study
 
-        study = protocol_study(method, scope, **{"jobs": "auto"} | where)
+        study = protocol_study(method, scope, **{"jobs": "auto"} | given)
         if is_dry:
-            return _list(study)
+            return _show_dry_run(study)
         if verify:
             return _verify(study, verify)
         report, failures = join_board(study, scope, command)
@@ -64,7 +66,7 @@ def leaderboard(method: str | None, views: str | None, verify: int | None, **fla
     options.exit_after(failures)
 
 
-def _list(study: Any) -> None:
+def _show_dry_run(study: Any) -> None:
     """Print the study's dry run."""
     from imvc.bench.api import list_runs
     from imvc.bench.cli.training import show_runs

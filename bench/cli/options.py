@@ -9,7 +9,7 @@ import click
 from imvc.bench.metrics import METRICS
 from imvc.bench.plan.checkpoints import DEFAULT_RULE, RULES
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _GROUPS = {
     "Choosing without labels": "select tune tune_fraction",
     "Folders": "results reports out data_dir offline",
@@ -26,7 +26,9 @@ class Grouped(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Write the options' help, with a section for each heading."""
-        heading_of = {name: heading for heading, own in _GROUPS.items() for name in own.split()}
+        heading_of: dict[str, str] = {}
+        for heading, names in _GROUPS.items():
+            heading_of |= dict.fromkeys(names.split(), heading)
         groups: dict[str, list[tuple[str, str]]] = {x: [] for x in ("Options", *_GROUPS)}
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
@@ -44,7 +46,7 @@ def exit_after(failures: int) -> None:
         sys.exit(1)
 
 
-def together(*options: Decorator) -> Decorator:
+def _combine(*options: _Decorator) -> _Decorator:
     """Combine option decorators into one, which keeps their order in the help."""
 
     def apply(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -56,7 +58,7 @@ def together(*options: Decorator) -> Decorator:
     return apply
 
 
-def list_option(*names: str, help: str) -> Decorator:
+def list_option(*names: str, help: str) -> _Decorator:
     """Return an option that takes a comma-separated list. If repeated, its lists are joined."""
     return click.option(
         *names,
@@ -67,7 +69,7 @@ def list_option(*names: str, help: str) -> Decorator:
     )
 
 
-def flag(name: str, help: str) -> Decorator:
+def flag(name: str, help: str) -> _Decorator:
     """Return a boolean option that is None when it is not given."""
     return click.option(name, is_flag=True, default=None, help=help)
 
@@ -83,11 +85,11 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return typed
 
 
-finding_data = together(
+finding_data = _combine(
     click.option("--data-dir", metavar="DIR", help="Where datasets are [BENCH_DATA_DIR, or data]."),
     flag("--offline", "Never download [BENCH_OFFLINE=1]."),
 )
-folders = together(
+folders = _combine(
     click.option("--results", metavar="DIR", help="The store of runs [results]."),
     click.option("--reports", metavar="DIR", help="Where tables and figures go [reports]."),
 )
@@ -96,7 +98,7 @@ select = click.option(
     type=click.Choice(list(RULES), case_sensitive=False),
     help=f"Show each run {'; or '.join(r.caption for r in RULES.values())} [{DEFAULT_RULE}].",
 )
-tuning = together(
+tuning = _combine(
     click.option("--tune", metavar="N", help="Choose among N settings, without labels [1]."),
     click.option("--tune-fraction", metavar="F", help="The share of the epochs in a trial [1]."),
 )
@@ -121,7 +123,7 @@ precision = click.option(
     type=click.Choice(["float32", "tf32", "bf16"], case_sensitive=False),
     help="Of the deep methods' linear layers; part of a run's id [float32].",
 )
-reading = together(
+reading = _combine(
     click.option("--labels", metavar="NAME", help="The variable, column or table of the labels."),
     list_option("--variables", help="The variables or tables that are the views."),
     click.option("--samples-in", type=click.Choice(["rows", "columns"]), help="How samples lie."),
@@ -145,7 +147,7 @@ reading = together(
     click.option("--mask-file", metavar="FILE", help="Presence matrices, for --mask given."),
     click.option("--max-gb", metavar="N", help="The most data that a file may declare [16]."),
 )
-looks = together(
+looks = _combine(
     list_option("--metrics", help="Those that tables show; the first ranks [acc,nmi,ari]."),
     click.option("--decimals", metavar="N", help="Of the scores in tables [2]."),
     flag("--no-spread", "Leave the standard deviations out of tables."),
@@ -156,7 +158,7 @@ against = click.option(
     "--against", metavar="METHOD", help="Test all rows against this one [the best]."
 )
 dry_run = flag("--dry-run", "Count the runs and their likely time, and stop.")
-machines = together(
+machines = _combine(
     click.option("--device", metavar="LIST", help="auto, cpu, cuda or cuda:0,cuda:1 [auto]."),
     click.option(
         "--jobs",
@@ -168,7 +170,7 @@ machines = together(
     click.option("--timeout", metavar="SECONDS", help="Fail a run that takes longer."),
     click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask cluster."),
 )
-training = together(
+training = _combine(
     list_option(
         "--datasets",
         "--dataset",
@@ -206,7 +208,7 @@ metric = click.option(
     type=click.Choice(METRICS, case_sensitive=False),
     help="The score that figures show [acc].",
 )
-filters = together(
+filters = _combine(
     list_option("--methods", "--method", help="Only these methods."),
     list_option("--datasets", "--dataset", help="Only these datasets."),
     list_option("--rates", "--rate", help="Only these rates."),

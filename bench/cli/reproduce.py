@@ -22,15 +22,15 @@ def reproduce(train: bool | None, dry_run: bool | None, **flags: Any) -> None:
     """Show the HSACC paper's tables, figures and claims beside ours, from the stored runs."""
     from imvc.bench.commands.reproduce import folder
 
-    where = options.given(flags)
+    given = options.given(flags)
     fields = folder.ReproductionRequest.model_fields
-    request = folder.ReproductionRequest(**{x: where.pop(x) for x in fields if x in where})
+    request = folder.ReproductionRequest(**{x: given.pop(x) for x in fields if x in given})
     failures = 0
     if train or dry_run:
         from imvc.bench.cli.training import show_runs
         from imvc.bench.commands.reproduce.training import Training
 
-        training = Training(request, {"jobs": "auto"} | where)
+        training = Training(request, {"jobs": "auto"} | given)
         if len(runs := training.runs()):
             show_runs(runs)
         if dry_run:

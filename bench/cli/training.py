@@ -24,8 +24,11 @@ _WITHOUT_DATA = (
 
 def train(kind: StudyKind, flags: dict[str, Any]) -> None:
     """Carry out the study that the flags ask for, and print its report."""
-    dry_run, config, command = flags.pop("dry_run", False), flags.pop("config", None), None
-    if grid := [split_assignment(text, "--grid alpha=1,10") for text in flags.pop("grid", ())]:
+    dry_run = flags.pop("dry_run", False)
+    config = flags.pop("config", None)
+    command = None
+    grid = [split_assignment(text, "--grid alpha=1,10") for text in flags.pop("grid", ())]
+    if grid:
         if len(dict(grid)) < len(grid) or len(grid) > 2:
             raise InputError("A sweep varies one or two parameters. Give each in one --grid.")
         flags["grids"] = [{key: parse_values(values) for key, values in grid}]

@@ -18,7 +18,10 @@ from imvc.datasets.catalogue import EMBEDDED
 from imvc.datasets.dataset import Dataset
 from imvc.datasets.streams import Stream, random_stream
 
-_SAMPLES, _CLASSES, _WIDTHS, _RATE = 300, 3, (12, 10, 8), 0.3
+_SAMPLES = 300
+_CLASSES = 3
+_WIDTHS = (12, 10, 8)
+_RATE = 0.3
 _LEAST_ARI = 0.1  # random labels stay below 0.03 on these samples
 
 
@@ -65,14 +68,15 @@ def check_method(
         The device to offer the method.
     """
     watching = Conditions(device, watches_input=True)
-    ran: dict[Dataset, Fitted] = {}
+    fits: dict[Dataset, Fitted] = {}
 
     def trial(
         data: Dataset, conditions: Conditions = watching
     ) -> tuple[CheckResult, Fitted | None]:
         """Fit the method once. Return the result of the check, and the fit if it succeeded."""
         check = f"One label per sample, on {len(data.views)} views"
-        settings, mask = resolve(method, data, changes), data.masked("sample", _RATE, 0)
+        settings = resolve(method, data, changes)
+        mask = data.masked("sample", _RATE, 0)
         try:
             fitted = fit(settings, data.views, mask, _CLASSES, 0, conditions, random_state=0)
         except DeclinedError as reason:
@@ -83,18 +87,20 @@ def check_method(
 
     for data in map(_easy_data, (2, 3)):
         verdict, fitted = trial(data)
-        ran |= {data: fitted} if fitted else {}
+        if fitted:
+            fits[data] = fitted
         yield verdict
-    if not ran:
+    if not fits:
         yield _verdict("Runs on two or three views", False, "so nothing more can be checked")
         return
-    data, first = next(iter(ran.items()))
+    data, first = next(iter(fits.items()))
     _, again = trial(data)
     same = again is not None and np.array_equal(again.answer.labels, first.answer.labels)
     yield _verdict("Repeats under one seed", same, "" if same else "seed it all from random_state")
-    changed = any(fitted.changed_input for fitted in ran.values())
-    yield _verdict("Leaves its input unchanged", not changed, "copy before writing" * changed)
-    scores = [measure(data.classes, fitted.answer.labels) for data, fitted in ran.items()]
+    changed = any(fitted.changed_input for fitted in fits.values())
+    advice = "copy before writing" if changed else ""
+    yield _verdict("Leaves its input unchanged", not changed, advice)
+    scores = [measure(data.classes, fitted.answer.labels) for data, fitted in fits.items()]
     worst = min(scores, key=lambda each: each["ari"])
     detail = f"ACC {100 * worst['acc']:.0f}, ARI {100 * worst['ari']:.0f}"
     if method.name == "random":

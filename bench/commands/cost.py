@@ -40,7 +40,7 @@ from imvc.datasets.synthetic import shaped_like
 
 _RATE = 0.5
 _WARM_UP_SAMPLES = 1000
-_SECONDS_BETWEEN_LOOKS = 0.5
+_POLL_SECONDS = 0.5
 _OUTCOMES: dict[Cause | None, str] = {Cause.TIME: "timed out", Cause.MEMORY: "out of memory"}
 
 
@@ -64,9 +64,21 @@ class CostRequest(Checked):
     reports: Folder = Path("reports")
 
 
+class _Measurement(NamedTuple):
+    """The tasks that measure one method on data of one size."""
+
+    warm_up: Task
+    """A small first run, not counted, which loads libraries, starts CUDA and fills caches."""
+    short: Task
+    """The run with its epochs capped, from which the time is extrapolated."""
+    whole: Task
+    """The run with all its epochs, which is made only if the short one reports no epoch times."""
+
+
 def measure_costs(request: CostRequest) -> Report:
     """Measure each method at each number of samples and of views, and write the report."""
-    entry, samples = find_entry(request.like), sorted({*request.samples})
+    entry = find_entry(request.like)
+    samples = sorted({*request.samples})
     if samples[0] < 4 * entry.n_classes or min(request.counts) < 2:
         raise InputError(
             f"{entry.name} has {entry.n_classes} classes. Give --samples from "
@@ -87,10 +99,12 @@ def measure_costs(request: CostRequest) -> Report:
 
     def task(method: Registered, data: Dataset, most_epochs: int | None) -> Task:
         """Return the task of a method on this data, with its epochs capped at `most_epochs`."""
-        own = precision_change(method, request.precision) | changes[method.name]
-        settings = resolve(method, data, own)
+        overrides = precision_change(method, request.precision) | changes[method.name]
+        settings = resolve(method, data, overrides)
         if settings.epochs and most_epochs:
-            settings = resolve(method, data, own | {"epochs": min(settings.epochs, most_epochs)})
+            settings = resolve(
+                method, data, overrides | {"epochs": min(settings.epochs, most_epochs)}
+            )
         mask = "sample", _RATE, hash_arrays([data.masked("sample", _RATE, 0)])
         name = f"{data.n_samples:,} generated samples in {data.n_views} views"
         spec = RunSpec(settings, name, data.view_indices, data.content_hash, *mask, 0)
@@ -100,32 +114,23 @@ def measure_costs(request: CostRequest) -> Report:
     for count, size in product(sorted({*request.counts}), samples):
         data = shaped_like(entry.name, size, count)
         small = shaped_like(entry.name, min(samples[0], _WARM_UP_SAMPLES), count)
-        measurements += [
-            _Measurement(task(x, small, 2), task(x, data, request.epochs), task(x, data, None))
-            for x in methods
-        ]
-    rows = _measured(measurements, request.timeout)
+        for method in methods:
+            warm_up = task(method, small, 2)
+            short = task(method, data, request.epochs)
+            whole = task(method, data, None)
+            measurements.append(_Measurement(warm_up, short, whole))
+    rows = _measure_all(measurements, request.timeout)
     where = f"{hardware(device)} with 1 thread"
-    where += f" and {request.precision} products" * (request.precision != "float32")
+    if request.precision != "float32":
+        where += f" and {request.precision} products"
     command = command_line("cost", request.model_dump(exclude_unset=True))
     costs = with_exponents(pd.DataFrame(rows))
     with Report(output) as report:
-        add_cost(report, costs, entry.name, where, request.timeout, command)
+        _add_to_report(report, costs, entry.name, where, request.timeout, command)
     return report
 
 
-class _Measurement(NamedTuple):
-    """The tasks that measure one method on data of one size."""
-
-    warm_up: Task
-    """A small first run, not counted, which loads libraries, starts CUDA and fills caches."""
-    short: Task
-    """The run with its epochs capped, from which the time is extrapolated."""
-    whole: Task
-    """The run with all its epochs, which is made only if the short one reports no epoch times."""
-
-
-def _measured(measurements: list[_Measurement], timeout: float) -> list[dict[str, Any]]:
+def _measure_all(measurements: list[_Measurement], timeout: float) -> list[dict[str, Any]]:
     """Make each measurement in one worker, and return the rows of the cost table."""
     costs = []
     warm: set[Registered] = set()
@@ -138,7 +143,7 @@ def _measured(measurements: list[_Measurement], timeout: float) -> list[dict[str
         def make(task: Task, shown_as: RunSpec) -> RunRecord:
             """Execute a task in the worker, showing its epochs as those of `shown_as`."""
             worker.start(Parcel.of(task.spec), task.dataset, task.conditions)
-            while (outcome := worker.outcome(_SECONDS_BETWEEN_LOOKS)) is None:
+            while (outcome := worker.outcome(_POLL_SECONDS)) is None:
                 progress.epoch(shown_as, worker.epoch)
             record = failed(task, outcome) if isinstance(outcome, Failure) else outcome
             if record.cause:  # the next run may be in a new process
@@ -153,19 +158,20 @@ def _measured(measurements: list[_Measurement], timeout: float) -> list[dict[str
             task = short
             record = make(short, short.spec)
             is_shortened = short.spec.run_id != whole.spec.run_id
-            # Where no epoch is reported, nothing tells the set-up from the training.
+            # Where no epoch is reported, set-up and training cannot be told apart.
             if is_shortened and record.row["status"] == "ok" and "epoch_seconds" not in record.row:
                 task = whole
                 record = make(whole, short.spec)
             progress.finish(short.spec, record.row)
-            costs.append(_cost(task, record, whole.spec.settings.epochs))
+            costs.append(_cost_row(task, record, whole.spec.settings.epochs))
     return costs
 
 
-def _cost(task: Task, record: RunRecord, whole_epochs: int | None) -> dict[str, Any]:
+def _cost_row(task: Task, record: RunRecord, whole_epochs: int | None) -> dict[str, Any]:
     """Return a row of the cost table, with the time extrapolated to `whole_epochs`."""
     row = record.row
-    method, trained = task.spec.settings.method, task.spec.settings.epochs
+    method = task.spec.settings.method
+    trained = task.spec.settings.epochs
     measured = ("fit_seconds", "cpu_seconds", "epoch_seconds", "run_memory_mb", "card_memory_mb")
     cost: dict[str, Any] = {name: row.get(name, np.nan) for name in (*measured, "n_parameters")}
     cost["seconds"] = cost["fit_seconds"]
@@ -192,23 +198,16 @@ def with_exponents(costs: pd.DataFrame) -> pd.DataFrame:
     """
     for name, column in (("time_exponent", "seconds"), ("memory_exponent", "run_memory_mb")):
         costs[name] = np.nan
-        for _, own in costs.groupby(["method", "views"]):
+        for _, group in costs.groupby(["method", "views"]):
             # Less than a megabyte is within the noise of the measurement.
-            known = own[own[column] > (1 if column == "run_memory_mb" else 0)]
+            known = group[group[column] > (1 if column == "run_memory_mb" else 0)]
             if len(known) > 1:
                 slope, _ = np.polyfit(np.log(known["samples"]), np.log(known[column]), 1)
-                costs.loc[own.index, name] = slope
+                costs.loc[group.index, name] = slope
     return costs
 
 
-def _amount(value: float | None) -> Value:
-    """Return a table cell with about three significant digits, and never an exponent."""
-    if value is None or pd.isna(value):
-        return Value()
-    return Value(float(value), form=",.0f" if value >= 100 else ".1f" if value >= 1 else ".3f")
-
-
-def add_cost(
+def _add_to_report(
     report: Report, costs: pd.DataFrame, like: str, where: str, timeout: float, command: str
 ) -> None:
     """Add the cost table to the report, and the figure if any run finished.
@@ -220,17 +219,17 @@ def add_cost(
     columns += [("Exponent", "Time"), ("Exponent", "Memory"), ("Parameters", "Millions")]
     rows = []
     footnotes = Footnotes()
-    for (views, _), own in costs.groupby(["views", "method"], sort=False):
+    for (views, _), group in costs.groupby(["views", "method"], sort=False):
         cells = []
-        for run in own.to_dict("records"):
-            cells += [_amount(run[name]) for name in measures.values()]
+        for run in group.to_dict("records"):
+            cells += [_number_cell(run[name]) for name in measures.values()]
             if outcome := run["outcome"]:
                 has_reason = outcome in ("failed", "n/a")
                 reasons = [Note(Kind.NOT_APPLICABLE, f"{run['error']}.")] if has_reason else []
                 cells[-len(measures)] = Value(outcome, marks=footnotes.marks(reasons))
-        cells += [Value(own[f"{name}_exponent"].max(), form=".2f") for name in ("time", "memory")]
-        cells.append(_amount(own["n_parameters"].astype(float).max() / 1e6))
-        rows.append(Line((str(views), own["title"].iloc[0]), cells))
+        cells += [Value(group[f"{name}_exponent"].max(), form=".2f") for name in ("time", "memory")]
+        cells.append(_number_cell(group["n_parameters"].astype(float).max() / 1e6))
+        rows.append(Line((str(views), group["title"].iloc[0]), cells))
     caption = Caption(
         "What each method costs",
         f"The data is generated, with the widths and classes of {dataset_title(like)}, and half "
@@ -256,6 +255,15 @@ def add_cost(
             notes = [*notes, Note(Kind.FAILED, "A run that did not finish has no point.")]
         draw = partial(figures.growth.cost_figure, done)
         report.add_figure("cost", Drawing(caption, costs, draw, notes, FigureSources()), command)
+
+
+def _number_cell(value: float | None) -> Value:
+    """Return a table cell with about three significant digits, and never an exponent."""
+    if value is None or pd.isna(value):
+        return Value()
+    if value >= 100:
+        return Value(float(value), form=",.0f")
+    return Value(float(value), form=".1f" if value >= 1 else ".3f")
 
 
 def _notes(costs: pd.DataFrame, timeout: float) -> list[Note]:

@@ -41,6 +41,48 @@ from imvc.methods.adapters.estimator import Adapter, estimator_class
 from imvc.methods.adapters.outside import read_labels, write_input
 from imvc.methods.core.contract import Contract, ContractError, checked_answer
 
+_MANIFEST = "manifest.json"
+_CAVEAT = "Imported: these labels were made elsewhere, from files without labels, by unseen code."
+_UNKNOWN_COLUMNS = (
+    "fit_seconds",
+    "cpu_seconds",
+    "peak_memory_mb",
+    "run_memory_mb",
+    "device",
+    "threads",
+    "hardware",
+    "platform",
+    "versions",
+)
+"""The columns that are left empty for an answer that was made elsewhere."""
+
+
+class _ManifestEntry(Checked):
+    """The manifest's entry for one file: all that recreates its data, mask and row order."""
+
+    dataset: str
+    reading: dict[str, Any]
+    views: list[int]
+    data_hash: str
+    scaling: str
+    mask: str
+    rate: float
+    seed: int
+    mask_hash: str
+    prepare: str = "none"
+
+
+class ScoreRequest(Checked):
+    """The options of `bench score`."""
+
+    folder: Folder
+    name: Annotated[str, StringConstraints(strip_whitespace=True), Field(min_length=1)]
+    dataset: str | None = None
+    data_dir: Folder | None = None
+    offline: bool = False
+    results: Folder = Path("results")
+    force: bool = False
+
 
 def export(reference: str, out: Path, study: Study) -> list[Path]:
     """Write a dataset with its masks, one file per rate, and return the paths.
@@ -68,18 +110,18 @@ def export(reference: str, out: Path, study: Study) -> list[Path]:
         if path.exists() and not study.force:
             raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
     masks = {r: [dataset.masked(protocol, r, seed) for seed in study.seeds] for r in rates}
-    known = _known_of_samples(dataset, out.suffix)
+    known = _labels_and_ids(dataset, out.suffix)
     views = list(map(np.asarray, dataset.matrices))  # neither prepared nor filled
     with output:
         for rate, path in paths.items():
-            gaps = {"masks": np.array(masks[rate], np.uint8), "seeds": study.seeds, "rate": rate}
+            masking = {"masks": np.array(masks[rate], np.uint8), "seeds": study.seeds, "rate": rate}
             with output.writing(path.name) as temporary:
-                write_views(temporary, out.suffix, views, **gaps, **known)
+                write_views(temporary, out.suffix, views, **masking, **known)
     return list(paths.values())
 
 
-def _known_of_samples(dataset: Dataset, suffix: str) -> dict[str, Any]:
-    """Return the labels and ids to export, where the dataset has them. No label is NaN."""
+def _labels_and_ids(dataset: Dataset, suffix: str) -> dict[str, Any]:
+    """Return the labels and ids to export, if there are any. An unlabelled sample gets NaN."""
     known: dict[str, Any] = {}
     if dataset.labels is not None:
         known["labels"] = dataset.labels + (suffix == ".mat")  # MATLAB counts from 1
@@ -88,78 +130,6 @@ def _known_of_samples(dataset: Dataset, suffix: str) -> dict[str, Any]:
     if dataset.ids:
         known["ids"] = np.array(dataset.ids)
     return known
-
-
-MANIFEST = "manifest.json"
-_CAVEAT = "Imported: these labels were made elsewhere, from files without labels, by unseen code."
-_UNKNOWN = (
-    "fit_seconds",
-    "cpu_seconds",
-    "peak_memory_mb",
-    "run_memory_mb",
-    "device",
-    "threads",
-    "hardware",
-    "platform",
-    "versions",
-)
-
-
-class _Exported(Checked):
-    """The manifest's entry for one file: all that recreates its data, mask and row order."""
-
-    dataset: str
-    reading: dict[str, Any]
-    views: list[int]
-    data_hash: str
-    scaling: str
-    mask: str
-    rate: float
-    seed: int
-    mask_hash: str
-    prepare: str = "none"
-
-
-class ScoreRequest(Checked):
-    """The options of `bench score`."""
-
-    folder: Folder
-    name: Annotated[str, StringConstraints(strip_whitespace=True), Field(min_length=1)]
-    dataset: str | None = None
-    data_dir: Folder | None = None
-    offline: bool = False
-    results: Folder = Path("results")
-    force: bool = False
-
-
-def _settings(name: str, answer: Any, data: Dataset, scaling: str) -> Settings:
-    """Return the settings of an imported method whose `fit_predict` is `answer`."""
-    factory = estimator_class(
-        "Imported", Adapter, {}, fit_predict=answer, title=name, caveat=_CAVEAT
-    )
-    return resolve(
-        Registered(f"{name}:imported", Contract(factory), "1"), data, {"scaling": scaling}
-    )
-
-
-def _read_manifest(folder: Path) -> dict[str, _Exported]:
-    """Return the manifest's entries by file stem, or none if the folder has no manifest."""
-    try:
-        listed = json.loads((folder / MANIFEST).read_bytes())
-        return {stem: _Exported(**entry) for stem, entry in listed.items()}
-    except FileNotFoundError:
-        return {}
-    except (ValueError, TypeError, AttributeError, InputError):
-        raise InputError(
-            f"{folder / MANIFEST} is damaged, or is another program's. Move it away, and export "
-            "again with --force; the answers stay."
-        ) from None
-
-
-def _answers(folder: Path, stem: str) -> list[Path]:
-    """Return the answer files that exist for an exported file."""
-    names = (f"{stem}{ending}.txt" for ending in ("", ".mat", ".npz"))
-    return [folder / name for name in names if (folder / name).is_file()]
 
 
 def export_blind(
@@ -184,41 +154,59 @@ def export_blind(
         raise InputError("--blind writes a folder of files. Name one, and choose with --format.")
     data = load_dataset(reference, views=study.views, **study.loading())
     log_account(data)
-    (protocol, rates), reading = masks_of(study, data), dict(data.origin)
+    protocol, rates = masks_of(study, data)
+    reading = dict(data.origin)
     source = str(Path(reading.pop("datasets")).resolve()) if "datasets" in reading else data.name
-    reading |= {"mask_file": str(study.mask_file.resolve())} if study.mask_file else {}
+    if study.mask_file:
+        reading["mask_file"] = str(study.mask_file.resolve())
     shared: dict[str, Any] = {
         "dataset": source,
         "reading": reading,
         "views": list(data.view_indices),
-    }
-    shared |= {
         "data_hash": data.content_hash,
         "prepare": study.prepare if any(x.kind != "none" for x in data.view_recipes) else "none",
         "scaling": study.scaling or data.scaling or "standard",
     }
-    entries = {
-        f"{file_name(data.name)}_{protocol}_rate{rate:.12g}_seed{seed}": _Exported(
-            **shared,
-            mask=protocol,
-            rate=rate,
-            seed=seed,
-            mask_hash=hash_arrays([data.masked(protocol, rate, seed)]),
+    entries = {}
+    for rate, seed in product(rates, study.seeds):
+        stem = f"{file_name(data.name)}_{protocol}_rate{rate:.12g}_seed{seed}"
+        mask_hash = hash_arrays([data.masked(protocol, rate, seed)])
+        entries[stem] = _ManifestEntry(
+            **shared, mask=protocol, rate=rate, seed=seed, mask_hash=mask_hash
         )
-        for rate, seed in product(rates, study.seeds)
-    }
     output = OutputFolder(folder, "folder", [f"{stem}.{kind}" for stem in entries], data.files)
     output.refuse_data_folders(data.files)
     with output:
         known = _read_manifest(folder)
-        _check_room(folder, entries, known, kind, study.force)
+        _refuse_conflicts(folder, entries, known, kind, study.force)
         listed = {stem: entry.model_dump() for stem, entry in (known | entries).items()}
-        output.write_text(MANIFEST, json.dumps(listed, indent=1) + "\n")
-        return [_write(output, f"{stem}.{kind}", entry, data) for stem, entry in entries.items()]
+        output.write_text(_MANIFEST, json.dumps(listed, indent=1) + "\n")
+        return [
+            _write_blind_file(output, f"{stem}.{kind}", entry, data)
+            for stem, entry in entries.items()
+        ]
 
 
-def _check_room(
-    folder: Path, entries: dict[str, _Exported], known: dict[str, _Exported], kind: str, force: bool
+def _read_manifest(folder: Path) -> dict[str, _ManifestEntry]:
+    """Return the manifest's entries by file stem, or none if the folder has no manifest."""
+    try:
+        listed = json.loads((folder / _MANIFEST).read_bytes())
+        return {stem: _ManifestEntry(**entry) for stem, entry in listed.items()}
+    except FileNotFoundError:
+        return {}
+    except (ValueError, TypeError, AttributeError, InputError):
+        raise InputError(
+            f"{folder / _MANIFEST} is damaged, or is another program's. Move it away, and export "
+            "again with --force; the answers stay."
+        ) from None
+
+
+def _refuse_conflicts(
+    folder: Path,
+    entries: dict[str, _ManifestEntry],
+    known: dict[str, _ManifestEntry],
+    kind: str,
+    force: bool,
 ) -> None:
     """Raise an InputError if the export would overwrite a file, or mix with another export.
 
@@ -227,7 +215,7 @@ def _check_room(
     for stem, entry in entries.items():
         if (path := folder / f"{stem}.{kind}").exists() and not force:
             raise InputError(f"{path} exists. Choose another folder, or replace it with --force.")
-        has_files = _answers(folder, stem) or len({*folder.glob(f"{stem}.*")} - {path})
+        has_files = _answer_files(folder, stem) or len({*folder.glob(f"{stem}.*")} - {path})
         if known.get(stem, entry) != entry and has_files:
             raise InputError(
                 f"{folder} holds files for {stem} that belong to other data, views or scaling. "
@@ -235,7 +223,15 @@ def _check_room(
             )
 
 
-def _write(output: OutputFolder, name: str, entry: _Exported, data: Dataset) -> Path:
+def _answer_files(folder: Path, stem: str) -> list[Path]:
+    """Return the answer files that exist for an exported file."""
+    names = (f"{stem}{ending}.txt" for ending in ("", ".mat", ".npz"))
+    return [folder / name for name in names if (folder / name).is_file()]
+
+
+def _write_blind_file(
+    output: OutputFolder, name: str, entry: _ManifestEntry, data: Dataset
+) -> Path:
     """Write one blind file, by fitting a method that saves its input. Return the path."""
     path = output.path / name
 
@@ -245,11 +241,21 @@ def _write(output: OutputFolder, name: str, entry: _Exported, data: Dataset) -> 
             write_input(temporary, path.suffix, views, self.n_clusters, self.random_state)
         return np.zeros(data.n_samples)
 
-    settings = _settings("export", write, data, entry.scaling)
+    settings = _imported_settings("export", write, data, entry.scaling)
     mask = data.masked(entry.mask, entry.rate, entry.seed)
     views = data.prepared(mask, data.n_classes)
     fit(settings, views, mask, data.n_classes, entry.seed, Conditions())
     return path
+
+
+def _imported_settings(name: str, answer: Any, data: Dataset, scaling: str) -> Settings:
+    """Return the settings of an imported method whose `fit_predict` is `answer`."""
+    factory = estimator_class(
+        "Imported", Adapter, {}, fit_predict=answer, title=name, caveat=_CAVEAT
+    )
+    return resolve(
+        Registered(f"{name}:imported", Contract(factory), "1"), data, {"scaling": scaling}
+    )
 
 
 def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
@@ -259,20 +265,21 @@ def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
     """
     if not (entries := _read_manifest(request.folder)):
         raise InputError(
-            f"{request.folder} has no {MANIFEST}. Name the folder that bench data export --blind "
+            f"{request.folder} has no {_MANIFEST}. Name the folder that bench data export --blind "
             "wrote, and save the answers there."
         )
     store = Store(request.results)
     store.ensure_writable()
-    stored, loaded = store.runs().set_index("run_id"), dict[str, Dataset]()
+    stored = store.runs().set_index("run_id")
+    loaded: dict[str, Dataset] = {}
     lines = []
     faults = []
     slots = []
     for stem, entry in entries.items():
         try:
             if entry.data_hash not in loaded:
-                loaded[entry.data_hash] = _load(entry, request)
-            record = _scored(stem, entry, loaded[entry.data_hash], request)
+                loaded[entry.data_hash] = _load_exported(entry, request)
+            record = _score_answer(stem, entry, loaded[entry.data_hash], request)
         except InputError as error:
             faults.append(f"{stem}: {error}")
             continue
@@ -295,7 +302,7 @@ def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
     return lines, faults
 
 
-def _load(entry: _Exported, request: ScoreRequest) -> Dataset:
+def _load_exported(entry: _ManifestEntry, request: ScoreRequest) -> Dataset:
     """Load the dataset that was exported. Raise an InputError if it is missing or has changed."""
     where: dict[str, Any] = {"data_dir": request.data_dir, "offline": request.offline}
     advice = "Name the data that was exported with --dataset or --data-dir."
@@ -311,9 +318,11 @@ def _load(entry: _Exported, request: ScoreRequest) -> Dataset:
     return data
 
 
-def _scored(stem: str, entry: _Exported, data: Dataset, request: ScoreRequest) -> RunRecord:
+def _score_answer(
+    stem: str, entry: _ManifestEntry, data: Dataset, request: ScoreRequest
+) -> RunRecord:
     """Read the answer to one exported file, and return its scored record."""
-    if not (paths := _answers(request.folder, stem)):
+    if not (paths := _answer_files(request.folder, stem)):
         raise InputError(f"there is no answer. Save it as {request.folder / stem}.txt.")
     if len(paths) > 1:
         raise InputError(f"both {paths[0].name} and {paths[1].name} answer it. Remove one.")
@@ -324,11 +333,11 @@ def _scored(stem: str, entry: _Exported, data: Dataset, request: ScoreRequest) -
             f"{paths[0].name} is no answer: {error}. It should hold {data.n_samples} whole "
             "numbers, one per row of the exported file, and nothing else."
         ) from None
-    settings = _settings(request.name, lambda self, views: labels, data, entry.scaling)
+    settings = _imported_settings(request.name, lambda self, views: labels, data, entry.scaling)
     place = data.name, data.view_indices, data.content_hash, entry.mask, entry.rate
     spec = RunSpec(settings, *place, entry.mask_hash, entry.seed)
     if hash_arrays([spec.mask(data)]) != entry.mask_hash:
         raise InputError("its mask cannot be made again here. Score it where it was exported.")
     record = execute(Task(spec, data, Conditions(debug=True)))
-    record.row |= dict.fromkeys(_UNKNOWN) | {"imported": True}
+    record.row |= dict.fromkeys(_UNKNOWN_COLUMNS) | {"imported": True}
     return record

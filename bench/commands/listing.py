@@ -32,10 +32,8 @@ def method_list() -> Listing:
             method = find_method(name)
         except InputError as error:
             return name, "", "", "", str(error)
-        terms, paper = (
-            ", ".join(method.contract.loss_terms),
-            published(name, method.contract.citation),
-        )
+        terms = ", ".join(method.contract.loss_terms)
+        paper = published(name, method.contract.citation)
         if method.contract.caveat:
             name += "*"
             notes.append(f"* {method.contract.caveat}")
@@ -51,14 +49,6 @@ def method_list() -> Listing:
     return "Methods", pd.DataFrame(rows, columns=headings), notes
 
 
-def _searched(values: Any) -> str:
-    """Format a parameter's search space: a list of values, or a distribution."""
-    if not hasattr(values, "rvs"):
-        return ", ".join(map(format_value, values if isinstance(values, Iterable) else [values]))
-    name = getattr(getattr(values, "dist", None), "name", type(values).__name__)
-    return f"{name}({', '.join(map(format_value, getattr(values, 'args', ())))})"
-
-
 def parameter_list(reference: str) -> Listing:
     """List a method's parameters with their defaults and search spaces, and its presets."""
     method = find_method(reference)
@@ -66,7 +56,7 @@ def parameter_list(reference: str) -> Listing:
         raise InputError(method.fault)
     contract = method.contract
     defaults = [
-        (name, format_value(value), _searched(contract.search_space.get(name, [])))
+        (name, format_value(value), _format_search_space(contract.search_space.get(name, [])))
         for name, value in contract.defaults.items()
     ]
     presets = [
@@ -75,6 +65,14 @@ def parameter_list(reference: str) -> Listing:
     ]
     data = pd.DataFrame(defaults, columns=["Parameter", "Default", "Searched by --tune"])
     return f"{contract.title}: its parameters, then its presets", data, presets
+
+
+def _format_search_space(values: Any) -> str:
+    """Format a parameter's search space: a list of values, or a distribution."""
+    if not hasattr(values, "rvs"):
+        return ", ".join(map(format_value, values if isinstance(values, Iterable) else [values]))
+    name = getattr(getattr(values, "dist", None), "name", type(values).__name__)
+    return f"{name}({', '.join(map(format_value, getattr(values, 'args', ())))})"
 
 
 def dataset_list(locator: Locator) -> Listing:

@@ -43,15 +43,16 @@ def execute(task: Task, on_epoch: Callable[[int], None] = lambda epoch: None) ->
         Called with each epoch that the method reports.
     """
     spec, data, conditions = task
-    method, mask = spec.settings.method, spec.mask(data)
+    method = spec.settings.method
+    mask = spec.mask(data)
     if method.fault:
         return failed(task, Failure(method.fault))
     try:
         if spec.holdout and (why := method.contract.why_it_cannot_predict):
             raise DeclinedError(why)
-        seen, unseen = _prepared(data, mask.tobytes(), spec.holdout)
+        train, test = _prepared(data, mask.tobytes(), spec.holdout)
         fitted = fit(
-            spec.settings, *seen, data.n_classes, spec.seed, conditions, on_epoch, held_out=unseen
+            spec.settings, *train, data.n_classes, spec.seed, conditions, on_epoch, held_out=test
         )
     except DeclinedError as reason:
         return finished(task, RunRecord({"status": "unsupported", "error": str(reason)}))

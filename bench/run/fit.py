@@ -73,12 +73,15 @@ def fit(
         random_state = int(random_stream(seed, Stream.MODEL).randint(2**31 - 1))
     # Files are often sorted by class, so the row number alone would give the labels away.
     order = random_stream(seed, Stream.SHUFFLE).permutation(len(mask))
-    back, contract = np.argsort(order), settings.method.contract
+    inverse_order = np.argsort(order)
+    contract = settings.method.contract
 
     def unshuffled(raw: Any) -> Snapshot:
         """Validate the method's answer, and put its rows back in the original order."""
         labels, embedding = checked_answer(raw, len(mask))
-        return Snapshot(labels[back], None if embedding is None else embedding[back])
+        return Snapshot(
+            labels[inverse_order], None if embedding is None else embedding[inverse_order]
+        )
 
     restorers: dict[int, Callable[[], None]] = {}
 
@@ -111,7 +114,8 @@ def fit(
         given = scale(given)
         before = [view.tobytes() for view in given] if conditions.watches_input else None
         raw = fit_predict(model, given, recorder.callback(), overwrite=before is None)
-        (wall, processor), tf32 = clocks() - started - recorder.seconds, allows_tf32()
+        wall, processor = clocks() - started - recorder.seconds
+        tf32 = allows_tf32()
         if held_out:
             predicted = _predict(model, held_out, scale, seed, restorers)
     fitted = recorder.finish(unshuffled(raw))
@@ -119,13 +123,16 @@ def fit(
         *earlier, last = fitted.checkpoints
         fitted.predicted = {epoch: predicted[epoch] for epoch in earlier if epoch in predicted}
         fitted.predicted[last] = predicted[None]
-    fitted.notes, fitted.compiled, fitted.tf32 = notes, compiler.is_used, tf32
+    fitted.notes = notes
+    fitted.compiled = compiler.is_used
+    fitted.tf32 = tf32
     if np.shape(weights := getattr(model, "view_weights_", ())) == (len(views),):
         fitted.view_weights = np.asarray(weights)
     fitted.cost = {"fit_seconds": float(wall), "cpu_seconds": float(processor), **memory.columns()}
     fitted.cost["n_parameters"] = parameter_count(model)
-    if len(fitted.epoch_ends) > 1:  # the first holds the set-up
-        epochs, ends = list(fitted.losses), fitted.epoch_ends
+    if len(fitted.epoch_ends) > 1:  # the first epoch includes the set-up, so it is left out
+        epochs = list(fitted.losses)
+        ends = fitted.epoch_ends
         fitted.cost["epoch_seconds"] = (ends[-1] - ends[0]) / (epochs[-1] - epochs[0])
     if before is not None:
         fitted.changed_input = before != [np.asarray(view).tobytes() for view in given]

@@ -19,8 +19,7 @@ from imvc.datasets.memory import total_memory
 from imvc.methods.core.devices import device_name, resolve_device
 
 log = logging.getLogger("imvc")
-
-
+CPU = "cpu"
 _WORKER_BYTES = 2 * 10**9
 _LIBRARIES = ("imvc-bench", "numpy", "scikit-learn", "scipy", "torch")
 
@@ -59,7 +58,7 @@ def instruction_set() -> str:
     """Return the widest vector instructions in use, which decide how sums are rounded."""
     if platform.machine().lower() not in ("x86_64", "amd64"):
         return platform.machine()
-    if torch := sys.modules.get("torch"):  # which a variable can limit
+    if torch := sys.modules.get("torch"):  # an environment variable can limit what torch uses
         return str(torch.backends.cpu.get_cpu_capability())
     found = set(np.show_config("dicts")["SIMD Extensions"].get("found", ()))
     if found & {"AVX512_SKX", "X86_V4"}:
@@ -71,9 +70,6 @@ def instruction_set() -> str:
 def versions() -> dict[str, str]:
     """Return the versions of Python and of the libraries that each run records."""
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
-
-
-CPU = "cpu"
 
 
 class Placement(NamedTuple):
@@ -97,7 +93,7 @@ def is_card(device: str) -> bool:
 def place_here(requested: str, methods: Iterable[Registered]) -> Placement:
     """Resolve --device on this machine. A GPU that is not there is refused."""
     if requested == "auto" and not any(method.contract.takes("device") for method in methods):
-        return Placement([CPU], hides_cards=False)  # such a method may use a card by itself
+        return Placement([CPU], hides_cards=False)  # such a method may use a GPU by itself
     devices = [resolve_device(name) for name in requested.split(",")]
     return Placement(devices, hides_cards=not any(map(is_card, devices)))
 

@@ -96,18 +96,22 @@ def _threads_limited(threads: int) -> Iterator[None]:
 
 
 @contextmanager
-def isolated(seed: int, threads: int, own_settings: Mapping[str, Any]) -> Iterator[list[str]]:
+def isolated(seed: int, threads: int, method_settings: Mapping[str, Any]) -> Iterator[list[str]]:
     """Seed the global generators, fix the threads and settings, and yield the method's notes.
 
-    `own_settings` are the method's torch settings. Within the block, standard output goes to
-    stderr. Afterwards the generators, the settings and the working folder are restored.
+    `method_settings` are for torch. Within the block, standard output goes to stderr. Afterwards
+    the generators, the settings and the working folder are restored.
     """
     with ExitStack() as stack:
         stack.enter_context(generators_restored())
         stack.enter_context(stdout_to_stderr())
         stack.callback(os.chdir, Path.cwd())
-        for kept in (torch_settings(own_settings), np.errstate(**np.geterr()), config_context()):
-            stack.enter_context(kept)
+        for context in (
+            torch_settings(method_settings),
+            np.errstate(**np.geterr()),
+            config_context(),
+        ):
+            stack.enter_context(context)
         random.seed(seed)
         np.random.seed(seed)
         if torch := sys.modules.get("torch"):

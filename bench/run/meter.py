@@ -26,9 +26,8 @@ def parameter_count(model: object) -> int | None:
     """Count the parameters of the torch networks among a model's attributes; None if none."""
     if not (torch := sys.modules.get("torch")):
         return None
-    networks = [
-        x for x in getattr(model, "__dict__", {}).values() if isinstance(x, torch.nn.Module)
-    ]
+    attributes = getattr(model, "__dict__", {}).values()
+    networks = [value for value in attributes if isinstance(value, torch.nn.Module)]
     return sum(p.numel() for p in torch.nn.ModuleList(networks).parameters()) or None
 
 
@@ -45,13 +44,15 @@ class PeakMemory:
     def __enter__(self) -> Self:
         """Record the memory in use, and start sampling."""
         with suppress(AttributeError, OSError, TypeError):  # only glibc has it
-            ctypes.CDLL(None).malloc_trim(0)  # or what earlier runs freed would be reused unseen
+            # Otherwise memory that earlier runs freed would be reused, and not measured.
+            ctypes.CDLL(None).malloc_trim(0)
         if self._card:
             self._cuda = sys.modules["torch"].cuda
             self._cuda.init()
             self._cuda.reset_peak_memory_stats(self._card)
             self._card_before = self._cuda.memory_allocated(self._card)
-        self._process, self._done = psutil.Process(), threading.Event()
+        self._process = psutil.Process()
+        self._done = threading.Event()
         self.megabytes = self._before = self._process.memory_info().rss / 1e6
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._watcher.start()
@@ -71,8 +72,11 @@ class PeakMemory:
 
     def columns(self) -> dict[str, Any]:
         """Return the measurements in MB, keyed by the store's column names."""
-        taken = {"peak_memory_mb": self.megabytes, "run_memory_mb": self.megabytes - self._before}
+        measured = {
+            "peak_memory_mb": self.megabytes,
+            "run_memory_mb": self.megabytes - self._before,
+        }
         if self._card:
             peak = self._cuda.max_memory_allocated(self._card)
-            taken["card_memory_mb"] = (peak - self._card_before) / 1e6
-        return taken
+            measured["card_memory_mb"] = (peak - self._card_before) / 1e6
+        return measured

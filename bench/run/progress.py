@@ -32,6 +32,13 @@ def _kind(spec: RunSpec) -> tuple[str, str]:
     return spec.settings.method.name, spec.data_hash
 
 
+def _outcome(row: dict[str, Any], rule: Rule) -> str:
+    """Return a run's outcome as text: its ACC and time, or why it has none."""
+    if row["status"] == "ok":
+        return f"ACC {100 * row[rule.columns['acc']]:.2f} in {row['fit_seconds']:.1f} s"
+    return f"{'n/a' if row['status'] == 'unsupported' else 'FAILED'} ({row['error']})"
+
+
 @dataclass
 class _Running:
     """The progress bar and the timing of a run that is under way."""
@@ -72,10 +79,12 @@ class RunProgress:
             Whether only failures get a line each. A log then gets a count now and then.
         """
         self._is_brief = is_brief
-        self._counted = time.monotonic()
+        self._count_logged_at = time.monotonic()
         self._rule = rule
-        self._waiting, self._workers = Counter(map(_kind, specs)), workers
-        self._total, self._done = self._waiting.total(), 0
+        self._waiting = Counter(map(_kind, specs))
+        self._workers = workers
+        self._total = self._waiting.total()
+        self._done = 0
         self._running: dict[RunSpec, _Running] = {}
         self._durations: dict[tuple[str, str], list[float]] = {}
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -89,7 +98,7 @@ class RunProgress:
             refresh_per_second=2,
             disable=not (bars and self._console.is_terminal),
         )
-        self._runs = self._bars.add_task("runs", total=self._total, remark="")
+        self._overall_bar = self._bars.add_task("runs", total=self._total, remark="")
 
     def __enter__(self) -> Self:
         """Start drawing the bars."""
@@ -109,16 +118,19 @@ class RunProgress:
 
     def epoch(self, spec: RunSpec, epoch: int) -> None:
         """Update a run's bar and the time left. Without bars, log the epoch now and then."""
-        run, now, total = self._running[spec], time.monotonic(), spec.settings.epochs
+        run = self._running[spec]
+        now = time.monotonic()
+        total = spec.settings.epochs
         if epoch and total:
-            since, first = run.first_seen = run.first_seen or (now, epoch)
+            run.first_seen = run.first_seen or (now, epoch)
+            since, first = run.first_seen
             if epoch > first:
                 run.expected = (now - since) / (epoch - first) * total
         self._bars.update(run.bar, completed=epoch)
-        self._bars.update(self._runs, remark=self._time_left())
+        self._bars.update(self._overall_bar, remark=self._time_left())
         if self._bars.disable and now - run.logged > _SECONDS_BETWEEN_LOG_LINES:
             run.logged = now
-            self._say(f"  {run_name(spec)}: epoch {epoch}/{total or '?'}", self._time_left())
+            self._print(f"  {run_name(spec)}: epoch {epoch}/{total or '?'}", self._time_left())
 
     def put_back(self, spec: RunSpec) -> None:
         """Mark a started run as waiting, because it will start again."""
@@ -135,13 +147,16 @@ class RunProgress:
         self._durations.setdefault(_kind(spec), []).append(elapsed)
         self._done += 1
         left = self._time_left() if self._done < self._total else ""
-        self._bars.update(self._runs, advance=1, remark=left)
+        self._bars.update(self._overall_bar, advance=1, remark=left)
         count = f"[{self._done}/{self._total}]"
         if not self._is_brief or row["status"] == "failed":
-            self._say(f"{count} {run_name(spec)}: {_outcome(row, self._rule)}", left)
-        elif self._bars.disable and time.monotonic() - self._counted > _SECONDS_BETWEEN_LOG_LINES:
-            self._counted = time.monotonic()
-            self._say(f"{count} done", left)
+            self._print(f"{count} {run_name(spec)}: {_outcome(row, self._rule)}", left)
+        elif (
+            self._bars.disable
+            and time.monotonic() - self._count_logged_at > _SECONDS_BETWEEN_LOG_LINES
+        ):
+            self._count_logged_at = time.monotonic()
+            self._print(f"{count} done", left)
 
     def _time_left(self) -> str:
         """Return the estimated time left as text, which is empty until there is an estimate."""
@@ -149,16 +164,17 @@ class RunProgress:
         means |= {kind: fmean(times) for kind, times in self._durations.items()}
         if not means:
             return ""
-        unknown, now = fmean(means.values()), time.monotonic()
-        current = [
-            max(0, (run.expected or means.get(_kind(spec), unknown)) - (now - run.started))
-            for spec, run in self._running.items()
-        ]
-        waiting = sum(count * means.get(kind, unknown) for kind, count in self._waiting.items())
+        fallback = fmean(means.values())  # for a kind of run that has not been timed
+        now = time.monotonic()
+        current = []
+        for spec, run in self._running.items():
+            expected = run.expected or means.get(_kind(spec), fallback)
+            current.append(max(0, expected - (now - run.started)))
+        waiting = sum(count * means.get(kind, fallback) for kind, count in self._waiting.items())
         seconds = max([(waiting + sum(current)) / self._workers, *current])
         return f"about {timedelta(seconds=round(seconds))} left"
 
-    def _say(self, *parts: str) -> None:
+    def _print(self, *parts: str) -> None:
         """Print the non-empty parts on one line."""
         self._console.print("; ".join(filter(None, parts)), soft_wrap=True)
 
@@ -166,7 +182,8 @@ class RunProgress:
 @contextmanager
 def counting_fits(total: int) -> Iterator[Callable[[], None]]:
     """Show the progress of `total` fits, and yield the function to call after each."""
-    console, logged = Console(stderr=True), time.monotonic()
+    console = Console(stderr=True)
+    logged = time.monotonic()
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         fits = bar.add_task("fits", total=total)
 
@@ -179,10 +196,3 @@ def counting_fits(total: int) -> Iterator[Callable[[], None]]:
                 console.print(f"[{bar.tasks[0].completed:.0f}/{total}] fits done")
 
         yield count
-
-
-def _outcome(row: dict[str, Any], rule: Rule) -> str:
-    """Return a run's outcome as text: its ACC and time, or why it has none."""
-    if row["status"] == "ok":
-        return f"ACC {100 * row[rule.columns['acc']]:.2f} in {row['fit_seconds']:.1f} s"
-    return f"{'n/a' if row['status'] == 'unsupported' else 'FAILED'} ({row['error']})"

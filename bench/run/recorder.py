@@ -23,7 +23,7 @@ class CheckpointJudge:
 
     def __init__(self, views: Sequence[np.ndarray], mask: np.ndarray, n_clusters: int) -> None:
         self._neighbours = Neighbours(views, mask, n_clusters)
-        self._gaps = np.unique(mask, axis=0, return_inverse=True)[1].ravel()
+        self._missing_patterns = np.unique(mask, axis=0, return_inverse=True)[1].ravel()
 
     def measure(self, clusters: np.ndarray) -> dict[str, float]:
         """Return a clustering's number of clusters, its agreement, and its `gap_ami`.
@@ -31,15 +31,16 @@ class CheckpointJudge:
         `gap_ami` is the adjusted mutual information between the clusters and the patterns of
         missing views.
         """
-        gaps = self._gaps
+        patterns = self._missing_patterns
+        gap_ami = adjusted_mutual_info_score(patterns, clusters) if patterns.any() else 0.0
         return {
             "clusters_found": int(clusters.max()) + 1,
             "agreement": self._neighbours.agreement(clusters),
-            "gap_ami": float(adjusted_mutual_info_score(gaps, clusters)) if gaps.any() else 0.0,
+            "gap_ami": float(gap_ami),
         }
 
 
-_latest: dict[tuple[Any, ...], tuple[list[weakref.ref[np.ndarray]], CheckpointJudge]] = {}
+_judge_cache: dict[tuple[Any, ...], tuple[list[weakref.ref[np.ndarray]], CheckpointJudge]] = {}
 
 
 def shared_judge(views: Sequence[np.ndarray], mask: np.ndarray, n_clusters: int) -> CheckpointJudge:
@@ -48,10 +49,11 @@ def shared_judge(views: Sequence[np.ndarray], mask: np.ndarray, n_clusters: int)
     Runs on one mask follow each other, so only the latest judge is cached.
     """
     key = *map(id, views), mask.tobytes(), n_clusters
-    if key not in _latest or any(view() is None for view in _latest[key][0]):  # an id was reused
-        _latest.clear()
-        _latest[key] = list(map(weakref.ref, views)), CheckpointJudge(views, mask, n_clusters)
-    return _latest[key][1]
+    # A dead weak reference means that a new array has reused an old one's id.
+    if key not in _judge_cache or any(view() is None for view in _judge_cache[key][0]):
+        _judge_cache.clear()
+        _judge_cache[key] = list(map(weakref.ref, views)), CheckpointJudge(views, mask, n_clusters)
+    return _judge_cache[key][1]
 
 
 @dataclass
@@ -122,9 +124,11 @@ class Recorder:
         self._on_checkpoint = on_checkpoint
         self._read = read
         self._judge = judge
-        self._asked, self._on_epoch = snapshot_epochs, on_epoch
+        self._snapshot_epochs = snapshot_epochs
+        self._on_epoch = on_epoch
         self._checkpoints: Checkpoints[Snapshot] = Checkpoints(total_epochs)
-        self._fitted, self.seconds = Fitted(), np.zeros(2)
+        self._fitted = Fitted()
+        self.seconds = np.zeros(2)
 
     def callback(self) -> Callback:
         """Return the callback to give to the method.
@@ -161,7 +165,7 @@ class Recorder:
             if not math.isfinite(loss):
                 raise FloatingPointError(f"the {name} loss is {loss} at epoch {epoch}")
         # The final answer stands for the last epoch.
-        is_asked = epoch in self._asked and epoch != self._checkpoints.declared_epochs
+        is_asked = epoch in self._snapshot_epochs and epoch != self._checkpoints.declared_epochs
         if snapshot is not None and (is_due or is_asked):
             with generators_restored():
                 raw = snapshot()
@@ -173,7 +177,7 @@ class Recorder:
     def _keep(self, epoch: int | None, answer: Snapshot, is_checkpoint: bool) -> None:
         """Keep an epoch's answer as a checkpoint, as a snapshot that was asked for, or as both."""
         fitted = self._fitted
-        if epoch is not None and epoch in self._asked:
+        if epoch is not None and epoch in self._snapshot_epochs:
             fitted.snapshots[epoch] = answer
         # An epoch that was only asked for is no checkpoint, or asking would change a stored score.
         if is_checkpoint:

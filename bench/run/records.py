@@ -15,7 +15,7 @@ from imvc.bench.store.schema import FIRST_VERSION, HOLDOUT_VERSION, Cause, RunRe
 from imvc.datasets.dataset import Dataset
 from imvc.methods.adapters.outside import ProgramError
 
-# torch, for the host or a card, and outside programs say it only in words of their own.
+# torch (on the host or a GPU) and outside programs report a lack of memory only in their messages.
 _OUT_OF_MEMORY = re.compile(
     "out of memory|allocate memory|not enough memory|ALLOC_FAILED|MemoryError"
 )
@@ -33,8 +33,10 @@ def cause_of(error: BaseException, otherwise: Cause = Cause.ERROR) -> Cause:
     """Return the cause that an exception shows: lack of time, of memory, or else `otherwise`."""
     if isinstance(error, TimeoutError):
         return Cause.TIME
-    says_so = isinstance(error, RuntimeError | ProgramError) and _OUT_OF_MEMORY.search(str(error))
-    return Cause.MEMORY if says_so or isinstance(error, MemoryError) else otherwise
+    mentions_memory = isinstance(error, RuntimeError | ProgramError) and _OUT_OF_MEMORY.search(
+        str(error)
+    )
+    return Cause.MEMORY if mentions_memory or isinstance(error, MemoryError) else otherwise
 
 
 def failed(task: Task, failure: Failure) -> RunRecord:
@@ -53,7 +55,9 @@ def finished(task: Task, outcome: RunRecord) -> RunRecord:
 def _describe(task: Task) -> dict[str, Any]:
     """Return the columns that are known before the run is made."""
     spec, dataset, conditions = task
-    settings, method, mask = spec.settings, spec.settings.method, spec.mask(dataset)
+    settings = spec.settings
+    method = settings.method
+    mask = spec.mask(dataset)
     device = device_of(method, conditions.device)
     return {
         "run_id": spec.run_id,
@@ -94,7 +98,8 @@ def _describe(task: Task) -> dict[str, Any]:
 
 def _extra(spec: RunSpec, dataset: Dataset) -> dict[str, Any]:
     """Return what the `extra` column holds of a run, without the empty values."""
-    method, origin = spec.settings.method, dict(dataset.origin)
+    method = spec.settings.method
+    origin = dict(dataset.origin)
     variables = () if method.declares_revision else method.variables
     known = {
         "method_reference": method.reference,

@@ -35,6 +35,7 @@ from imvc.datasets.errors import InputError
 from imvc.methods.core.checkpoints import CHECKPOINTS
 
 log = logging.getLogger("imvc")
+_WORKERS_PER_CARD = 4
 
 
 class Remake(NamedTuple):
@@ -90,46 +91,50 @@ def work_for(
         The ids of trials that are not tried again if they failed. One that only lacked memory or
         time is tried again all the same.
     """
-    at_hand = [stored[spec.run_id] for spec in planned if spec.run_id in stored]
-    done = {run.id: run for run in at_hand if _stands(run, lost)}
+    found = [stored[spec.run_id] for spec in planned if spec.run_id in stored]
+    done = {run.id: run for run in found if _is_final(run, lost)}
     trained = {run.id for run in done.values() if run.epochs}
     for run_id in store.damaged(done, trained):
         del done[run_id]
     work = Work(planned, {}, [], are_trials)
     for spec in planned:
         run = done.get(spec.run_id)
-        if run is None or study.force or _ran_other_code(spec, run):
+        if run is None or study.force or _has_changed_inputs(spec, run):
             remake = None
-        elif (are_trials and _lacks_agreement(run)) or _was_judged_unfairly(spec, run, are_trials):
+        elif (are_trials and _lacks_agreement(run)) or _has_outdated_checkpoints(
+            spec, run, are_trials
+        ):
             remake = Remake(run, is_replaced=True)
         elif _lacks_snapshots(run, study):
             remake = Remake(run, is_replaced=False)
         else:
             continue
-        if shipped := _stand_in(spec, study, are_trials, lost):
+        if shipped := _shipped_substitute(spec, study, are_trials, lost):
             work.to_copy.append(shipped)
         else:
             work.to_train[spec] = remake
     return work
 
 
-def _stand_in(spec: RunSpec, study: Study, is_trial: bool, lost: Collection[str]) -> Run | None:
-    """Return the shipped run that can be copied instead of training this one, if any."""
-    needs_snapshots = study.snapshots and spec.settings.epochs  # which no shipped run has
-    if not study.reference or study.force or needs_snapshots:
-        return None
-    run = shipped_runs().get(spec.run_id)
-    if run is None or (is_trial and _lacks_agreement(run)):
-        return None
-    return run if _stands(run, lost) else None
-
-
-def _stands(run: Run, lost: Collection[str]) -> bool:
+def _is_final(run: Run, lost: Collection[str]) -> bool:
     """Return whether a run is final: it did not fail, or is a lost trial with a lasting failure."""
     return run.status != "failed" or (run.id in lost and not run.extra.is_transient)
 
 
-def _was_judged_unfairly(spec: RunSpec, run: Run, is_trial: bool) -> bool:
+def _has_changed_inputs(spec: RunSpec, run: Run) -> bool:
+    """Return whether a file that a plugin loaded has changed since the run was stored."""
+    method = spec.settings.method
+    if method.file is None or method.declares_revision:
+        return False
+    return bool(run.extra.changed_inputs(method.file.parent))
+
+
+def _lacks_agreement(run: Run) -> bool:
+    """Return whether a run succeeded, but has no agreement stored."""
+    return run.is_ok and run.at(LAST).agreement is None
+
+
+def _has_outdated_checkpoints(spec: RunSpec, run: Run, is_trial: bool) -> bool:
     """Return whether release 0.1 or 0.2 chose a run's checkpoint by an outdated rule.
 
     Those releases let a clustering with too many clusters win, and gave a run that overran its
@@ -142,31 +147,23 @@ def _was_judged_unfairly(spec: RunSpec, run: Run, is_trial: bool) -> bool:
     return has_overrun or (has_fragments and (is_trial or run.epochs is not None))
 
 
-def _lacks_agreement(run: Run) -> bool:
-    """Return whether a run succeeded, but has no agreement stored."""
-    return run.is_ok and run.at(LAST).agreement is None
-
-
 def _lacks_snapshots(run: Run, study: Study) -> bool:
     """Return whether the study asks for a snapshot that the run reached but did not keep."""
     wanted = {epoch for epoch in study.snapshots if epoch <= (run.epochs or 0)}
     return bool(wanted and wanted - set(run.store.snapshot_epochs(run.id)))
 
 
-def _ran_other_code(spec: RunSpec, run: Run) -> bool:
-    """Return whether a file that a plugin loaded has changed since the run was stored."""
-    method = spec.settings.method
-    if method.file is None or method.declares_revision:
-        return False
-    return bool(run.extra.changed_inputs(method.file.parent))
-
-
-def tally(planned: int, to_do: int, noun: str) -> str:
-    """Return a sentence that counts the planned runs or trials, those stored and those to do."""
-    return f"{counted(planned, noun).capitalize()}: {planned - to_do} stored, {to_do} to do."
-
-
-_WORKERS_PER_CARD = 4
+def _shipped_substitute(
+    spec: RunSpec, study: Study, is_trial: bool, lost: Collection[str]
+) -> Run | None:
+    """Return the shipped run that can be copied instead of training this one, if any."""
+    needs_snapshots = study.snapshots and spec.settings.epochs  # which no shipped run has
+    if not study.reference or study.force or needs_snapshots:
+        return None
+    run = shipped_runs().get(spec.run_id)
+    if run is None or (is_trial and _lacks_agreement(run)):
+        return None
+    return run if _is_final(run, lost) else None
 
 
 class _Engine(NamedTuple):
@@ -206,69 +203,15 @@ def make_runs(
     with _engine(work, study) as engine:
         on_start()
         if work.to_train:
-            _say_where(work, engine)
+            _log_devices(work, engine)
         if work.to_copy:
             store.copy_from(reference_store(), {run.id for run in work.to_copy})
             log.info("%d reference runs are copied into the store.", len(work.to_copy))
-        _say_counts(work)
+        _log_counts(work)
         if not work.to_train:
             return set()
         before_training(engine.workers)
         return _train(work, engine, study, store, is_brief)
-
-
-def _say_where(work: Work, engine: _Engine) -> None:
-    """Log the devices on which the round will train."""
-    if engine.is_remote:
-        log.info("Training on the cluster, with --device %s.", engine.placement.devices[0])
-        return
-    needs_cpu = list(map(work.needs_cpu, work.to_train))
-    devices = [] if all(needs_cpu) else engine.placement.devices
-    say_devices([*devices, CPU] if any(needs_cpu) else devices)
-
-
-def _say_counts(work: Work) -> None:
-    """Log how many runs are stored and to do, and warn of those that will be replaced."""
-    noun = "trial" if work.are_trials else "run"
-    log.info(tally(len(work.planned), len(work.to_train), noun))
-    if old := sum(remake.is_replaced for remake in work.to_train.values() if remake):
-        log.warning("%d were stored without agreement as it is measured now, and train again.", old)
-
-
-def _train(work: Work, engine: _Engine, study: Study, store: Store, is_brief: bool) -> set[str]:
-    """Train and store the runs, and return the ids of those that failed."""
-
-    def task(spec: RunSpec, remake: Remake | None) -> Task:
-        """Return a run's task, with the conditions under which it is made."""
-        conditions = Conditions(
-            device=CPU if work.needs_cpu(spec) else engine.placement.devices[0],
-            needs_cpu=work.needs_cpu(spec),
-            threads=study.threads,
-            snapshots=frozenset([*study.snapshots, *store.snapshot_epochs(spec.run_id)]),
-            debug=study.debug,
-            compile=study.compile,
-            hides_cards=engine.placement.hides_cards,
-        )
-        if remake:  # labels repeat under the same conditions only
-            was = remake.run.machine
-            conditions = replace(conditions, threads=was.threads or 1, compile=was.compiled)
-        return Task(spec, work.planned[spec], conditions)
-
-    failed = set()
-    rule = RULES[study.select]
-    progress = RunProgress(work.to_train, engine.workers, not study.debug, rule, is_brief)
-    with Reserve(store, engine.workers) as reserve, progress:
-        tasks = TaskQueue(starmap(task, work.to_train.items()), lambda: reserve.is_used)
-        with closing(engine.run(tasks, progress)) as outcomes:
-            for (spec, _, _), record in outcomes:
-                _keep(record, work.to_train[spec], store, reserve)
-                progress.finish(spec, record.row)
-                if record.row["status"] == "failed":
-                    failed.add(spec.run_id)
-                    if study.force:
-                        doubt = f"In doubt: seed {spec.seed} failed when it was run again"
-                        store.mark_doubtful({spec.run_id: f"{doubt} ({record.row['error']})."})
-    return failed
 
 
 @contextmanager
@@ -323,7 +266,66 @@ def _worker_devices(work: Work, study: Study, placement: Placement) -> list[str 
     return [*islice(cycle(placement.devices), with_device), *[None] * without_device]
 
 
-def _keep(record: RunRecord, remake: Remake | None, store: Store, reserve: Reserve) -> None:
+def _log_devices(work: Work, engine: _Engine) -> None:
+    """Log the devices on which the round will train."""
+    if engine.is_remote:
+        log.info("Training on the cluster, with --device %s.", engine.placement.devices[0])
+        return
+    needs_cpu = list(map(work.needs_cpu, work.to_train))
+    devices = [] if all(needs_cpu) else engine.placement.devices
+    say_devices([*devices, CPU] if any(needs_cpu) else devices)
+
+
+def _log_counts(work: Work) -> None:
+    """Log how many runs are stored and to do, and warn of those that will be replaced."""
+    noun = "trial" if work.are_trials else "run"
+    log.info(tally(len(work.planned), len(work.to_train), noun))
+    if old := sum(remake.is_replaced for remake in work.to_train.values() if remake):
+        log.warning("%d were stored without agreement as it is measured now, and train again.", old)
+
+
+def tally(planned: int, to_do: int, noun: str) -> str:
+    """Return a sentence that counts the planned runs or trials, those stored and those to do."""
+    return f"{counted(planned, noun).capitalize()}: {planned - to_do} stored, {to_do} to do."
+
+
+def _train(work: Work, engine: _Engine, study: Study, store: Store, is_brief: bool) -> set[str]:
+    """Train and store the runs, and return the ids of those that failed."""
+
+    def task(spec: RunSpec, remake: Remake | None) -> Task:
+        """Return a run's task, with the conditions under which it is made."""
+        conditions = Conditions(
+            device=CPU if work.needs_cpu(spec) else engine.placement.devices[0],
+            needs_cpu=work.needs_cpu(spec),
+            threads=study.threads,
+            snapshots=frozenset([*study.snapshots, *store.snapshot_epochs(spec.run_id)]),
+            debug=study.debug,
+            compile=study.compile,
+            hides_cards=engine.placement.hides_cards,
+        )
+        if remake:  # a run gives the same labels only under the same conditions
+            machine = remake.run.machine
+            conditions = replace(conditions, threads=machine.threads or 1, compile=machine.compiled)
+        return Task(spec, work.planned[spec], conditions)
+
+    failed = set()
+    rule = RULES[study.select]
+    progress = RunProgress(work.to_train, engine.workers, not study.debug, rule, is_brief)
+    with Reserve(store, engine.workers) as reserve, progress:
+        tasks = TaskQueue(starmap(task, work.to_train.items()), lambda: reserve.is_used)
+        with closing(engine.run(tasks, progress)) as outcomes:
+            for (spec, _, _), record in outcomes:
+                _store_record(record, work.to_train[spec], store, reserve)
+                progress.finish(spec, record.row)
+                if record.row["status"] == "failed":
+                    failed.add(spec.run_id)
+                    if study.force:
+                        doubt = f"In doubt: seed {spec.seed} failed when it was run again"
+                        store.mark_doubtful({spec.run_id: f"{doubt} ({record.row['error']})."})
+    return failed
+
+
+def _store_record(record: RunRecord, remake: Remake | None, store: Store, reserve: Reserve) -> None:
     """Store a run's record, or only its artefacts if it was repeated for snapshots.
 
     A repeat for snapshots whose scores differ from the stored ones is marked as failed in `record`,
@@ -332,18 +334,22 @@ def _keep(record: RunRecord, remake: Remake | None, store: Store, reserve: Reser
     if remake is None or record.row["status"] != "ok":
         reserve.write(record)
         return
-    was = remake.run.at(LAST).scores
-    repeats = all(100 * record.row[metric] == was[metric] for metric in METRICS)
-    differs = f"does not repeat the stored run, made on {remake.run.machine.hardware}"
+    stored_scores = remake.run.at(LAST).scores
+    repeats = all(100 * record.row[metric] == stored_scores[metric] for metric in METRICS)
+    made_on = remake.run.machine.hardware
     if remake.is_replaced:
         reserve.write(record)
         if not repeats:
-            log.warning("The next %s with ACC %.2f, and takes its place.", differs, was["acc"])
+            log.warning(
+                "The new run differs from the stored one (ACC %.2f, on %s), and replaces it.",
+                stored_scores["acc"],
+                made_on,
+            )
     elif repeats:  # asking for snapshots changes no score: the stored row stays as it is
         store.write_artefacts(record)
     else:
         record.row["status"] = "failed"
         record.row["error"] = (
-            f"it {differs}, so its snapshots are not kept. Add --force to replace that run, or "
-            "use another --results folder"
+            f"it does not repeat the stored run, made on {made_on}, so its snapshots are not "
+            "kept. Add --force to replace that run, or use another --results folder"
         )

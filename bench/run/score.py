@@ -11,9 +11,9 @@ from imvc.bench.run.recorder import Fitted
 from imvc.bench.store.contingency import contingency_table
 from imvc.bench.store.schema import RunRecord
 
-Clusterings = Mapping[int | None, np.ndarray]
+_Clusterings = Mapping[int | None, np.ndarray]
 """By epoch, which is None for a method that reports no epochs."""
-Scores = dict[int | None, dict[str, Any]]
+_Scores = dict[int | None, dict[str, Any]]
 """By epoch, and then by metric."""
 
 
@@ -45,13 +45,13 @@ def score_held_out(
     return record
 
 
-def _scores(clusterings: Clusterings, labels: np.ndarray, mask: np.ndarray) -> Scores:
+def _scores(clusterings: _Clusterings, labels: np.ndarray, mask: np.ndarray) -> _Scores:
     """Return every metric of each clustering."""
     is_complete = mask.all(axis=1)
     return {epoch: measure(labels, each, is_complete) for epoch, each in clusterings.items()}
 
 
-def _chosen_epochs(fitted: Fitted, scores: Scores) -> dict[Rule, int | None]:
+def _chosen_epochs(fitted: Fitted, scores: _Scores) -> dict[Rule, int | None]:
     """Return the checkpoint that each rule chooses, given the fitted samples' scores."""
     candidates = [scores[epoch] | measures for epoch, measures in fitted.measures.items()]
     return {rule: rule.choose(candidates)["epoch"] for rule in RULES.values()}
@@ -60,8 +60,8 @@ def _chosen_epochs(fitted: Fitted, scores: Scores) -> dict[Rule, int | None]:
 def _record(
     fitted: Fitted,
     chosen: Mapping[Rule, int | None],
-    clusterings: Clusterings,
-    scores: Scores,
+    clusterings: _Clusterings,
+    scores: _Scores,
     labels: np.ndarray,
     mask: np.ndarray,
 ) -> RunRecord:
@@ -86,19 +86,19 @@ def _record(
     return RunRecord(row, _history(fitted, scores), arrays, contingency)
 
 
-def _history(fitted: Fitted, scores: Scores) -> list[dict[str, Any]]:
+def _history(fitted: Fitted, scores: _Scores) -> list[dict[str, Any]]:
     """Return the points of the curves of the losses, the main metrics and agreement."""
     curves: dict[str, Mapping[Any, Mapping[str, float]]] = {
         "loss": fitted.losses,
         "score": {epoch: {x: each[x] for x in METRICS} for epoch, each in scores.items()},
         "agreement": {epoch: {"agreement": x["agreement"]} for epoch, x in fitted.measures.items()},
     }
-    return [
-        {"epoch": epoch, "kind": kind, "name": name, "value": value}
-        for kind, curve in curves.items()
-        for epoch in fitted.losses
-        for name, value in curve.get(epoch, {}).items()
-    ]
+    points: list[dict[str, Any]] = []
+    for kind, curve in curves.items():
+        for epoch in fitted.losses:
+            for name, value in curve.get(epoch, {}).items():
+                points.append({"epoch": epoch, "kind": kind, "name": name, "value": value})
+    return points
 
 
 def _embeddings(fitted: Fitted) -> dict[str, np.ndarray]:

@@ -62,10 +62,10 @@ class Rounds:
             recorded = recorded_searches(read_studies(store, self.stored))
             self.searches = [self._as_recorded(search, recorded) for search in plan.searches]
         self.trials = self._work(_trial_ids(self.searches), are_trials=True)
-        # A search stands only while none of its trials is made again.
-        anew = {spec.run_id for spec in self.trials.to_train}
+        # A search loses its winner if any of its trials is made again.
+        retrained = {spec.run_id for spec in self.trials.to_train}
         self.searches = [
-            search.decided({}) if anew & set(_trial_ids([search])) else search
+            search.decided({}) if retrained & set(_trial_ids([search])) else search
             for search in self.searches
         ]
 
@@ -112,8 +112,8 @@ class Rounds:
 
     def outlook(self) -> Outlook:
         """Return the work of both rounds, as far as stored and shipped trials decide it."""
-        anew = {spec.run_id for spec in self.trials.to_train}
-        known = {run_id: run for run_id, run in self.stored.items() if run_id not in anew}
+        retrained = {spec.run_id for spec in self.trials.to_train}
+        known = {run_id: run for run_id, run in self.stored.items() if run_id not in retrained}
         searches = self._decided(known | {run.id: run for run in self.trials.to_copy})
         return Outlook(self.trials, self._runs(searches), searches)
 
@@ -148,24 +148,12 @@ def listed_runs(*studies: Rounds) -> pd.DataFrame:
     """Return a row for each trial and run: whether it is stored, and its likely seconds."""
     rows: dict[str, dict[str, Any]] = {}
     for rounds in studies:
-        rows |= _listed(rounds)
+        rows |= _study_rows(rounds)
     table = pd.DataFrame(rows.values())
     return table.assign(trial=table["trial"].notna()) if "trial" in table else table
 
 
-def _card_count(rounds: Rounds) -> int:
-    """Return how many GPUs will train.
-
-    A named GPU counts even if it is absent, so that a dry run can ask about it.
-    """
-    study = rounds.study
-    names = list(map(device_name, study.device.split(",")))
-    if names == ["auto"] and not study.scheduler:
-        return place_here("auto", rounds.plan.methods).cards
-    return sum(map(is_card, set(names)))
-
-
-def _listed(rounds: Rounds) -> dict[str, dict[str, Any]]:
+def _study_rows(rounds: Rounds) -> dict[str, dict[str, Any]]:
     """Return the rows of one study's trials and runs, by run id."""
     trials, runs, searches = rounds.outlook()
     to_train = {spec.run_id for spec in (*trials.to_train, *runs.to_train)}
@@ -200,8 +188,22 @@ def _listed(rounds: Rounds) -> dict[str, dict[str, Any]]:
     waiting = dict.fromkeys(slot.candidates[0] for slot in open_slots)
     unknown = {"run_id": "?", "changes": "the winning trial's", "stored": False}
     rows = {run_id: described(run_id) | {"trial": True} for run_id in tried}
-    rows |= {x: described(x) | unknown for x in waiting if x in rounds.plan.specs and x not in rows}
+    for run_id in waiting:
+        if run_id in rounds.plan.specs and run_id not in rows:
+            rows[run_id] = described(run_id) | unknown
     return rows | {spec.run_id: described(spec.run_id) for spec in runs.planned}
+
+
+def _card_count(rounds: Rounds) -> int:
+    """Return how many GPUs will train.
+
+    A named GPU counts even if it is absent, so that a dry run can ask about it.
+    """
+    study = rounds.study
+    names = list(map(device_name, study.device.split(",")))
+    if names == ["auto"] and not study.scheduler:
+        return place_here("auto", rounds.plan.methods).cards
+    return sum(map(is_card, set(names)))
 
 
 def duration(seconds: float) -> str:
@@ -212,13 +214,13 @@ def duration(seconds: float) -> str:
 def by_method(runs: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each method of the listed runs, with the time of those that are to do."""
     rows = []
-    for _, own in runs.groupby("method", sort=False):
-        seconds = own.loc[~own["stored"], "seconds"]
+    for _, method_runs in runs.groupby("method", sort=False):
+        seconds = method_runs.loc[~method_runs["stored"], "seconds"]
         rows.append(
             {
-                "Method": own["method_title"].iloc[0],
-                "Runs": len(own),
-                "Stored": len(own) - len(seconds),
+                "Method": method_runs["method_title"].iloc[0],
+                "Runs": len(method_runs),
+                "Stored": len(method_runs) - len(seconds),
                 "To do": len(seconds),
                 "Time": duration(seconds.sum()) if seconds.notna().all() else "?",
             }
@@ -236,8 +238,8 @@ def likely_time(runs: pd.DataFrame, workers: int, on_cluster: bool = False) -> s
     # Workers that share a card take turns on it. On a cluster, each has its own.
     on_cards = seconds[to_do["cards"] > 0].sum() / cards if cards and not on_cluster else 0
     wall = duration(max(seconds.sum() / workers, on_cards, seconds.max()))
-    crew = counted(workers, "worker") + (" and a GPU" if cards else " on the CPU")
-    sentence = f"Going by similar runs, training takes about {wall} with {crew}"
+    resources = counted(workers, "worker") + (" and a GPU" if cards else " on the CPU")
+    sentence = f"Going by similar runs, training takes about {wall} with {resources}"
     if unknown := seconds.isna().sum():
         return f"{sentence}, not counting {counted(unknown, 'run')} unlike any that is stored."
     return f"{sentence}."
@@ -316,9 +318,9 @@ class StudyRunner:
             save_record()
         if runs.planned or not rounds.trials.planned:
             failed |= make_runs(runs, study, store, save_record, say_time, is_brief)
-        in_vain = [search for search in record.searches if search.has_failed]
-        counting = {*record.run_ids, *(trial.run_id for each in in_vain for trial in each.trials)}
-        return Made(record, len(failed & counting))
+        failed_searches = [search for search in record.searches if search.has_failed]
+        counted_ids = {*record.run_ids, *_trial_ids(failed_searches)}
+        return Made(record, len(failed & counted_ids))
 
     def entries(self, record: StudyRecord) -> list[Entry]:
         """Read the runs that the study's record lists, in its order."""

@@ -36,6 +36,10 @@ class Task(NamedTuple):
     conditions: Conditions
 
 
+Outcomes = Generator[tuple[Task, RunRecord], None, None]
+"""What an engine yields: each task with its record."""
+
+
 class TaskQueue:
     """The tasks that have not started, in their order."""
 
@@ -50,14 +54,11 @@ class TaskQueue:
         Return None if there is no such task, or the queue is stopped.
         """
         if not self._is_stopped():
-            for place, task in enumerate(self._waiting):
+            for index, task in enumerate(self._waiting):
                 if task.conditions.needs_cpu or not cpu_only:
-                    return self._waiting.pop(place)
+                    return self._waiting.pop(index)
         return None
 
     def __iter__(self) -> Iterator[Task]:
         """Take the tasks one by one, until none is left or the queue is stopped."""
         return iter(self.take, None)
-
-
-Outcomes = Generator[tuple[Task, RunRecord], None, None]

@@ -26,7 +26,7 @@ from imvc.bench.store.schema import RunRecord
 from imvc.methods.adapters.outside import Outside
 from imvc.methods.core.devices import resolve_device
 
-_dataset = cache(partial(joblib.load, mmap_mode="r"))  # the workers share one copy in memory
+_load_dataset = cache(partial(joblib.load, mmap_mode="r"))  # the workers share one copy in memory
 _epoch: Any = None
 
 
@@ -47,16 +47,17 @@ def start(epoch: Any, pid: Any, scratch: Path, hides_cards: bool) -> None:
     global _epoch
     if hides_cards:
         os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-    _epoch, pid.value = epoch, os.getpid()
+    _epoch = epoch
+    pid.value = os.getpid()
     log = logging.getLogger("imvc")  # through which a long fit shows its progress
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     Outside.scratch = scratch  # which is removed however this process ends
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=partial(_end_with, psutil.Process()))
+        os.register_at_fork(after_in_child=partial(_exit_with_worker, psutil.Process()))
     multiprocessing.current_process().daemon = False  # a method may start processes of its own
     signal.signal(signal.SIGTERM, lambda *_: _exit())
-    threading.Thread(target=_follow_parent, args=(scratch,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(scratch,), daemon=True).start()
 
 
 def prepare(address: Address) -> None:
@@ -74,7 +75,24 @@ def prepare(address: Address) -> None:
         gc.enable()
 
 
-def _follow_parent(scratch: Path) -> None:
+def work(parcel: Parcel, dataset_file: Path, conditions: Conditions) -> RunRecord:
+    """Execute a run in the method's working folder, and return its record."""
+    spec = parcel.unpack()
+    if spec.settings.method.contract.takes("device"):  # on a cluster, only this machine can tell
+        conditions = replace(conditions, device=resolve_device(conditions.device))
+    task = Task(spec, _load_dataset(dataset_file), conditions)
+    with chdir(parcel.address.folder):
+        return execute(task, partial(setattr, _epoch, "value"))
+
+
+def is_alive(process: psutil.Process) -> bool:
+    """Return whether a process is running, and is not a zombie."""
+    with suppress(psutil.Error):
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return False
+
+
+def _exit_with_parent(scratch: Path) -> None:
     """Wait for the parent to end, then remove the scratch folder and exit.
 
     A parent that was killed outright cleans nothing up.
@@ -86,7 +104,7 @@ def _follow_parent(scratch: Path) -> None:
     _exit()
 
 
-def _end_with(worker: psutil.Process) -> None:
+def _exit_with_worker(worker: psutil.Process) -> None:
     """Make a forked process exit when its worker has ended.
 
     A fork that outlived its worker would hold the command's output open.
@@ -101,26 +119,9 @@ def _end_with(worker: psutil.Process) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def is_alive(process: psutil.Process) -> bool:
-    """Return whether a process is running, and is not a zombie."""
-    with suppress(psutil.Error):
-        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    return False
-
-
 def _exit() -> None:
     """Kill this process's descendants, and exit at once."""
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             child.kill()
     os._exit(1)
-
-
-def work(parcel: Parcel, dataset_file: Path, conditions: Conditions) -> RunRecord:
-    """Execute a run in the method's working folder, and return its record."""
-    spec = parcel.unpack()
-    if spec.settings.method.contract.takes("device"):  # on a cluster, only this machine can tell
-        conditions = replace(conditions, device=resolve_device(conditions.device))
-    task = Task(spec, _dataset(dataset_file), conditions)
-    with chdir(parcel.address.folder):
-        return execute(task, partial(setattr, _epoch, "value"))

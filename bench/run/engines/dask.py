@@ -27,7 +27,7 @@ from imvc.datasets.errors import InputError
 from imvc.datasets.platforms import import_optional
 
 log = logging.getLogger("imvc")
-_SECONDS_BETWEEN_LOOKS = 0.5
+_POLL_SECONDS = 0.5
 _SECONDS_TO_ANSWER = 10
 
 
@@ -42,9 +42,14 @@ def connected(address: str) -> Iterator[Any]:
             f"No Dask scheduler answers at {address} ({error}). Give the address that "
             "`dask scheduler` prints, as in tcp://127.0.0.1:8786, or leave out --scheduler."
         ) from None
-    # It would log a lost scheduler with tracebacks, before our own message.
+    # Dask would log a lost scheduler with tracebacks, before our own message.
     dask_log = logging.getLogger("distributed.client")
-    dask_log.addFilter(no_tracebacks := lambda record: not record.exc_info)
+
+    def no_tracebacks(record: logging.LogRecord) -> bool:
+        """Return whether a log record has no traceback."""
+        return not record.exc_info
+
+    dask_log.addFilter(no_tracebacks)
     try:
         with client:
             yield client
@@ -71,26 +76,26 @@ def run_on_cluster(
 
     A run that opened a file which had not been sent is sent again, with that file.
     """
-    held = cache(partial(_hold, client))
+    uploaded = cache(partial(_upload, client))
     asked_for: dict[Registered, set[Path]] = {method: set() for method in methods}
     waiting = list(tasks)
     while waiting:
         bundles = {method: Bundle.of(method, asked_for[method]) for method in methods}
         sent = {method: set(files) for method, files in asked_for.items()}
-        again = []
-        with closing(_run_round(waiting, progress, bundles, client, held, timeout)) as outcomes:
+        to_resend = []
+        with closing(_run_round(waiting, progress, bundles, client, uploaded, timeout)) as outcomes:
             for task, record in outcomes:
                 method = task.spec.settings.method
-                if lacking := _left_behind(method, record) - sent[method]:
+                if lacking := _unsent_files(method, record) - sent[method]:
                     asked_for[method] |= lacking
-                    again.append(task)
+                    to_resend.append(task)
                     progress.put_back(task.spec)
                 else:
                     yield task, record
-        waiting = again
+        waiting = to_resend
 
 
-def _left_behind(method: Registered, record: RunRecord) -> set[Path]:
+def _unsent_files(method: Registered, record: RunRecord) -> set[Path]:
     """Return the files that the run used, and whose contents there differed from those here."""
     if method.file is None or method.entry is None:
         return set()
@@ -105,7 +110,7 @@ def _run_round(
     progress: RunProgress,
     bundles: dict[Registered, Bundle],
     client: Any,
-    held: Callable[[Dataset], Any],
+    uploaded: Callable[[Dataset], Any],
     timeout: float | None,
 ) -> Outcomes:
     """Submit each task once, and yield it with its record when it ends."""
@@ -115,17 +120,18 @@ def _run_round(
     token = uuid.uuid4().hex
     epochs: dict[str, int] = {}
     client.subscribe_topic(token, lambda event: epochs.update([event[1]]))
-    order = _hold(client, remote.Order(token, list(bundles.values()), timeout))
+    batch = _upload(client, remote.Batch(token, list(bundles.values()), timeout))
     finished: SimpleQueue[Any] = SimpleQueue()
-    waiting, started = {}, set()
+    waiting = {}
+    started = set()
     try:
         for index, task in enumerate(tasks):
             spec, dataset, conditions = task
-            arguments = methods.index(spec.settings.method), Parcel.of(spec), held(dataset)
+            arguments = methods.index(spec.settings.method), Parcel.of(spec), uploaded(dataset)
             # Dask queues a large group of tasks with few inputs, and feeds workers as they join.
             key = (f"imvc-{spec.data_hash}-{token}", index)
             future = client.submit(
-                remote.run, order, *arguments, conditions, key=key, priority=-index
+                remote.run, batch, *arguments, conditions, key=key, priority=-index
             )
             future.add_done_callback(finished.put)
             waiting[future] = task
@@ -138,8 +144,9 @@ def _run_round(
                         progress.start(by_id[run_id])
                     progress.epoch(by_id[run_id], epochs.pop(run_id))
             with suppress(Empty):
-                future = finished.get(timeout=_SECONDS_BETWEEN_LOOKS)
-                task, record = waiting[future], _record(future, waiting[future])
+                future = finished.get(timeout=_POLL_SECONDS)
+                task = waiting[future]
+                record = _record(future, task)
                 del waiting[future], by_id[task.spec.run_id]
                 future.release()
                 if task.spec.run_id not in started:
@@ -152,17 +159,17 @@ def _run_round(
                 client.run(_clear, token, on_error="ignore", callback_timeout=_SECONDS_TO_ANSWER)
 
 
-def _hold(client: Any, value: Any) -> Any:
+def _upload(client: Any, value: Any) -> Any:
     """Send a value to the cluster, and return its future.
 
     It goes as a task, which the scheduler can send again. Scattered data is lost with its worker.
     """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(_opened, _Sealed(value), key=f"imvc_input-{uuid.uuid4().hex}")
+        return client.submit(_unwrap, _Opaque(value), key=f"imvc_input-{uuid.uuid4().hex}")
 
 
-class _Sealed:
+class _Opaque:
     """A wrapper that hides a value from Dask.
 
     Dask searches tuples and dataclasses for tasks, and passes other objects as they are.
@@ -172,9 +179,9 @@ class _Sealed:
         self.value = value
 
 
-def _opened(sealed: _Sealed) -> Any:
+def _unwrap(wrapper: _Opaque) -> Any:
     """Return the wrapped value."""
-    return sealed.value
+    return wrapper.value
 
 
 async def _clear(token: str) -> None:

@@ -14,15 +14,14 @@ from imvc.bench.run.records import Failure, failed
 from imvc.bench.run.task import Outcomes, Task, TaskQueue
 from imvc.bench.store.schema import RunRecord
 
+_POLL_SECONDS = 0.5
+
 
 def run_here(tasks: Iterable[Task], progress: RunProgress) -> Outcomes:
     """Execute the tasks in this process, and yield each with its record."""
     for task in tasks:
         progress.start(task.spec)
         yield task, execute(task, partial(progress.epoch, task.spec))
-
-
-_SECONDS_BETWEEN_LOOKS = 0.5
 
 
 def run_in_workers(
@@ -45,7 +44,7 @@ def run_in_workers(
         for worker in device_of:
             stack.callback(worker.stop)
 
-        def hand_out(worker: Worker) -> None:
+        def start_next(worker: Worker) -> None:
             """Start the next task that this worker can take, if there is one."""
             device = device_of[worker]
             if task := tasks.take(cpu_only=device is None):
@@ -56,9 +55,9 @@ def run_in_workers(
                 progress.start(task.spec)
 
         for worker in device_of:
-            hand_out(worker)
+            start_next(worker)
         while running:
-            wait([run for _, run in running.values()], _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
+            wait([run for _, run in running.values()], _POLL_SECONDS, FIRST_COMPLETED)
             for worker, (task, _) in list(running.items()):
                 if (outcome := worker.outcome()) is None:
                     progress.epoch(task.spec, worker.epoch)
@@ -67,4 +66,4 @@ def run_in_workers(
                 if isinstance(outcome, Failure):
                     outcome = failed(task, outcome)
                 yield task, outcome
-                hand_out(worker)
+                start_next(worker)

@@ -49,7 +49,8 @@ class Parcel(NamedTuple):
     @classmethod
     def of(cls, spec: RunSpec) -> "Parcel":
         """Pack a run, without its method and without the parameters that are defaults."""
-        settings, method = spec.settings, spec.settings.method
+        settings = spec.settings
+        method = settings.method
         defaults = method.contract.defaults
         changed = {k: value for k, value in settings.params.items() if value is not defaults[k]}
         bare = replace(settings, method=None, params=changed)  # type: ignore[arg-type]
@@ -63,10 +64,8 @@ class Parcel(NamedTuple):
 
     def unpack(self) -> RunSpec:
         """Load the method, and rebuild the run. Raise a RuntimeError if its id has changed."""
-        method, bare = (
-            replace(method_at(self.address), reference=self.typed, name=self.name),
-            self.spec.settings,
-        )
+        method = replace(method_at(self.address), reference=self.typed, name=self.name)
+        bare = self.spec.settings
         settings = replace(bare, method=method, params=method.contract.defaults | bare.params)
         spec = replace(self.spec, settings=settings)
         if spec.run_id != self.run_id and not method.fault:
@@ -116,7 +115,8 @@ class Bundle(NamedTuple):
 
         mirrored(self.folder).mkdir(parents=True)
         for name, (contents, mode) in self.files.items():
-            (path := mirrored(name)).parent.mkdir(parents=True, exist_ok=True)
+            path = mirrored(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(contents)
             path.chmod(mode)
         is_path = PurePath(self.reference).is_absolute()

@@ -18,11 +18,11 @@ from imvc.bench.run.task import Conditions
 from imvc.bench.store.schema import RunRecord
 from imvc.datasets.dataset import Dataset
 
-_SECONDS_BETWEEN_LOOKS = 1.0
+_POLL_SECONDS = 1.0
 _IDLE_SECONDS = 60.0
 
 
-class Order(NamedTuple):
+class Batch(NamedTuple):
     """What all the runs of one command share."""
 
     token: str
@@ -30,78 +30,80 @@ class Order(NamedTuple):
     timeout: float | None
 
 
-class _Site:
-    """An order's files and child processes on this machine."""
+class _Workspace:
+    """A batch's files and child processes on this machine."""
 
-    def __init__(self, order: Order, folder: str) -> None:
+    def __init__(self, batch: Batch, folder: str) -> None:
         self.scratch = Scratch(folder)
         self.addresses = [
             bundle.unpack(self.scratch.folder / str(index))
-            for index, bundle in enumerate(order.bundles)
+            for index, bundle in enumerate(batch.bundles)
         ]
         self.idle: list[Worker] = []
         self.busy: list[Worker] = []
         self.timer: Timer | None = None
 
 
-_sites: dict[str, _Site] = {}
+_workspaces: dict[str, _Workspace] = {}
 _lock = RLock()
 
 
 @contextmanager
-def _borrowed(order: Order) -> Iterator[tuple[_Site, Worker]]:
-    """Yield the order's site and an idle child process, creating either if needed."""
+def _borrow_child(batch: Batch) -> Iterator[tuple[_Workspace, Worker]]:
+    """Yield the batch's workspace and an idle child process, creating either if needed."""
     with _lock:
         # A nanny marks its worker as a daemon, and a daemon may start no process.
         multiprocessing.current_process().daemon = False
-        if order.token not in _sites:
-            _sites[order.token] = _Site(order, get_worker().local_directory)
-        site = _sites[order.token]
-        if site.timer:
-            site.timer.cancel()
-        child = site.idle.pop() if site.idle else Worker(site.scratch, order.timeout)
-        site.busy.append(child)
+        if batch.token not in _workspaces:
+            _workspaces[batch.token] = _Workspace(batch, get_worker().local_directory)
+        workspace = _workspaces[batch.token]
+        if workspace.timer:
+            workspace.timer.cancel()
+        child = workspace.idle.pop() if workspace.idle else Worker(workspace.scratch, batch.timeout)
+        workspace.busy.append(child)
     try:
-        yield site, child
+        yield workspace, child
     finally:
         with _lock:
-            site.busy.remove(child)
-            site.idle.append(child)
-            if not site.busy:  # a command that was killed never says that it is done
-                site.timer = Timer(_IDLE_SECONDS, clear, [order.token])
-                site.timer.daemon = True
-                site.timer.start()
+            workspace.busy.remove(child)
+            workspace.idle.append(child)
+            if not workspace.busy:  # a command that was killed never says that it is done
+                workspace.timer = Timer(_IDLE_SECONDS, clear, [batch.token])
+                workspace.timer.daemon = True
+                workspace.timer.start()
 
 
 def clear(token: str) -> None:
-    """Remove an order's processes and files.
+    """Remove a batch's processes and files.
 
     While a run is under way this does nothing: a timer calls it again after the last run ends.
     """
     with _lock:
-        if token not in _sites or _sites[token].busy:
+        if token not in _workspaces or _workspaces[token].busy:
             return
-        site = _sites.pop(token)
-    for child in site.idle:
+        workspace = _workspaces.pop(token)
+    for child in workspace.idle:
         child.close()
-    site.scratch.close()
+    workspace.scratch.close()
 
 
 def run(
-    order: Order, method: int, parcel: Parcel, dataset: Dataset, conditions: Conditions
+    batch: Batch, method: int, parcel: Parcel, dataset: Dataset, conditions: Conditions
 ) -> RunRecord | str:
     """Execute a run in a child process, and return its record, or why there is none.
 
-    `method` is an index into the order's bundles. Epochs are published under the order's token.
+    `method` is an index into the batch's bundles. Epochs are published under the batch's token.
     """
-    host, reported = get_worker(), None
+    host = get_worker()
+    reported = None
     state = host.state.tasks[host.get_current_task()]
-    with _borrowed(order) as (site, child):
-        child.start(parcel._replace(address=site.addresses[method]), dataset, conditions)
-        while (outcome := child.outcome(_SECONDS_BETWEEN_LOOKS)) is None:
+    with _borrow_child(batch) as (workspace, child):
+        child.start(parcel._replace(address=workspace.addresses[method]), dataset, conditions)
+        while (outcome := child.outcome(_POLL_SECONDS)) is None:
             if state.state == "cancelled" or host.status.name in ("closing", "closed"):
                 child.close()
                 raise Reschedule  # Dask drops it, or gives it to a worker that is staying
             if child.epoch != reported:
-                host.log_event(order.token, [parcel.run_id, reported := child.epoch])
+                reported = child.epoch
+                host.log_event(batch.token, [parcel.run_id, reported])
     return outcome if isinstance(outcome, RunRecord) else outcome.error

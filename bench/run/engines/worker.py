@@ -25,7 +25,7 @@ from imvc.datasets.dataset import Dataset
 _SPAWN = multiprocessing.get_context("spawn")  # a fork would inherit threads' locks, and CUDA
 _SECONDS_TO_REPORT_A_DEATH = 2
 _NEVER_BEGAN = Failure("its worker ended before the run began", Cause.WORKER)
-_KILLED = -9
+_SIGKILL_EXIT_CODE = -9
 
 
 def _prepare_environment(threads: int) -> None:
@@ -40,15 +40,19 @@ class Scratch:
     """A temporary folder, from which the workers of one machine memory-map each dataset."""
 
     def __init__(self, parent: str | None = None) -> None:
-        self._temporary = tempfile.TemporaryDirectory("", "imvc-", parent, True)
-        self.folder, self._lock = Path(self._temporary.name), Lock()
+        self._temporary = tempfile.TemporaryDirectory(
+            prefix="imvc-", dir=parent, ignore_cleanup_errors=True
+        )
+        self.folder = Path(self._temporary.name)
+        self._lock = Lock()
 
     def file_of(self, dataset: Dataset) -> Path:
         """Return the path of a dataset's file, which is written on first use."""
         path = self.folder / digest([dataset.name, dataset.view_indices, dataset.content_hash])
         with self._lock:
             if not path.exists():
-                joblib.dump(dataset, partial := path.with_suffix(".partial"))
+                partial = path.with_suffix(".partial")
+                joblib.dump(dataset, partial)
                 partial.replace(path)
         return path
 
@@ -65,12 +69,13 @@ class Worker:
     """
 
     def __init__(self, scratch: Scratch, timeout: float | None) -> None:
-        self._scratch, self._timeout = scratch, timeout
+        self._scratch = scratch
+        self._timeout = timeout
         self._prepared: set[Address] = set()
         self._epoch = _SPAWN.RawValue("q")  # with no lock, so that a kill leaves none held
         self._pid = _SPAWN.RawValue("q")
         self._pool: ProcessPool | None = None
-        self._offspring: set[psutil.Process] = set()
+        self._descendants: set[psutil.Process] = set()
 
     @property
     def epoch(self) -> int:
@@ -92,13 +97,13 @@ class Worker:
         self._run: Future[RunRecord] = self._pool.schedule(child.work, work, timeout=self._timeout)
         return self._run
 
-    def outcome(self, patience: float = 0) -> RunRecord | Failure | None:
+    def outcome(self, wait_seconds: float = 0) -> RunRecord | Failure | None:
         """Return the run's record or its failure, or None if it is still under way.
 
-        Wait up to `patience` seconds for it to end.
+        Wait up to `wait_seconds` seconds for it to end.
         """
-        if not wait([self._run], patience).done:
-            # The pool takes exit code 0 for a job well done, and would wait for ever.
+        if not wait([self._run], wait_seconds).done:
+            # The pool takes exit code 0 for success, and would wait for ever.
             if not self._is_alive() and not wait([self._run], _SECONDS_TO_REPORT_A_DEATH).done:
                 self.close()
                 text = "its worker ended without an answer, as os._exit(0) makes it"
@@ -124,9 +129,9 @@ class Worker:
             return True
         try:
             process = psutil.Process(self._pid.value)
-            self._offspring = {
+            self._descendants = {
                 *process.children(recursive=True),
-                *filter(child.is_alive, self._offspring),
+                *filter(child.is_alive, self._descendants),
             }
         except psutil.Error:
             return False
@@ -140,7 +145,7 @@ class Worker:
             return Failure(f"it passed the time limit of {self._timeout:g} s", Cause.TIME)
         except ProcessExpired as error:
             text = f"its worker ended with exit code {error.exitcode}"
-            if error.exitcode == _KILLED:
+            if error.exitcode == _SIGKILL_EXIT_CODE:
                 return Failure(f"{text}, which the system does when memory runs out", Cause.MEMORY)
             return Failure(text, Cause.WORKER)
         except BrokenProcessPool:
@@ -155,11 +160,13 @@ class Worker:
 
     def close(self) -> None:
         """End the process and its descendants. The next `start` creates a new process."""
-        pool, self._pool, self._prepared = self._pool, None, set()
+        pool = self._pool
+        self._pool = None
+        self._prepared = set()
         if pool is not None:
             pool.stop()
             pool.join()
         self._pid.value = 0
-        while self._offspring:
+        while self._descendants:
             with suppress(psutil.Error):
-                self._offspring.pop().kill()
+                self._descendants.pop().kill()
