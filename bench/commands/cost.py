@@ -1,5 +1,6 @@
 """`bench cost`: measure short runs on generated data, and write their table and figure."""
 
+import logging
 from contextlib import closing
 from functools import partial
 from itertools import product
@@ -12,6 +13,7 @@ from pydantic import Field
 
 from imvc.bench.analysis.figure_sources import FigureSources
 from imvc.bench.analysis.notes import Kind, Note, detail
+from imvc.bench.analysis.timing import time_estimator
 from imvc.bench.plan.command_lines import command_line
 from imvc.bench.plan.run_spec import RunSpec
 from imvc.bench.plan.settings import distribute, precision_change, resolve
@@ -26,10 +28,12 @@ from imvc.bench.render.report import Report
 from imvc.bench.render.table import Caption, Line, Table, Value
 from imvc.bench.run.engines.parcel import Parcel
 from imvc.bench.run.engines.worker import Scratch, Worker
-from imvc.bench.run.hardware import device_of, hardware, place_here, say_devices
+from imvc.bench.run.hardware import device_of, hardware, is_card, place_here, say_devices
 from imvc.bench.run.progress import RunProgress
 from imvc.bench.run.records import Failure, failed
+from imvc.bench.run.study_runner import duration
 from imvc.bench.run.task import Conditions, Task
+from imvc.bench.store.reference import shipped_runs
 from imvc.bench.store.schema import Cause, RunRecord
 from imvc.datasets.catalogue import dataset_title, find_entry
 from imvc.datasets.checked import Checked, listed, split_list
@@ -38,6 +42,7 @@ from imvc.datasets.errors import InputError
 from imvc.datasets.memory import check_size
 from imvc.datasets.synthetic import shaped_like
 
+log = logging.getLogger("imvc")
 _RATE = 0.5
 _WARM_UP_SAMPLES = 1000
 _POLL_SECONDS = 0.5
@@ -73,6 +78,11 @@ class _Measurement(NamedTuple):
     """The run with its epochs capped, from which the time is extrapolated."""
     whole: Task
     """The run with all its epochs, which is made only if the short one reports no epoch times."""
+
+    @property
+    def is_shortened(self) -> bool:
+        """Whether the short run has fewer epochs than the whole one."""
+        return self.short.spec.run_id != self.whole.spec.run_id
 
 
 def measure_costs(request: CostRequest) -> Report:
@@ -119,6 +129,7 @@ def measure_costs(request: CostRequest) -> Report:
             short = task(method, data, request.epochs)
             whole = task(method, data, None)
             measurements.append(_Measurement(warm_up, short, whole))
+    log.info(_likely_time(measurements, request.timeout))
     rows = _measure_all(measurements, request.timeout)
     where = f"{hardware(device)} with 1 thread"
     if request.precision != "float32":
@@ -128,6 +139,43 @@ def measure_costs(request: CostRequest) -> Report:
     with Report(output) as report:
         _add_to_report(report, costs, entry.name, where, request.timeout, command)
     return report
+
+
+def _likely_time(measurements: list[_Measurement], timeout: float) -> str:
+    """Return a sentence that says how long the measurements will take.
+
+    A method's time is estimated from its shipped runs on the same kind of device. Without any, it
+    is bounded by the time limit of each run that may be made.
+    """
+    shipped = shipped_runs().values()
+    estimate_on_cpu = time_estimator(run for run in shipped if not is_card(run.device))
+    estimate_on_card = time_estimator(run for run in shipped if is_card(run.device))
+    estimates: list[float] = []
+    bound = 0.0
+    warm: set[Registered] = set()
+    untimed: list[str] = []
+    for measurement in measurements:
+        warm_up, short, _ = measurement
+        method = short.spec.settings.method
+        on_card = is_card(device_of(method, short.conditions.device))
+        estimate = estimate_on_card if on_card else estimate_on_cpu
+        if np.isnan(estimate(short.spec, short.dataset)):
+            # At worst the warm-up is repeated, as after a failure, and the whole run is needed.
+            bound += timeout * (3 if measurement.is_shortened else 2)
+            untimed.append(method.contract.title)
+            continue
+        for task in [short] if method in warm else [warm_up, short]:
+            estimates.append(min(estimate(task.spec, task.dataset), timeout))
+        warm.add(method)
+
+    limit = f"at most {duration(bound)}, by the time limit of {timeout:g} s for each run"
+    if not estimates:
+        return f"No similar run is shipped. Training takes {limit}."
+    sentence = f"Going by similar runs, training takes about {duration(sum(estimates))}"
+    if not untimed:
+        return f"{sentence}."
+    names = ", ".join(dict.fromkeys(untimed))
+    return f"{sentence}. No similar run is shipped for {names}, which will add {limit}."
 
 
 def _measure_all(measurements: list[_Measurement], timeout: float) -> list[dict[str, Any]]:
@@ -150,16 +198,17 @@ def _measure_all(measurements: list[_Measurement], timeout: float) -> list[dict[
                 warm.clear()
             return record
 
-        for warm_up, short, whole in measurements:
+        for measurement in measurements:
+            warm_up, short, whole = measurement
             progress.start(short.spec)
             if (method := short.spec.settings.method) not in warm:
                 make(warm_up, short.spec)
                 warm.add(method)
             task = short
             record = make(short, short.spec)
-            is_shortened = short.spec.run_id != whole.spec.run_id
+            is_ok = record.row["status"] == "ok"
             # Where no epoch is reported, set-up and training cannot be told apart.
-            if is_shortened and record.row["status"] == "ok" and "epoch_seconds" not in record.row:
+            if measurement.is_shortened and is_ok and "epoch_seconds" not in record.row:
                 task = whole
                 record = make(whole, short.spec)
             progress.finish(short.spec, record.row)

@@ -1,10 +1,15 @@
+import re
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 from stored import said
 from toys import bench
 
+from imvc.bench.commands import cost
 from imvc.bench.commands.cost import with_exponents
+from imvc.datasets import InputError
 
 PLUGIN = """
 import time
@@ -35,6 +40,28 @@ def test_exponents_are_slopes_over_the_runs_that_finished():
     costs = {"seconds": [1, 100, np.nan], "run_memory_mb": samples / 10}
     found = with_exponents(pd.DataFrame(costs | {"method": "a", "views": 2, "samples": samples}))
     assert found.loc[2, ["time_exponent", "memory_exponent"]].tolist() == pytest.approx([2, 1])
+
+
+@pytest.mark.parametrize(
+    ("methods", "times"),
+    [
+        ("kmeans", ["0:00:50"]),  # a warm-up and a run of 10 s each, and 40 s cut to the limit
+        ("my.py:Greedy", ["0:02:00"]),  # at each size, a warm-up and a run of 30 s at most
+        ("my.py:Silent", ["0:03:00"]),  # and the whole run too, if it reports no epochs
+        ("kmeans,my.py:Greedy", ["0:00:50", "0:02:00"]),
+    ],
+)
+def test_cost_says_its_likely_time_before_it_trains(methods, times, tmp_path, monkeypatch):
+    def estimate(spec, data):
+        return data.n_samples / 10 if spec.settings.method.name == "kmeans" else np.nan
+
+    (tmp_path / "my.py").write_text(PLUGIN + SLOW_TO_START)
+    monkeypatch.setattr(cost, "shipped_runs", dict)
+    monkeypatch.setattr(cost, "time_estimator", lambda runs: estimate)
+    monkeypatch.setattr(cost, "Worker", Mock(side_effect=InputError("stopped before training")))
+    output = bench(f"cost --methods {methods} --samples 100,400 --timeout 30", code=2).stderr
+    assert "stopped before training" in output
+    assert re.findall(r"\d+:\d\d:\d\d", output) == times
 
 
 @pytest.mark.slow
