@@ -1,1 +1,1 @@
-"""What to run: a study, the methods it names, and the runs it lists."""
+"""Planning: validate a study, resolve its methods' settings, and list its runs."""

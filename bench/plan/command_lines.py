@@ -7,7 +7,8 @@ from imvc.bench.plan.parsing import format_value
 from imvc.bench.plan.study import Study
 from imvc.datasets.platforms import shell_join
 
-# They say where and how, not what; and they would put one machine's paths into a report.
+# Left out of quoted commands: they say where and how to run, not what, and would put one machine's
+# paths into a report.
 LOCAL_OPTIONS = {
     "data_dir",
     "offline",
@@ -26,21 +27,25 @@ LOCAL_OPTIONS = {
 }
 
 
-def _joined(values: Sequence[Any]) -> str:
-    return ",".join(map(format_value, values))
+def command_line(command: str, options: Mapping[str, Any], *arguments: str) -> str:
+    """Return the shell command `bench COMMAND ARGUMENTS`, with the options as flags.
 
-
-def command_line(words: str, options: Mapping[str, Any], *arguments: str) -> str:
-    parts = ["bench", *words.split(), *arguments]
+    Local options are left out, as are those that are None, False or an empty list.
+    """
+    parts = ["bench", *command.split(), *arguments]
     for name, value in options.items():
         flag = f"--{name.replace('_', '-')}"
         if name in LOCAL_OPTIONS or value is None or value is False:
             continue
         if name == "set":
-            parts += [x for k, v in value.items() for x in (flag, f"{k}={format_value(v)}")]
+            for key, setting in value.items():
+                parts += [flag, f"{key}={format_value(setting)}"]
         elif name == "grids":
-            grid = {key: values for each in value for key, values in each.items()}
-            parts += [x for k, v in grid.items() for x in ("--grid", f"{k}={_joined(v)}")]
+            merged: dict[str, Any] = {}
+            for grid in value:
+                merged.update(grid)
+            for key, values in merged.items():
+                parts += ["--grid", f"{key}={_joined(values)}"]
         elif value is True:
             parts.append(flag)
         elif isinstance(value, list | tuple):
@@ -51,7 +56,10 @@ def command_line(words: str, options: Mapping[str, Any], *arguments: str) -> str
 
 
 def study_command(study: Study, datasets: Iterable[str]) -> str:
-    """Return the command of a study. `datasets` are named if it took the default ones."""
+    """Return the command that runs a study, or a Python call where flags cannot express it.
+
+    The command names `datasets` if the study took the default ones.
+    """
     if study.names_its_rows or len(study.grids) > 1 or study.variants:  # more than flags can say
         local = {"data_dir", "results", "reports", "scheduler"}
         fields = study.model_dump(exclude_unset=True, exclude=local)
@@ -61,3 +69,8 @@ def study_command(study: Study, datasets: Iterable[str]) -> str:
     options["methods"] = [row.method for row in study.methods]
     arguments = [] if study.traits.compares_methods else options.pop("methods")
     return command_line(study.kind, options, *arguments)
+
+
+def _joined(values: Sequence[Any]) -> str:
+    """Format values as a comma-separated list."""
+    return ",".join(map(format_value, values))

@@ -10,18 +10,23 @@ from imvc.datasets.dataset import Dataset
 
 
 class Origin(NamedTuple):
+    """The user's files behind one method, dataset or study."""
+
     kind: Literal["method", "dataset", "study"]
     name: str
     version: str
-    """The revision or the data's hash that these files give."""
+    """The method's revision or the dataset's content hash. Empty for a study."""
     files: list[Path]
-    """The one that the user named comes first."""
+    """The file that the user named, and then the others."""
     declaring_class: str | None = None
-    """Where a revision is declared, the files may change as long as it does not."""
+    """The class that declares a revision, if any. The files may then change while that stays."""
 
 
 def origins(study: Study, methods: Iterable[Registered], data: Iterable[Dataset]) -> list[Origin]:
-    found = [Origin("study", str(study.name), "", [study.file])] if study.file else []
+    """Return the origins of the study file, the methods and the datasets that have user files."""
+    found = []
+    if study.file:
+        found.append(Origin("study", str(study.name), "", [study.file]))
     for method in methods:
         if method.file:
             files = [method.file, *sorted(method.sources - {method.file})]
@@ -31,5 +36,10 @@ def origins(study: Study, methods: Iterable[Registered], data: Iterable[Dataset]
 
 
 def data_origins(data: Iterable[Dataset]) -> list[Origin]:
-    versions = {(each.name, each.content_hash): each.files for each in data if each.files}
-    return [Origin("dataset", *key, list(files)) for key, files in versions.items()]
+    """Return one origin for each distinct dataset that was read from the user's files."""
+    found = {}
+    for dataset in data:
+        if dataset.files:
+            key = (dataset.name, dataset.content_hash)
+            found[key] = Origin("dataset", *key, list(dataset.files))
+    return list(found.values())

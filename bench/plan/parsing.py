@@ -1,4 +1,4 @@
-"""Lists and values as they are typed on a command line."""
+"""Parsing and formatting of the lists and values that are typed on a command line."""
 
 import json
 import math
@@ -13,7 +13,7 @@ _LONGEST_RANGE = 10_000
 
 
 def parse_integers(text: str, what: str) -> list[int]:
-    """`0-2,7` → [0, 1, 2, 7]."""
+    """Parse integers and ranges: `0-2,7` gives [0, 1, 2, 7]. `what` names them in errors."""
     numbers: list[int] = []
     for item in split_list(text) or [text]:
         span = re.fullmatch(r"(\d{1,9})(?:\s*[-–]\s*(\d{1,9}))?", item)
@@ -37,7 +37,7 @@ def parse_views(text: str) -> list[int] | Literal["all"]:
 
 
 def parse_rates(text: str) -> list[float]:
-    """`0.1:0.5:0.2,0.9` → [0.1, 0.3, 0.5, 0.9]."""
+    """Parse rates and first:last:step ranges: `0.1:0.5:0.2,0.9` gives [0.1, 0.3, 0.5, 0.9]."""
     rates: list[float] = []
     for item in split_list(text) or [text]:
         try:
@@ -57,16 +57,23 @@ def parse_rates(text: str) -> list[float]:
 
 
 def parse_shard(value: Any) -> tuple[int, int]:
-    """`2/8`. Job arrays count from 0 or from 1, so 0/8 and 8/8 are the same shard."""
+    """Parse a shard, such as `2/8`, into its index and the number of shards.
+
+    Job arrays count from 0 or from 1, so 0/8 and 8/8 are the same shard.
+    """
     text = "/".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
     shard = re.fullmatch(r"(\d{1,9}) ?/ ?([1-9]\d{0,8})", text.strip())
     if shard is None or int(shard[1]) > int(shard[2]):
         raise InputError(f"Cannot read the shard '{text}'. Write i/n with i up to n, as in 2/8.")
-    return int(shard[1]) % int(shard[2]), int(shard[2])
+    count = int(shard[2])
+    return int(shard[1]) % count, count
 
 
 def parse_value(text: str) -> Any:
-    """A number, true, false, none, a list (`1,2` or `[1,2]`), or else the text itself."""
+    """Parse a parameter's value, or return the text if it is nothing else.
+
+    A value is a number, true, false, none, a list (`1,2` or `[1,2]`), or a JSON string or object.
+    """
     text = text.strip()
     words = {"true": True, "false": False, "none": None, "null": None}
     if text.lower() in words:
@@ -84,17 +91,24 @@ def parse_value(text: str) -> Any:
             return text
     if len(_split_outside_brackets(text)) > 1:
         return parse_values(text)
-    return parse_values(text[1:-1]) if text[:1] + text[-1:] in ("[]", "()") else text
+    is_bracketed = text[:1] + text[-1:] in ("[]", "()")
+    return parse_values(text[1:-1]) if is_bracketed else text
 
 
 def parse_values(text: str) -> list[Any]:
+    """Parse a comma-separated list of values, skipping empty items."""
     return [parse_value(item) for item in _split_outside_brackets(text) if item.strip()]
 
 
 def _split_outside_brackets(text: str) -> list[str]:
-    items, depth = [""], 0
+    """Split the text at each comma that is not inside brackets or parentheses."""
+    items = [""]
+    depth = 0
     for character in text:
-        depth += (character in "[(") - (character in "])")
+        if character in "[(":
+            depth += 1
+        elif character in "])":
+            depth -= 1
         if character == "," and depth == 0:
             items.append("")
         else:
@@ -103,6 +117,7 @@ def _split_outside_brackets(text: str) -> list[str]:
 
 
 def split_assignment(text: str, example: str) -> tuple[str, str]:
+    """Split `key=value` into its two parts. The error for other text shows `example`."""
     key, _, value = text.partition("=")
     if not key.strip() or not value.strip():
         raise InputError(f"Cannot read '{text}'. Write key=value, as in {example}.")
@@ -110,7 +125,7 @@ def split_assignment(text: str, example: str) -> tuple[str, str]:
 
 
 def format_value(value: Any) -> str:
-    """The text that `parse_value` reads back."""
+    """Format a value as the text that `parse_value` reads back."""
     if isinstance(value, dict):
         return json.dumps(value)
     if isinstance(value, list | tuple):
@@ -125,9 +140,10 @@ def format_rate(rate: str, holdout: float) -> str:
 
 
 def format_percent(share: float) -> str:
-    """Return 0.125 as `12.5%`."""
+    """Format a share as a percentage: 0.125 gives `12.5%`."""
     return f"{100 * share:.10g}%"
 
 
 def format_settings(settings: Mapping[str, Any]) -> str:
+    """Format settings as `key=value, key=value`."""
     return ", ".join(f"{key}={format_value(value)}" for key, value in settings.items())

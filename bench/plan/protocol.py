@@ -5,7 +5,7 @@ from typing import Any
 from imvc.datasets.catalogue import BOARD, CATALOGUE
 
 VERSION = 3
-"""Of the leaderboard. It rises with any change to the protocol, the data or its preparation."""
+"""The leaderboard's version. Raise it when the protocol, the data or its preparation changes."""
 RATE = 0.5
 OTHER_RATES = [0.1, 0.3, 0.7, 0.9]
 SEEDS = [0, 1, 2]
@@ -19,14 +19,14 @@ PROTOCOL: dict[str, Any] = {
     "tune_fraction": 0.25,
     "select": "agreement",
 }
-"""The fields of its `Study`."""
+"""The fields of the leaderboard's `Study`."""
 
 SMALL_FIRST = sorted(BOARD, key=lambda name: CATALOGUE[name].n_samples)
-# Each group in the order of its cost. SUMO is left out for its own.
-UNTRAINED = ["random", "kmeans", "graph", "concur"]
+# Each group is in order of cost. SUMO is left out because it costs too much.
+_UNTRAINED = ["random", "kmeans", "graph", "concur"]
 CLASSICAL = ["opimc", "eeimvc", "simcadc", "pimvc", "nemo", "imsr", "daimc", "lfimvc"]
 DEEP = [
     *("proimp", "divide", "gavim", "camera", "rpcic", "mrl_cal", "dsimvc"),
     *("dcp", "comp", "hsacc", "icmvc", "sure", "mcac"),
 ]
-METHODS = [*UNTRAINED, *CLASSICAL, *DEEP]
+METHODS = [*_UNTRAINED, *CLASSICAL, *DEEP]

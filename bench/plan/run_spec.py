@@ -1,4 +1,4 @@
-"""One run, and the ids that say when two runs are the same."""
+"""The specification of one run, and the ids that say when two runs are the same."""
 
 import hashlib
 import json
@@ -16,7 +16,10 @@ from imvc.datasets.dataset import Dataset
 
 
 def canonical(value: Any) -> Any:
-    """`value` as plain JSON data, in which 1 equals 1.0 and a tuple equals a list."""
+    """Convert a value to plain JSON data, in which 1 equals 1.0 and a tuple equals a list.
+
+    Any other object becomes its repr, without memory addresses.
+    """
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if value is None or isinstance(value, bool | int | str):
@@ -33,10 +36,12 @@ def canonical(value: Any) -> Any:
 
 
 def to_json(value: Any) -> str:
+    """Return a value's canonical form as compact JSON with sorted keys."""
     return json.dumps(canonical(value), sort_keys=True, separators=(",", ":"))
 
 
 def digest(value: Any) -> str:
+    """Return a 20-digit hexadecimal hash of a value's canonical form."""
     return hashlib.sha256(to_json(value).encode()).hexdigest()[:20]
 
 
@@ -46,29 +51,37 @@ class Settings:
 
     method: Registered
     params: dict[str, Any]
-    """All of them, `scaling` included."""
+    """All parameters, `scaling` included."""
     overrides: dict[str, Any]
-    """Those that differ from the method's defaults for the dataset."""
+    """The parameters that differ from the method's defaults for the dataset."""
     preset: str
+    """The preset's source, as in the store's `preset` column."""
 
     @cached_property
     def id(self) -> str:
-        old = self.method.contract.added_parameters
-        params = {
-            name: value
-            for name, value in self.params.items()
-            if name not in old or canonical(value) != canonical(old[name])
-        }
+        """Return a hash of the method's name, revision and parameters.
+
+        A parameter that was added later is left out while it has the value that gives the old
+        behaviour, so that existing ids stay the same.
+        """
+        old_behaviour = self.method.contract.added_parameters
+        params = {}
+        for name, value in self.params.items():
+            if name not in old_behaviour or canonical(value) != canonical(old_behaviour[name]):
+                params[name] = value
         return digest([self.method.name, self.method.revision, params])
 
     @property
     def epochs(self) -> int | None:
+        """Return the number of epochs, or None if `epochs` is not a positive integer."""
         epochs = self.params.get("epochs")
         return epochs if isinstance(epochs, int) and epochs > 0 else None
 
 
 @dataclass(frozen=True, eq=False)
 class RunSpec:
+    """One run: a method's settings, a dataset, a mask and a seed."""
+
     settings: Settings
     dataset: str
     views: tuple[int, ...]
@@ -78,23 +91,24 @@ class RunSpec:
     mask_hash: str
     seed: int
     holdout: float = 0
-    """The share of the samples that it is not fitted on, and is scored on."""
+    """The share of the samples that are held out from fitting, and scored."""
     split_hash: str = ""
-    """Of which samples those are."""
+    """A hash of which samples are held out."""
 
     def mask(self, dataset: Dataset) -> np.ndarray:
+        """Return the run's N×V mask on the dataset."""
         return dataset.masked(self.mask_protocol, self.rate, self.seed)
 
     @cached_property
     def run_id(self) -> str:
-        """Return a hash of all that can move the run's scores."""
-        # The dataset's name, the protocol and the rate count although the hashes cover what is
-        # trained on: a stored row is filed under them, and can stand in only one cell.
+        """Return a hash of everything that can change the run's scores, the hardware aside."""
+        # The hashes already cover the training input. The dataset's name, the protocol and the
+        # rate count too, as a stored row is filed under them and can belong to only one cell.
         data = [self.dataset, self.views, self.data_hash]
         mask = [self.mask_protocol, self.rate, self.mask_hash]
         return digest([self.settings.id, data, mask, self.seed, *self.split])
 
     @property
     def split(self) -> list[Any]:
-        """Return what holding samples out adds to an id, which is nothing for an ordinary run."""
+        """Return the held-out share and the split's hash for an id, or [] if none is held out."""
         return [self.holdout, self.split_hash] if self.holdout else []

@@ -16,19 +16,27 @@ from imvc.methods.core.parameters import check_parameter
 
 
 def parameter_name(key: str, methods: Sequence[Registered]) -> str:
-    """The parameter that `key` spells, in at least one of the methods."""
+    """Return the exact name of the parameter that `key` means, in any of the methods.
+
+    Raise an InputError if none has it, or if the harness sets it.
+    """
     for name, source in FILLED_BY_HARNESS.items():
         if fold(key) == fold(name):
             raise InputError(f"{name} cannot be set: it comes from {source}.")
-    known = {name: None for method in methods for name in method.contract.defaults}
+    known: dict[str, Any] = {}
+    for method in methods:
+        known.update(method.contract.defaults)
     owners = " or ".join(dict.fromkeys(method.name for method in methods))
-    return match_name(key, known, f"{owners} parameter")
+    return match_name(key, list(known), f"{owners} parameter")
 
 
 def distribute(
     changes: Mapping[str, Any], methods: Sequence[Registered]
 ) -> dict[str, dict[str, Any]]:
-    """Method name → its changes. A bare key goes to every method that has it; `method.key` wins."""
+    """Assign the changes to the methods, and return each method's changes by its name.
+
+    A bare key goes to every method that has that parameter. `method.key` takes precedence.
+    """
     names = {method: method.spellings for method in methods}
     result: dict[str, dict[str, Any]] = {method.name: {} for method in methods}
     for key, value in sorted(changes.items(), key=lambda change: "." in change[0]):
@@ -37,7 +45,7 @@ def distribute(
         try:
             key = parameter_name(key, targets)
         except InputError:
-            if not any(method.fault for method in targets):  # it may be a broken plugin's
+            if not any(method.fault for method in targets):  # a broken plugin may have this key
                 raise
         for method in targets:
             if key in method.contract.defaults:
@@ -46,7 +54,9 @@ def distribute(
 
 
 def resolve(method: Registered, dataset: Dataset, changes: Mapping[str, Any]) -> Settings:
-    contract, views = method.contract, dataset.view_indices
+    """Return a method's settings on a dataset: its defaults, its preset, and then `changes`."""
+    contract = method.contract
+    views = dataset.view_indices
     usual_views = CATALOGUE[dataset.name].views if dataset.name in CATALOGUE else views
     preset = contract.preset(dataset.name, views, usual_views)
     defaults = contract.defaults | checked_values(method, preset.params)
@@ -54,17 +64,21 @@ def resolve(method: Registered, dataset: Dataset, changes: Mapping[str, Any]) ->
     for name, value in params.items():
         if value is inspect.Parameter.empty:
             raise InputError(f"{method.name} has no default for {name}. Add --set {name}=VALUE.")
-    overrides = {k: v for k, v in params.items() if canonical(v) != canonical(defaults[k])}
+    overrides = {}
+    for name, value in params.items():
+        if canonical(value) != canonical(defaults[name]):
+            overrides[name] = value
     return Settings(method, params, overrides, preset.source)
 
 
 def precision_change(method: Registered, precision: str) -> dict[str, Any]:
-    """--precision leaves the methods without networks as they are."""
+    """Return the change that `--precision` makes. Methods without networks get none."""
     applies = precision != "float32" and "matmul_precision" in method.contract.defaults
     return {"matmul_precision": precision} if applies else {}
 
 
 def preset_remark(settings: Settings, dataset: Dataset) -> list[str]:
+    """Return a remark if the method has presets but none for this dataset, or else []."""
     if settings.preset != "default" or not settings.method.contract.presets:
         return []
     return [
@@ -74,8 +88,14 @@ def preset_remark(settings: Settings, dataset: Dataset) -> list[str]:
 
 
 def checked_values(method: Registered, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Validate parameter values, and return them under the parameters' exact names.
+
+    Return {} for a plugin that failed to load, whose parameters are unknown.
+    """
+    if method.fault:
+        return {}
     checked = {}
-    for key, value in () if method.fault else values.items():
+    for key, value in values.items():
         name = parameter_name(key, [method])
         if name == "scaling":  # typed as `none`, it arrives as None
             value = scaling_name(str(value))

@@ -1,4 +1,4 @@
-"""What sets the kinds of study apart. Other files ask here, and test no kind's name."""
+"""The kinds of study and their traits. Other files test these traits, and never a kind's name."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,22 +11,22 @@ class StudyKind:
     """One kind of study. `variants.py` lists the variants of each."""
 
     name: str
-    """Its command, and its word in study files and in the store."""
+    """The name of its command, which study files and the store also use."""
     table: str = ""
-    """How the file names of its table start."""
+    """The prefix of its table's file names."""
     own_field: str | None = None
     """The field of `Study` that no other kind may set."""
     default_rates: tuple[float, ...] = (0.5,)
     compares_methods: bool = False
-    """Its runs stand in Table 1. Any other kind varies one method, its command's argument."""
+    """Whether its runs go in Table 1. Other kinds vary one method, the command's argument."""
     varies_terms: bool = False
-    """Its rows are models with some of the loss terms, and share one table."""
+    """Whether its rows are models with subsets of the loss terms, all in one table."""
     varies_parameters: bool = False
-    """Its rows are the points of a grid, and each grid has a table."""
+    """Whether its rows are the points of a grid, with one table for each grid."""
     varies_views: bool = False
-    """Its rows take more and more of all the dataset's views."""
+    """Whether its rows use increasing numbers of views, out of all that the dataset has."""
     is_published: bool = False
-    """Its runs may have a counterpart among the published scores."""
+    """Whether its runs may have counterparts among the published scores."""
 
 
 RUN = StudyKind(
@@ -40,5 +40,5 @@ VARYING = [kind for kind in KINDS.values() if not kind.compares_methods]
 
 
 def kind_named(name: str) -> StudyKind:
-    """Return the kind of this name. One that a later release stored stands in no table."""
+    """Return the kind with this name. An unknown one, from a later release, has no table."""
     return KINDS.get(name) or StudyKind(name)

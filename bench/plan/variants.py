@@ -20,26 +20,32 @@ _FULL_MODEL = "Full model"
 
 @dataclass(frozen=True)
 class Variant:
-    place: dict[str, Any] = field(default_factory=dict)
-    """The fields of its slot that say where it stands in the study's table."""
+    """One version of a method in a study: some changed parameters, or a number of views."""
+
+    slot_fields: dict[str, Any] = field(default_factory=dict)
+    """The fields of its `Slot` that locate it in the study's table."""
     changes: dict[str, Any] = field(default_factory=dict)
     n_views: int | None = None
 
 
 def variant_count(study: Study, method: Registered) -> int:
-    """At most, and without listing them."""
+    """Return an upper bound on the number of a method's variants, without listing them."""
     if study.traits.varies_terms:
         return int(2 ** len(method.contract.loss_terms)) - 1 + len(study.variants)
     if study.traits.varies_parameters:
-        return sum(prod(map(len, grid.values())) for grid in study.grids or method.contract.sweeps)
-    return len(study.counts) or _MOST_VIEWS_BY_DEFAULT - 1 if study.traits.varies_views else 1
+        grids = study.grids or method.contract.sweeps
+        return sum(prod(map(len, grid.values())) for grid in grids)
+    if study.traits.varies_views:
+        return len(study.counts) or _MOST_VIEWS_BY_DEFAULT - 1
+    return 1
 
 
 def variants(study: Study, method: Registered, dataset: Dataset) -> list[Variant]:
+    """Return the variants that a study runs. A comparison of methods has one, unchanged."""
     if study.traits.varies_terms:
         return _ablations(study, method)
     if study.traits.varies_parameters:
-        return _cells(study.grids or method.contract.sweeps, method)
+        return _grid_points(study.grids or method.contract.sweeps, method)
     if study.traits.varies_views:
         return _view_counts(study.counts, dataset)
     return [Variant()]
@@ -67,19 +73,23 @@ def _ablations(study: Study, method: Registered) -> list[Variant]:
 def _subsets(method: Registered) -> list[Variant]:
     """Return a variant for each non-empty subset of the loss terms."""
     weights = method.contract.loss_terms
-    subsets = [kept for size in range(len(weights)) for kept in combinations(weights, size + 1)]
-    if weights.keys() == TABLE2_TERMS.keys():
-        subsets = [tuple(t for t in weights if t not in without) for without in table2_subsets()]
-    return [
-        Variant(
-            {"terms": {term: term in kept for term in weights}},
-            {weight: 0 for term, weight in weights.items() if term not in kept},
-        )
-        for kept in subsets
-    ]
+    subsets: list[tuple[str, ...]] = []
+    if weights.keys() == TABLE2_TERMS.keys():  # keep the order of the HSACC paper's rows
+        for without in table2_subsets():
+            subsets.append(tuple(term for term in weights if term not in without))
+    else:
+        for size in range(1, len(weights) + 1):
+            subsets += combinations(weights, size)
+    found = []
+    for kept in subsets:
+        terms = {term: term in kept for term in weights}
+        changes = {weight: 0 for term, weight in weights.items() if term not in kept}
+        found.append(Variant({"terms": terms}, changes))
+    return found
 
 
-def _cells(grids: list[dict[str, list[Any]]], method: Registered) -> list[Variant]:
+def _grid_points(grids: list[dict[str, list[Any]]], method: Registered) -> list[Variant]:
+    """Return a variant for each distinct point of the grids."""
     if not grids:
         raise InputError(f"Say what to vary in {method.name}, as in --grid KEY=0.01,0.1,1.")
     cells = {}
@@ -94,6 +104,7 @@ def _cells(grids: list[dict[str, list[Any]]], method: Registered) -> list[Varian
 
 
 def _view_counts(counts: list[int], dataset: Dataset) -> list[Variant]:
+    """Return a variant for each number of views: by default from 2 to 5, as far as available."""
     available = dataset.n_views
     counts = counts or list(range(2, min(available, _MOST_VIEWS_BY_DEFAULT) + 1))
     if not counts or max(counts) > available:
