@@ -1,4 +1,4 @@
-"""Methods that a Python program hands over as classes, perhaps from a notebook's cell."""
+"""Methods that a Python program passes as classes, perhaps defined in a notebook's cell."""
 
 import hashlib
 import sys
@@ -15,11 +15,15 @@ from imvc.bench.plugins.sources import local_sources, source_hash
 from imvc.datasets.errors import InputError
 from imvc.methods.core.shipped import BUILT_IN, revision_of
 
-_handed_over: dict[str, type] = {}
+_in_memory_classes: dict[str, type] = {}
 
 
 def reference_of(factory: type) -> str:
-    """Return what names a class in a study: a built-in name, its file, or else its place here."""
+    """Return the text that names a class in a study.
+
+    That is its built-in name, `file.py:Class` or `module:Class`. A class that cannot be imported is
+    remembered in this process, and named `__main__:Class`.
+    """
     name = factory.__name__
     module = sys.modules.get(factory.__module__)
     package, _, stem = factory.__module__.rpartition(".")
@@ -30,55 +34,64 @@ def reference_of(factory: type) -> str:
     if file and factory.__module__ != "__main__" and getattr(module, name, None) is factory:
         is_lone_file = not package and is_local(Path(file))
         return f"{file if is_lone_file else factory.__module__}:{name}"
-    _handed_over[name] = factory
+    _in_memory_classes[name] = factory
     return IN_MEMORY + name
 
 
 def from_memory(reference: Reference) -> Registered:
-    """Return a class of this program. Its revision hashes its code, and all that this names."""
+    """Load a class that exists only in this process.
+
+    Unless it declares a revision, its revision is a hash of its code and all that the code names.
+    """
     from imvc.methods.core.contract import Contract
 
     name = reference.class_name
-    factory = _handed_over.get(name) or getattr(sys.modules["__main__"], name, None)
+    factory = _in_memory_classes.get(name) or getattr(sys.modules["__main__"], name, None)
     if not isinstance(factory, type):
         raise InputError(
             f"This program has no class {name}. Save it in a file, and name it as my.py:{name}."
         )
     contract = Contract(factory)
     contract.resolve_annotations()
-    parts = "\n".join(_parts(factory, factory.__module__, set()))
+    parts = "\n".join(_hash_parts(factory, factory.__module__, set()))
     revision = contract.revision or hashlib.sha256(parts.encode()).hexdigest()[:12]
     return Registered(name, contract, revision, reference.text)
 
 
-def _parts(value: object, home: str, seen: set[int]) -> Iterator[str]:
-    """Yield texts that change whenever the value does. Code is followed within `home` alone."""
+def _hash_parts(value: object, module: str, seen: set[int]) -> Iterator[str]:
+    """Yield strings that change whenever the value does, to be hashed.
+
+    Code is followed only within `module`. Code from the user's other modules counts by the hash of
+    its source. `seen` holds the ids of the classes and functions already visited.
+    """
     if isinstance(value, ModuleType):
-        yield value.__name__ + _local_source(value.__name__)
+        yield value.__name__ + _local_source_hash(value.__name__)
     elif isinstance(value, type | FunctionType):
         yield value.__qualname__
         if isinstance(value, type):
             yield str(revision_of(value))
-        if value.__module__ == home and id(value) not in seen:
+        if value.__module__ == module and id(value) not in seen:
             seen.add(id(value))
-            yield from _parts(_members(value), home, seen)
-        elif value.__module__ != home:
-            yield _local_source(value.__module__)
+            yield from _hash_parts(_members(value), module, seen)
+        elif value.__module__ != module:
+            yield _local_source_hash(value.__module__)
     elif isinstance(value, CodeType):
         yield value.co_code.hex()
-        yield from _parts([value.co_consts, value.co_names], home, seen)
+        yield from _hash_parts([value.co_consts, value.co_names], module, seen)
     elif isinstance(value, property | cached_property | staticmethod | classmethod):
         inner = (getattr(value, name, None) for name in ("fget", "func", "__func__"))
-        yield from _parts(list(inner), home, seen)
+        yield from _hash_parts(list(inner), module, seen)
     elif isinstance(value, dict):
-        yield from _parts(list(value.items()), home, seen)
+        yield from _hash_parts(list(value.items()), module, seen)
     elif isinstance(value, list | tuple):
-        yield from (part for item in value for part in _parts(item, home, seen))
+        for item in value:
+            yield from _hash_parts(item, module, seen)
     else:
-        yield _hashed(value)
+        yield _hash_object(value)
 
 
-def _local_source(module: str) -> str:
+def _local_source_hash(module: str) -> str:
+    """Return the hash of a module's source and local imports, or "" if it is not the user's."""
     file = getattr(sys.modules.get(module), "__file__", None)
     if not file or not is_local(path := Path(file)):
         return ""
@@ -86,21 +99,35 @@ def _local_source(module: str) -> str:
 
 
 def _members(value: type | FunctionType) -> list[object]:
+    """Return what defines a class or function.
+
+    For a class, that is its bases and attributes. For a function, it is its code, its defaults, the
+    globals that it names and its closure.
+    """
     if isinstance(value, type):
         # Python and scikit-learn keep their own bookkeeping in a class.
-        own = {k: x for k, x in vars(value).items() if callable(x) or not k.startswith("_")}
-        return [value.__bases__, own]
-    named = {x: value.__globals__[x] for x in _names(value.__code__) if x in value.__globals__}
+        attributes = {}
+        for name, attribute in vars(value).items():
+            if callable(attribute) or not name.startswith("_"):
+                attributes[name] = attribute
+        return [value.__bases__, attributes]
+    namespace = value.__globals__
+    used = {name: namespace[name] for name in _names_used(value.__code__) if name in namespace}
     closure = [cell.cell_contents for cell in value.__closure__ or ()]
-    return [value.__code__, value.__defaults__, value.__kwdefaults__, named, closure]
+    return [value.__code__, value.__defaults__, value.__kwdefaults__, used, closure]
 
 
-def _names(code: CodeType) -> list[str]:
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return [*code.co_names, *(name for each in inner for name in _names(each))]
+def _names_used(code: CodeType) -> list[str]:
+    """Return the global and attribute names that the code uses, nested code included."""
+    names = list(code.co_names)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names += _names_used(constant)
+    return names
 
 
-def _hashed(value: object) -> str:
+def _hash_object(value: object) -> str:
+    """Return a hash of the value, or its type's name if it cannot be pickled."""
     import joblib
 
     try:

@@ -1,4 +1,4 @@
-"""Telling whether a user's file is as it was, without running it or loading its data."""
+"""Fingerprints, which tell whether a user's file has changed without running or loading it."""
 
 import ast
 import hashlib
@@ -8,12 +8,16 @@ from functools import cache
 from pathlib import Path
 
 _LARGEST_TEXT = 10**6
-TABLE_KEYS = ("metrics", "decimals", "no_spread", "no_marks", "cite", "against")
+_TABLE_KEYS = ("metrics", "decimals", "no_spread", "no_marks", "cite", "against")
 """The keys of a study file that change its tables, and none of its runs."""
 
 
 def fingerprint(path: Path) -> str | None:
-    """None if it is absent. Line ends do not count, nor a TOML file's comments and table keys."""
+    """Return a hash of a file or of a folder's data files, or None if it cannot be read.
+
+    In files of up to 1 MB, line endings are ignored, as are a TOML file's comments and the keys
+    that change only a study's tables.
+    """
     try:
         if path.is_dir():
             from imvc.datasets.readers.files import data_files
@@ -30,38 +34,43 @@ def fingerprint(path: Path) -> str | None:
     if path.suffix == ".toml":
         with suppress(ValueError):
             keys = tomllib.loads(content.decode("utf-8-sig"))
-            content = repr({k: v for k, v in keys.items() if k not in TABLE_KEYS}).encode()
+            kept = {key: value for key, value in keys.items() if key not in _TABLE_KEYS}
+            content = repr(kept).encode()
     return _hash(content.replace(b"\r\n", b"\n"))
+
+
+def _hash(content: bytes) -> str:
+    """Return a 16-digit hexadecimal hash of the bytes."""
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 @cache
 def _large_hash(path: Path, *_size_and_times: int) -> str:
-    """Every stored run of a plugin asks for that of its weights."""
+    """Hash a large file, with a cache, since every stored run of a plugin checks its weights."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def stamp(path: Path) -> list[int] | None:
-    """For a large file: while its size and time stay, it need not be read again."""
+    """Return the size and modification time of a file over 10 MB, and otherwise None.
+
+    While they stay the same, the file need not be hashed again.
+    """
     with suppress(OSError):
         if (status := path.stat()).st_size > 10 * _LARGEST_TEXT:
             return [status.st_size, status.st_mtime_ns]
     return None
 
 
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
-
-
 def declared_revision(path: Path, class_name: str) -> str | None:
-    """The `revision` that a class, or a program's TOML file, spells out."""
+    """Return the literal `revision` in a class or in a program's TOML file, or else None."""
     with suppress(OSError, SyntaxError, ValueError, KeyError):
         if path.suffix == ".toml":
             return str(tomllib.loads(path.read_text("utf-8-sig"))["revision"])
         for node in ast.walk(ast.parse(path.read_bytes())):
-            for line in (
-                node.body if isinstance(node, ast.ClassDef) and node.name == class_name else ()
-            ):
+            if not isinstance(node, ast.ClassDef) or node.name != class_name:
+                continue
+            for line in node.body:
                 match line:
                     case ast.Assign([ast.Name("revision")], ast.Constant(value)) | ast.AnnAssign(
                         ast.Name("revision"), _, ast.Constant(value)

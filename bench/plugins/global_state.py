@@ -8,36 +8,21 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 
-@contextmanager
-def stdout_to_stderr() -> Iterator[None]:
-    """For Python's output, and for that of C libraries and child processes."""
-    # dup2 closes a Windows console's handle, which click has cached and would write to again.
-    if sys.platform == "win32" and os.isatty(1):
-        with redirect_stdout(sys.stderr):
-            yield
-        return
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
-
-
 class _Setting(NamedTuple):
+    """One global torch setting. Its getter and setter take the torch module first."""
+
     get: Callable[[Any], Any]
     set: Callable[[Any, Any], Any]
-    usual: Any
+    default: Any
 
 
-def _attribute(path: str, usual: Any) -> _Setting:
+def _attribute(path: str, default: Any) -> _Setting:
+    """Return the setting that is held in torch's attribute at the dotted `path`."""
     owner, _, name = path.rpartition(".")
     return _Setting(
-        attrgetter(path), lambda torch, value: setattr(attrgetter(owner)(torch), name, value), usual
+        attrgetter(path),
+        lambda torch, value: setattr(attrgetter(owner)(torch), name, value),
+        default,
     )
 
 
@@ -94,36 +79,66 @@ _ALL = _PRECISION | _OTHERS
 
 
 def _read() -> dict[str, Any]:
-    values = {name: setting.usual for name, setting in _ALL.items()}
-    for name, setting in _ALL.items() if (torch := sys.modules.get("torch")) else ():
+    """Return torch's current settings, or our defaults if torch has not been imported."""
+    values = {name: setting.default for name, setting in _ALL.items()}
+    if not (torch := sys.modules.get("torch")):
+        return values
+    for name, setting in _ALL.items():
         with suppress(RuntimeError):
             values[name] = setting.get(torch)
     return values
 
 
 def _apply(values: Mapping[str, Any]) -> None:
-    for name, setting in _ALL.items() if (torch := sys.modules.get("torch")) else ():
-        value = values.get(name, setting.usual)
+    """Set torch's settings to these values and the rest to our defaults, if torch is imported."""
+    if not (torch := sys.modules.get("torch")):
+        return
+    for name, setting in _ALL.items():
+        value = values.get(name, setting.default)
         if name in _PRECISION or setting.get(torch) != value:
             setting.set(torch, value)
 
 
 @contextmanager
-def torch_settings(own: Mapping[str, Any]) -> Iterator[None]:
-    """The usual settings but for `own`, with TF32 off. Afterwards they are as they were."""
+def torch_settings(overrides: Mapping[str, Any]) -> Iterator[None]:
+    """Run a block with our default torch settings (TF32 off) and `overrides`, then undo them."""
     before = _read()
     try:
-        _apply(own)
+        _apply(overrides)
         yield
     finally:
         _apply(before)
 
 
 def own_settings() -> dict[str, Any]:
-    """The present ones, less the precision: what a plugin's import has set up for its runs."""
+    """Return torch's current settings, except for the precision.
+
+    After a plugin's import, these are the settings that it has set up for its runs.
+    """
     return {name: value for name, value in _read().items() if name in _OTHERS}
 
 
 def allows_tf32() -> bool:
+    """Return whether TF32 is on for a GPU's convolutions or matrix products."""
     values = _read()
     return values["convolutions"] or values["products on a card"] == "tf32"
+
+
+@contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Redirect stdout to stderr, for Python and also for C libraries and child processes."""
+    # dup2 closes a Windows console's handle, which click has cached and would write to again.
+    if sys.platform == "win32" and os.isatty(1):
+        with redirect_stdout(sys.stderr):
+            yield
+        return
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)

@@ -32,19 +32,20 @@ def from_file(reference: Reference) -> Registered:
         raise InputError(f"There is no file {path}. Name a plugin as path/to/my.py:MyMethod.")
     if not attribute:
         raise InputError(f"Add the name of the class, as in {path.name}:MyMethod.")
-    place = ImportScope(path.parent)
+    scope = ImportScope(path.parent)
 
     def load() -> ModuleType:
-        # Under a name of its own, since a file may well be called random.py or graph.py.
+        """Execute the file as a new module, and return it."""
+        # The module's name gets a prefix, since a file may well be called random.py or graph.py.
         spec = spec_from_file_location(f"imvc_plugin_{path.stem.replace('.', '_')}", path)
         assert spec is not None and spec.loader is not None
-        module = place.modules[spec.name] = sys.modules[spec.name] = module_from_spec(spec)
+        module = scope.modules[spec.name] = sys.modules[spec.name] = module_from_spec(spec)
         spec.loader.exec_module(module)
         return module
 
     sources = local_sources(path, path.parent)
     name = f"{path.stem}:{attribute}"
-    method = _register(name, reference.text, load, attribute, sources, place, path)
+    method = _register(name, reference.text, load, attribute, sources, scope, path)
     return replace(method, entry=(path.parent, f"{path.name}:{attribute}"))
 
 
@@ -53,9 +54,11 @@ def from_module(reference: Reference, name: str | None = None) -> Registered:
     module = reference.place
     attribute = reference.class_name
     top, *rest = module.split(".")
-    spec, place = find_spec(top) if top.isidentifier() else None, ImportScope()
+    spec = find_spec(top) if top.isidentifier() else None
+    scope = ImportScope()
     if spec is None:
-        spec, place = PathFinder.find_spec(top, [str(Path.cwd())]), ImportScope(Path.cwd())
+        spec = PathFinder.find_spec(top, [str(Path.cwd())])
+        scope = ImportScope(Path.cwd())
     if spec is None and name is None:
         raise InputError(f"There is no module {top}. Install it, or name a file: my.py:MyMethod.")
     sources: set[Path] = set()
@@ -66,13 +69,13 @@ def from_module(reference: Reference, name: str | None = None) -> Registered:
         for depth in range(len(rest) + 1):
             path = home.joinpath(*rest[:depth])
             for file in filter(Path.is_file, (path.with_suffix(".py"), path / "__init__.py")):
-                # Among installed packages only its own are its sources, and not torch's.
+                # An installed plugin's sources are its own package's files, and not torch's.
                 sources |= local_sources(file, home.parent, home if installed else None)
     load = partial(import_module, module)
     typed = "" if name else reference.text
     name = name or f"{module}:{attribute}"
-    method = _register(name, typed, load, attribute, sources, place, file)
-    return replace(method, entry=(place.folder, reference.text) if place.folder else None)
+    method = _register(name, typed, load, attribute, sources, scope, file)
+    return replace(method, entry=(scope.folder, reference.text) if scope.folder else None)
 
 
 def _register(
@@ -81,13 +84,19 @@ def _register(
     load: Callable[[], ModuleType],
     attribute: str,
     files: set[Path],
-    place: ImportScope,
+    scope: ImportScope,
     file: Path | None,
 ) -> Registered:
-    sources, loaded = frozenset(files), Loaded()
+    """Import a plugin by calling `load`, and return its class `attribute` as a method.
+
+    `files` are its sources, and `file` is the one that the user named. If the import fails, the
+    method is a placeholder whose `fault` holds the error, so that other methods still run.
+    """
+    sources = frozenset(files)
+    loaded: Loaded = {}
     home = file.parent if file else None
     mentioned = mentioned_files(sources, home) if home and is_local(home) else frozenset()
-    with place.entered(), stdout_to_stderr(), torch_settings({}), watching(loaded, home):
+    with scope.entered(), stdout_to_stderr(), torch_settings({}), watching(loaded, home):
         try:
             module = load()
         except (Exception, SystemExit) as error:
@@ -117,7 +126,7 @@ def _register(
         revision,
         reference,
         sources,
-        place,
+        scope,
         torch_settings=settings,
         file=file,
         declares_revision=file is not None and contract.revision is not None,
@@ -129,6 +138,7 @@ def _register(
 
 
 def _class_in(module: ModuleType, attribute: str) -> Any:
+    """Return the class at a dotted name in the module, or raise an InputError with advice."""
     try:
         return reduce(getattr, attribute.split("."), module)
     except AttributeError:
@@ -139,8 +149,12 @@ def _class_in(module: ModuleType, attribute: str) -> Any:
 
 
 class _Unloaded:
+    """The base of the placeholder class for a plugin that failed to load."""
+
     def __init__(self, n_clusters: int) -> None:
+        """Accept `n_clusters`, as every method must."""
         pass
 
     def fit_predict(self, views: Any) -> None:
+        """Raise an AssertionError, since a placeholder is never run."""
         raise AssertionError("a plugin that did not load is never run")

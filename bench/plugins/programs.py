@@ -24,6 +24,8 @@ _LONGEST_FILE_NAME = 200  # a longer argument is code, and no system takes it as
 
 
 class _Declaration(Checked):
+    """The keys of the TOML file that declares an outside program."""
+
     command: Annotated[list[str], Field(min_length=1)]
     title: str | None = None
     input: Literal["mat", "npz"] = "mat"
@@ -37,7 +39,8 @@ class _Declaration(Checked):
     citation: str | None = None
 
     @model_validator(mode="after")
-    def _passes_its_parameters(self) -> Self:
+    def _check_placeholders(self) -> Self:
+        """Refuse invalid parameter names, and a command that lacks a placeholder it needs."""
         for name in self.params:
             taken = name in (*FILLED_IN, *FILLED_BY_HARNESS, "scaling") or keyword.iskeyword(name)
             if taken or not name.isidentifier():
@@ -52,6 +55,7 @@ class _Declaration(Checked):
 
 
 def from_toml(reference: str) -> Registered:
+    """Load the outside program that a TOML file declares, as a method."""
     path = Path(reference).expanduser().resolve()
     declared = _Declaration.from_toml(path)
     program = Program(
@@ -70,14 +74,13 @@ def from_toml(reference: str) -> Registered:
     sources, elsewhere = _sources(declared, path)
     revision = source_hash(sources) if declared.revision is None else str(declared.revision)
     mentioned = mentioned_files(sources | elsewhere, path.parent)
-    name, entry = f"{path.stem}:program", (path.parent, path.name)
     return Registered(
-        name,
+        f"{path.stem}:program",
         Contract(factory),
         revision,
         reference,
         sources,
-        entry=entry,
+        entry=(path.parent, path.name),
         file=path,
         declares_revision=declared.revision is not None,
         loaded={file.resolve(): fingerprint(file) for file in elsewhere},
@@ -87,29 +90,38 @@ def from_toml(reference: str) -> Registered:
     )
 
 
+def _sources(declared: _Declaration, path: Path) -> tuple[frozenset[Path], set[Path]]:
+    """Return a program's source files: those in the declaration's folder, and those elsewhere.
+
+    They are the declaration, its `sources`, the files that the command names, and their imports.
+    """
+    folder = path.parent
+    named = [folder / text for text in declared.command if len(text) < _LONGEST_FILE_NAME]
+    for pattern in declared.sources:
+        relative = Path(path_from(folder, folder / pattern))  # which is absolute on another drive
+        named += (folder / relative.anchor).glob(str(relative.relative_to(relative.anchor)))
+    files = {path, *filter(Path.is_file, named)}
+    beside = {file for file in files if file.is_relative_to(folder)}
+
+    def with_imports(files: set[Path]) -> set[Path]:
+        """Return the files, and the local files that the Python ones import."""
+        found = set(files)
+        for file in files:
+            if file.suffix == ".py":
+                found |= local_sources(file, file.parent)
+        return found
+
+    return frozenset(with_imports(beside)), set(filter(is_local, with_imports(files - beside)))
+
+
 def watch_remark(method: Registered) -> list[str]:
-    """What an outside program reads cannot be seen, so the user is told what is watched."""
+    """Return a remark that lists the tracked files of an outside program, or else [].
+
+    What such a program reads cannot be observed, so the user is told which edits rerun it. One that
+    declares a revision needs no remark.
+    """
     if not issubclass(method.contract.factory, Outside) or method.declares_revision:
         return []
     files = (*method.sources, *method.loaded, *method.mentioned)
     names = ", ".join(sorted({file.name for file in files}))
     return [f"{method.name} runs again after an edit to {names}. List other files under sources."]
-
-
-def _sources(declared: _Declaration, path: Path) -> tuple[frozenset[Path], set[Path]]:
-    """The declaration, its `sources`, the files that the command names, and their imports.
-
-    First those in the declaration's folder, and then those elsewhere.
-    """
-    folder = path.parent
-    named = [folder / text for text in declared.command if len(text) < _LONGEST_FILE_NAME]
-    for pattern in declared.sources:
-        way = Path(path_from(folder, folder / pattern))  # which is absolute on another drive
-        named += (folder / way.anchor).glob(str(way.relative_to(way.anchor)))
-    files = {path, *filter(Path.is_file, named)}
-    beside = {file for file in files if file.is_relative_to(folder)}
-
-    def with_imports(files: set[Path]) -> set[Path]:
-        return files.union(*(local_sources(x, x.parent) for x in files if x.suffix == ".py"))
-
-    return frozenset(with_imports(beside)), set(filter(is_local, with_imports(files - beside)))

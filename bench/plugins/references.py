@@ -1,4 +1,4 @@
-"""The texts that name a method: what each means, and which names a method answers to."""
+"""References, the texts that name a method: how they are parsed, and matched to known names."""
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
@@ -8,6 +8,8 @@ from typing import NamedTuple, TypeVar
 from imvc.datasets.errors import InputError, fold, match_name
 
 IN_MEMORY = "__main__:"
+ALIASES = {"completer": "comp", "prolmp": "proimp"}
+Key = TypeVar("Key")
 
 
 class Form(Enum):
@@ -29,16 +31,16 @@ class Reference(NamedTuple):
     """The parts of a text that names a method."""
 
     text: str
-    """As it was typed."""
+    """The whole text, as it was typed."""
     form: Form
     place: str
     """The file, the module or the name."""
     class_name: str = ""
-    """Empty where the text names none."""
+    """The class's name, or "" if the text has none."""
 
     @property
     def is_path(self) -> bool:
-        """Return whether its place is the path of a file."""
+        """Return whether `place` is the path of a file."""
         return self.form in (Form.FILE, Form.PROGRAM)
 
 
@@ -57,19 +59,15 @@ def parse_reference(text: str) -> Reference:
 
 
 def parse_module(text: str) -> Reference:
-    """Return the parts of `module:Class`. An entry point is always that, whatever it looks like."""
+    """Parse `module:Class`. An entry point always has this form, whatever it looks like."""
     module, _, class_name = text.partition(":")
     return Reference(text, Form.MODULE, module.strip(), class_name.strip())
 
 
 def without_class(text: str) -> str:
-    """Return `my.py` for `my.py:MyMethod`, and any text that names no file as it is."""
+    """Return `my.py` for `my.py:MyMethod`. Return text that names no file unchanged."""
     reference = parse_reference(text)
     return reference.place if reference.is_path else text
-
-
-ALIASES = {"completer": "comp", "prolmp": "proimp"}
-Key = TypeVar("Key")
 
 
 def spellings(name: str, title: str, reference: str) -> list[str]:
@@ -80,15 +78,15 @@ def spellings(name: str, title: str, reference: str) -> list[str]:
 
 
 def best_matches(typed: str, known: Mapping[Key, Sequence[str]], what: str) -> list[Key]:
-    """Return the keys whose spellings fit `typed` best. `what` names them in the error."""
+    """Return the keys whose spellings match `typed` best. `what` names them in the error."""
     file = PurePath(typed).name or typed
-    from_best: list[Callable[[Sequence[str]], bool]] = [
+    tests_by_priority: list[Callable[[Sequence[str]], bool]] = [
         lambda names: typed == names[0],
         lambda names: typed in names,
         lambda names: fold(typed) in map(fold, names),
         lambda names: fold(file) in map(fold, names),
     ]
-    for fits in from_best:
+    for fits in tests_by_priority:
         if keys := [key for key, names in known.items() if fits(names)]:
             return keys
     first_names = {names[0]: key for key, names in known.items()}
@@ -96,7 +94,10 @@ def best_matches(typed: str, known: Mapping[Key, Sequence[str]], what: str) -> l
 
 
 def named_row(typed: str, rows: Mapping[str, Sequence[str]]) -> str:
-    """Return the label of the row that --against means. `rows` gives each its method's names."""
+    """Return the label of the row that --against names.
+
+    `rows` maps each row's label to the spellings of its method.
+    """
     labelled = {label: [label, *names] for label, names in rows.items()}
     first, *others = best_matches(typed, labelled, "row for --against")
     if others:

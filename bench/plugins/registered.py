@@ -1,4 +1,4 @@
-"""A method, found and ready to run."""
+"""The record of a method that has been found and loaded."""
 
 import traceback
 from collections.abc import Iterable, Mapping
@@ -12,12 +12,14 @@ from imvc.bench.plugins.references import spellings
 from imvc.bench.plugins.source_scanning import files_among
 from imvc.bench.plugins.sources import ImportScope
 
-if TYPE_CHECKING:  # it brings scikit-learn, which a report does without
+if TYPE_CHECKING:  # it imports scikit-learn, which reports do not need
     from imvc.methods.core.contract import Contract
 
 
 @dataclass(frozen=True, eq=False)
 class Registered:
+    """A loaded method, with its revision and, for a plugin, the files behind it."""
+
     name: str
     contract: "Contract"
     revision: str
@@ -26,46 +28,56 @@ class Registered:
     sources: frozenset[Path] = frozenset()
     import_scope: ImportScope = field(default_factory=ImportScope)
     fault: str | None = None
-    """Why a plugin did not load. Its runs fail with this, and other methods go on."""
+    """Why a plugin failed to load. Its runs fail with this message; other methods still run."""
     entry: tuple[Path, str] | None = None
-    """For one that is not installed: the folder of its sources, and its reference from there."""
+    """For a plugin that is not installed: its sources' folder, and its reference from there."""
     torch_settings: Mapping[str, Any] = field(default_factory=dict)
-    """As its import left them."""
+    """The global torch settings, as the plugin's import left them."""
     file: Path | None = None
-    """The one of its sources that the user named."""
+    """The source file that the user named."""
     declares_revision: bool = False
-    """Then that revision is all that makes its runs stale."""
+    """Whether a plugin declares its revision. Only a change to that makes its runs stale."""
     loaded: Loaded = field(default_factory=dict)
     """The local files that it has run or read so far."""
     mentioned: frozenset[Path] = frozenset()
     """Further files that its sources name."""
     source_hash: str = ""
-    """Of its sources' contents, whatever revision it declares."""
+    """A hash of its sources' contents, whatever revision it declares."""
     variables: frozenset[str] = frozenset()
     """The environment variables that its code reads."""
 
     @property
     def spellings(self) -> list[str]:
+        """Return the names by which a user may refer to the method."""
         return spellings(self.name, self.contract.title, self.reference)
 
     def watching(self, values: Iterable[object], mask: str) -> AbstractContextManager[None]:
-        """Note the files that a run uses. `values` are its parameters', and `mask` is a hash."""
+        """Return a context manager that tracks the files that a run uses.
+
+        `values` are the run's parameter values, and `mask` is the hash of its mask.
+        """
         if self.file is None:
             return nullcontext()
         named = files_among(values, [Path.cwd(), self.file.parent])
         return watching(self.loaded, self.file.parent, [*self.mentioned, *named], Ledger(mask))
 
     def unhashed_files(self) -> dict[str, str | None]:
-        """Those that it has used, and that its revision does not cover."""
-        others = {path: was for path, was in self.loaded.items() if path not in self.sources}
+        """Return the fingerprints of the files that it has used, other than its sources."""
+        others = {
+            path: file_hash for path, file_hash in self.loaded.items() if path not in self.sources
+        }
         return as_stored(others, self.file.parent) if self.file else {}
 
 
 def describe_error(error: BaseException, sources: frozenset[Path]) -> str:
-    """The error, with the last line of the user's own code that it passed through."""
-    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    """Format an error, with the last line of the user's `sources` in its traceback."""
+    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     message = str(error)
     if isinstance(error, SyntaxError) and error.filename:
-        places, message = [*places, (error.filename, error.lineno)], error.msg
-    own = [f" ({Path(file).name}, line {line})" for file, line in places if Path(file) in sources]
-    return f"{type(error).__name__}: {message}{own[-1] if own else ''}"
+        frames.append((error.filename, error.lineno))
+        message = error.msg
+    location = ""
+    for file, line in frames:
+        if Path(file) in sources:
+            location = f" ({Path(file).name}, line {line})"
+    return f"{type(error).__name__}: {message}{location}"

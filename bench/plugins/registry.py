@@ -1,4 +1,4 @@
-"""Methods by name, or by where they are."""
+"""Finding a method by its name, its file or its module."""
 
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -13,18 +13,19 @@ from imvc.methods.core.shipped import BUILT_IN, CLASSICAL
 
 
 def installed_plugins() -> dict[str, str]:
-    """Name → `module:Class`, from the entry points. None can take the place of one of ours."""
+    """Return each entry point's `module:Class` by its name. None can replace a shipped method."""
     ours = set(map(fold, [*BUILT_IN, *CLASSICAL, *ALIASES, "all"]))
     points = entry_points(group="imvc.methods")
     return {point.name: point.value for point in points if fold(point.name) not in ours}
 
 
 def expand_all(reference: str) -> list[str]:
+    """Expand `all` to the built-in methods' names. Return any other reference alone in a list."""
     return list(BUILT_IN) if reference.lower() == "all" else [reference]
 
 
 def find_method(text: str) -> Registered:
-    """Return the method that a name, a path or a `module:Class` means, loaded."""
+    """Load and return the method that a name, a path or a `module:Class` refers to."""
     reference = parse_reference(text)
     match reference.form:
         case Form.MEMORY:
