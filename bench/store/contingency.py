@@ -1,4 +1,4 @@
-"""A run's table of classes against clusters, from which any external measure follows."""
+"""A run's contingency table of classes against clusters, which gives any external metric."""
 
 from collections.abc import Sequence
 
@@ -27,6 +27,7 @@ def samples_of(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def _from_arrays(run: Run, rule: Rule) -> pd.DataFrame | None:
+    """Compute a run's table under a rule from its stored arrays. Return None if any is missing."""
     epoch = run.at(rule).epoch
     name = "predictions" if epoch == run.epochs else f"checkpoints/{epoch}"
     arrays = run.store.arrays(run.id, [name, "labels", "mask"])
@@ -36,13 +37,16 @@ def _from_arrays(run: Run, rule: Rule) -> pd.DataFrame | None:
 
 
 def stored_tables(store: Store, runs: Sequence[Run]) -> dict[tuple[Run, Rule], pd.DataFrame]:
-    """Return the tables of some successes of the store. An older run's come from its arrays."""
+    """Return the tables of these successful runs, keyed by run and rule.
+
+    An older run has no stored table, so it is computed from the run's arrays if they exist.
+    """
     counts = store.contingency([run.id for run in runs])
-    kept = dict(list(counts.groupby(["run_id", "select"])))
+    stored = dict(list(counts.groupby(["run_id", "select"])))
     tables = {}
     for run in runs:
         for rule in RULES.values():
-            table = kept.get((run.id, rule.name if run.epochs else PEAK.name))
+            table = stored.get((run.id, rule.name if run.epochs else PEAK.name))
             if table is not None:
                 tables[run, rule] = table.drop(columns=["run_id", "select"]).reset_index(drop=True)
             elif (table := _from_arrays(run, rule)) is not None:

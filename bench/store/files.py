@@ -1,4 +1,4 @@
-"""Writing files so that a reader finds each one whole or not at all."""
+"""Atomic file writes: a reader finds each file complete or not at all."""
 
 import os
 import tempfile
@@ -11,6 +11,7 @@ from imvc.datasets.errors import InputError
 
 
 def ensure_writable(folder: Path, option: str) -> None:
+    """Create a folder and test a write to it. On failure, advise changing the flag `option`."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder, prefix=".") as probe:
@@ -23,7 +24,7 @@ def ensure_writable(folder: Path, option: str) -> None:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yields a temporary path, which becomes `path` if the block ends well."""
+    """Yield a temporary path, and rename it to `path` if the block raises no error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # pandas skips names that start with a dot, so what a kill leaves behind breaks no reader.
     temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}.tmp")
@@ -37,5 +38,6 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically, with Unix line endings."""
     with atomic(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="\n")

@@ -1,4 +1,4 @@
-"""A stored run as an object. Everything that is drawn from a store starts here."""
+"""Stored runs as typed objects. Every table and figure starts from these."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -19,8 +19,10 @@ from imvc.bench.store.store import Store, as_rows
 
 
 class Checkpoint(NamedTuple):
+    """A run's scores and label-free measures at one epoch."""
+
     scores: Mapping[str, float]
-    """In percent, of the metrics that were measured."""
+    """The scores in percent, of the metrics that were measured."""
     epoch: int | None
     clusters_found: int | None
     agreement: float | None
@@ -28,18 +30,18 @@ class Checkpoint(NamedTuple):
 
 
 class Experiment(NamedTuple):
-    """What the runs of two methods share if they can be compared."""
+    """The data and masking that two methods' runs must share to be compared."""
 
     dataset: str
     data_hash: str
     mask: str
     rate: float
     holdout: float = 0
-    """The share of the samples that were kept from fitting, and alone are scored."""
+    """The share of the samples that were held out from fitting. Only they are scored."""
 
 
 class Machine(NamedTuple):
-    """What the times of two runs share if they can be compared."""
+    """The conditions that two runs must share for their times to be compared."""
 
     hardware: str | None
     threads: int | None
@@ -48,20 +50,22 @@ class Machine(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Extra:
+    """The contents of a run's `extra` column."""
+
     method_reference: str
     dataset_reference: str
     reading: Mapping[str, Any]
     unused_views: int
-    """How many of its dataset's views it left out. Runs before 0.3 do not say, and have 0."""
+    """How many of its dataset's views it left out. Runs before 0.3 lack this, and have 0."""
     loaded: Mapping[str, str | None]
-    """Further files that make the run stale, with their fingerprints."""
+    """The fingerprints of further files, a change to which makes the run stale."""
     used: Mapping[str, str | None]
-    """The same, or the files that would make it stale if it declared no revision."""
+    """The same as `loaded`, or the files that would count if no revision were declared."""
     variables: Mapping[str, str | None]
     """The environment variables that its code reads, with hashes of their values."""
     source_hash: str
     is_transient: bool
-    """It failed for want of memory or time."""
+    """Whether it failed for a reason that may not recur, such as a lack of memory or time."""
     citation: str
     caveat: str
 
@@ -72,6 +76,8 @@ class Extra:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Run:
+    """One stored run: its method, its data and mask, its results and its cost."""
+
     id: str
     store: Store
     is_shipped: bool
@@ -100,7 +106,7 @@ class Run:
     remarks: Sequence[str]
     doubt: str
     checkpoints: Mapping[str, Checkpoint]
-    """By rule. A run that did not succeed has none, and an older one may lack some."""
+    """The selected checkpoints by rule. Only a success has any; an older one may lack some."""
 
     machine: Machine
     device: str
@@ -115,10 +121,12 @@ class Run:
 
     @property
     def is_ok(self) -> bool:
+        """Return whether the run succeeded."""
         return self.status == "ok"
 
     @property
     def dataset(self) -> str:
+        """Return the dataset's name."""
         return self.experiment.dataset
 
     @property
@@ -128,25 +136,28 @@ class Run:
 
     @property
     def epochs(self) -> int | None:
+        """Return the last epoch, or None if the run has no epochs or did not succeed."""
         return self.at(LAST).epoch if self.is_ok else None
 
     @property
     def spellings(self) -> list[str]:
+        """Return the names by which a user may refer to the run's method."""
         return spellings(self.method, self.title, self.extra.method_reference)
 
     def at(self, rule: Rule) -> Checkpoint:
-        """Return a success's checkpoint under a rule, or else its last."""
+        """Return a successful run's checkpoint under a rule, or its last if it lacks that one."""
         return self.checkpoints.get(rule.name) or self.checkpoints[LAST.name]
 
     def lacks(self, rule: Rule) -> bool:
-        """Whether it was trained, and stored, before there was this rule."""
+        """Return whether the run has epochs, but was stored before this rule existed."""
         return self.epochs is not None and rule.name not in self.checkpoints
 
     def outcome(self, rule: Rule) -> TrialOutcome:
+        """Return the run's status and its agreement under a rule, as a trial's outcome."""
         return TrialOutcome(self.status, self.at(rule).agreement if self.is_ok else None)
 
     def command(self, **more: Any) -> str:
-        """Return the command that makes it again."""
+        """Return the command that repeats the run, with `more` as further options."""
         options = {
             "methods": self.extra.method_reference or self.method,
             "datasets": self.extra.dataset_reference or self.dataset,
@@ -162,46 +173,10 @@ class Run:
 
 def read_runs(store: Store) -> dict[str, Run]:
     """Return the store's runs by id. What an older release did not record is left empty."""
-    return {row["run_id"]: _run(row, store) for row in as_rows(store.runs())}
+    return {row["run_id"]: _parse_run(row, store) for row in as_rows(store.runs())}
 
 
-@cache
-def _decoded(text: str | None) -> Mapping[str, Any]:
-    """Many runs share one text."""
-    return dict(json.loads(text or "{}"))
-
-
-@cache
-def _extra(text: str | None) -> Extra:
-    """Return the `extra` column as an object."""
-    known = _decoded(text)
-    return Extra(
-        method_reference=known.get("method_reference", ""),
-        dataset_reference=known.get("dataset_reference", ""),
-        reading=known.get("reading", {}),
-        unused_views=known.get("unused_views", 0),
-        loaded=known.get("loaded", {}),
-        used=known.get("loaded") or known.get("opened", {}),
-        variables=known.get("variables", {}),
-        source_hash=known.get("source_hash", ""),
-        is_transient=known.get("transient", False),
-        citation=known.get("citation", ""),
-        caveat=known.get("caveat", ""),
-    )
-
-
-def _checkpoint(row: Mapping[str, Any], rule: Rule) -> Checkpoint:
-    measures = {measure: row[column] for measure, column in rule.columns.items()}
-    return Checkpoint(
-        {name: 100 * measures[name] for name in ALL_METRICS if measures[name] is not None},
-        measures["epoch"],
-        measures["clusters_found"] or row["clusters_found"],
-        measures["agreement"],
-        measures["gap_ami"],
-    )
-
-
-def _run(row: Mapping[str, Any], store: Store) -> Run:
+def _parse_run(row: Mapping[str, Any], store: Store) -> Run:
     """Return a stored row as an object."""
     rules = [rule for rule in RULES.values() if row[rule.columns["acc"]] is not None]
     return Run(
@@ -212,8 +187,8 @@ def _run(row: Mapping[str, Any], store: Store) -> Run:
         title=row["method_title"],
         revision=row["revision"],
         settings_id=row["settings_id"],
-        params=_decoded(row["params"]),
-        overrides=_decoded(row["overrides"]),
+        params=_parse_json(row["params"]),
+        overrides=_parse_json(row["overrides"]),
         preset=row["preset"],
         experiment=Experiment(
             row["dataset"], row["data_hash"], row["mask_protocol"], row["rate"], row["holdout"]
@@ -231,15 +206,52 @@ def _run(row: Mapping[str, Any], store: Store) -> Run:
         error=row["error"] or "",
         remarks=row["notes"] or (),
         doubt=row["doubt"] or "",
-        checkpoints={rule.name: _checkpoint(row, rule) for rule in rules},
+        checkpoints={rule.name: _parse_checkpoint(row, rule) for rule in rules},
         machine=Machine(row["hardware"], row["threads"], row["compiled"]),
         device=row["device"] or "",
         instruction_set=row["instruction_set"] or "",
-        versions=_decoded(row["versions"]),
+        versions=_parse_json(row["versions"]),
         fit_seconds=row["fit_seconds"],
         cpu_seconds=row["cpu_seconds"],
         memory_mb=row["run_memory_mb"],
         n_parameters=row["n_parameters"],
         finished_at=row["finished_at"],
-        extra=_extra(row["extra"]),
+        extra=_parse_extra(row["extra"]),
     )
+
+
+def _parse_checkpoint(row: Mapping[str, Any], rule: Rule) -> Checkpoint:
+    """Return the checkpoint that a stored row holds for a rule."""
+    measures = {measure: row[column] for measure, column in rule.columns.items()}
+    return Checkpoint(
+        scores={name: 100 * measures[name] for name in ALL_METRICS if measures[name] is not None},
+        epoch=measures["epoch"],
+        clusters_found=measures["clusters_found"] or row["clusters_found"],
+        agreement=measures["agreement"],
+        gap_ami=measures["gap_ami"],
+    )
+
+
+@cache
+def _parse_extra(text: str | None) -> Extra:
+    """Return the `extra` column as an object."""
+    stored = _parse_json(text)
+    return Extra(
+        method_reference=stored.get("method_reference", ""),
+        dataset_reference=stored.get("dataset_reference", ""),
+        reading=stored.get("reading", {}),
+        unused_views=stored.get("unused_views", 0),
+        loaded=stored.get("loaded", {}),
+        used=stored.get("loaded") or stored.get("opened", {}),
+        variables=stored.get("variables", {}),
+        source_hash=stored.get("source_hash", ""),
+        is_transient=stored.get("transient", False),
+        citation=stored.get("citation", ""),
+        caveat=stored.get("caveat", ""),
+    )
+
+
+@cache
+def _parse_json(text: str | None) -> Mapping[str, Any]:
+    """Parse a JSON column, with a cache, since many runs share one text."""
+    return dict(json.loads(text or "{}"))

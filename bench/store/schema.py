@@ -11,9 +11,20 @@ from imvc.bench.plan.checkpoints import RULES
 
 FIRST_VERSION = 1
 HOLDOUT_VERSION = 2
-"""Of held-out runs alone. Earlier releases refuse them, and so cannot mix them with others."""
+"""The format of held-out runs only. Earlier releases refuse it, so cannot mix them with others."""
 SCHEMA_VERSION = HOLDOUT_VERSION
-"""The newest that this release reads."""
+"""The newest format that this release reads."""
+
+
+def _checkpoint_columns() -> dict[str, pa.DataType]:
+    """Return the type of each column that holds a measure under a selection rule."""
+    types = {}
+    for rule in RULES.values():
+        for measure, column in rule.columns.items():
+            is_integer = measure in ("epoch", "clusters_found")
+            types[column] = pa.int64() if is_integer else pa.float64()
+    return types
+
 
 # Always explicit: an inferred schema fails on a failed run's null scores, and silently drops a
 # column that the first file lacks.
@@ -45,11 +56,7 @@ RUNS = pa.schema(
         "status": pa.string(),
         "error": pa.string(),
         "notes": pa.list_(pa.string()),
-        **{
-            column: pa.int64() if measure in ("epoch", "clusters_found") else pa.float64()
-            for rule in RULES.values()
-            for measure, column in rule.columns.items()
-        },
+        **_checkpoint_columns(),
         "fit_seconds": pa.float64(),
         "peak_memory_mb": pa.float64(),
         "device": pa.string(),
@@ -86,7 +93,7 @@ HISTORY = pa.schema(
 )
 
 
-# The points of a run whose embeddings are not kept.
+# The t-SNE points of a run whose embeddings are not kept.
 TSNE = pa.schema(
     {
         "run_id": pa.string(),
@@ -113,10 +120,10 @@ CONTINGENCY = pa.schema(
 
 
 class Cause(Enum):
-    """What ended a run."""
+    """Why a run failed."""
 
     ERROR = auto()
-    """In the method, which would fail in the same way again."""
+    """An error in the method, which would fail in the same way again."""
     TIME = auto()
     MEMORY = auto()
     WORKER = auto()
@@ -130,11 +137,11 @@ class Cause(Enum):
 
 @dataclass
 class RunRecord:
-    """All that one run leaves behind."""
+    """Everything that one run produces: its row, curves, arrays and contingency tables."""
 
     row: dict[str, Any]
     history: list[dict[str, Any]] = field(default_factory=list)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     contingency: list[dict[str, Any]] = field(default_factory=list)
     cause: Cause | None = None
-    """Of a failure. The store keeps only whether it is transient."""
+    """Why it failed, if it did. The store keeps only whether the cause is transient."""

@@ -1,7 +1,7 @@
-"""A folder of runs, and which copy of a run id counts.
+"""The store, a folder of runs, and the rule for which copy of a run id is kept.
 
 A run is written artefacts first and row last, each by an atomic rename. So a kill loses only the
-runs in flight, several writers need no lock, and two stores merge by copying.
+runs in progress, several writers need no lock, and two stores merge by copying.
 """
 
 import io
@@ -25,65 +25,30 @@ from imvc.bench.store.schema import CONTINGENCY, HISTORY, RUNS, SCHEMA_VERSION, 
 from imvc.datasets.errors import InputError
 
 log = logging.getLogger("imvc")
-
-
-class Counted(NamedTuple):
-    runs: pd.DataFrame
-    """One row for each id. Its `source` is the place of the table that it came from."""
-    conflicts: dict[str, str]
-    """Run id → a sentence, where another success with that id has different scores."""
-
-
-def count_copies(tables: Sequence[pd.DataFrame]) -> Counted:
-    """A success beats a failure; then the earlier table wins, and then the newest run."""
-    copies = pd.concat([table.assign(source=place) for place, table in enumerate(tables)])
-    from_worst = {
-        "usable": copies["status"] != "failed",
-        "precedence": -copies["source"],
-        "finished_at": copies["finished_at"],
-        "doubted": copies["doubt"].notna(),
-    }
-    ranked = copies.assign(**from_worst).sort_values(["run_id", *from_worst], kind="stable")
-    is_other = ranked.duplicated("run_id", keep="last")
-    kept = ranked.loc[~is_other, copies.columns].reset_index(drop=True)
-    return Counted(kept, _conflicts(kept, ranked[is_other]))
-
-
-def _conflicts(kept: pd.DataFrame, others: pd.DataFrame) -> dict[str, str]:
-    pairs = others.merge(kept[["run_id", "status", *METRICS]], on="run_id", suffixes=("", "_kept"))
-    return {
-        run["run_id"]: (
-            f"In doubt: another result exists for seed {run['seed']}, with ACC "
-            f"{100 * run['acc']:.2f} on {run['hardware']}."
-        )
-        for run in pairs.to_dict("records")
-        if run["status"] == run["status_kept"] == "ok"
-        and any(abs(run[metric] - run[f"{metric}_kept"]) > 1e-9 for metric in METRICS)
-    }
-
-
-SEAL = "sealed.txt"
+_SEAL = "sealed.txt"
 _DAMAGED = "_damaged-"  # pandas skips names that start with _, and would fail on the file otherwise
 _RUN_ID = re.compile("[0-9a-f]{20}")
-Found = TypeVar("Found")
-
-
-def as_rows(runs: pd.DataFrame) -> list[dict[str, Any]]:
-    return list(pa.Table.from_pandas(runs, RUNS, preserve_index=False).to_pylist())
-
-
-def _records_by_run(table: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
-    return {run_id: own.to_dict("records") for run_id, own in table.groupby("run_id")}
+_Result = TypeVar("_Result")
 
 
 class Store:
+    """A folder of stored runs, with their curves, arrays and contingency tables."""
+
     def __init__(self, root: str | Path, repairs: bool = False) -> None:
-        """Only a command that trains `repairs`: it sets damaged files aside, to make them again."""
-        self.root, self._repairs = Path(root).expanduser().absolute(), repairs
+        """Refer to the store at `root`, which need not exist yet.
+
+        With `repairs`, damaged files are set aside so that their runs are made again. Only commands
+        that train ask for that.
+        """
+        self.root = Path(root).expanduser().absolute()
+        self._repairs = repairs
         self._unreadable: set[Path] = set()
 
     def _on_damage(self, path: Path, error: Exception) -> None:
-        """For a file that did not open. An error with a number is the system's, and is raised."""
+        """Warn of a file that failed to open, and set it aside if this store repairs.
+
+        An error with an errno comes from the system and not from damage, so it is raised.
+        """
         if getattr(error, "errno", None):
             raise error
         if self._repairs:
@@ -100,9 +65,10 @@ class Store:
             self._unreadable.add(path)
 
     def ensure_writable(self) -> None:
-        if (self.root / SEAL).exists():
+        """Create the store's folders. Raise an InputError if it is sealed or not writable."""
+        if (self.root / _SEAL).exists():
             raise InputError(
-                f"{self.root} holds the reference runs, and its {SEAL} keeps others out. Use "
+                f"{self.root} holds the reference runs, and its {_SEAL} keeps others out. Use "
                 "another --results folder; bench report --reference then shows both side by side."
             )
         for part in ("runs", "history", "artefacts"):
@@ -110,8 +76,10 @@ class Store:
 
     def write(self, record: RunRecord) -> None:
         """Store a run. A failure has a file name of its own, so it never replaces a success."""
-        run_id, row = record.row["run_id"], pa.Table.from_pylist([record.row], RUNS)
-        done, failed = (self.root / "runs" / f"{run_id}{end}.parquet" for end in ("", "-failed"))
+        run_id = record.row["run_id"]
+        row = pa.Table.from_pylist([record.row], RUNS)
+        done = self.root / "runs" / f"{run_id}.parquet"
+        failed = self.root / "runs" / f"{run_id}-failed.parquet"
         if record.row["status"] == "failed":
             if not done.exists():
                 parquet.write_table(failed, row)
@@ -121,7 +89,7 @@ class Store:
         failed.unlink(missing_ok=True)
 
     def copy_from(self, source: "Store", run_ids: Collection[str]) -> None:
-        """Take these runs' rows, curves and tables of classes against clusters."""
+        """Copy these runs' rows, curves and contingency tables from another store."""
         runs = source.runs()
         curves = _records_by_run(source.history(run_ids))
         tables = _records_by_run(source.contingency(run_ids))
@@ -130,13 +98,14 @@ class Store:
             self.write(RunRecord(row, curves.get(run_id, []), {}, tables.get(run_id, [])))
 
     def mark_doubtful(self, doubts: Mapping[str, str]) -> None:
-        """By run id, give stored successes a reason for doubt. It stays until they are remade."""
+        """Store a reason for doubt with successful runs, by id. It stays until they are rerun."""
         runs = self.runs()
         runs = runs[runs["run_id"].isin(doubts) & (runs["status"] == "ok")]
         for row in as_rows(runs.assign(doubt=runs["run_id"].map(doubts))):
             self.write(RunRecord(row))
 
     def write_artefacts(self, record: RunRecord) -> None:
+        """Write a run's arrays, curves and contingency tables, where it has them."""
         run_id = record.row["run_id"]
         if record.arrays:
             # In memory first: HDF5 does not recover from a write that fails.
@@ -168,14 +137,15 @@ class Store:
         flags = {name: runs[name].eq(True) for name in ("compiled", "reference", "imported")}
         runs["holdout"] = runs["holdout"].fillna(0)
         # Two rates that differ in their last bits were once stored apart.
-        runs, conflicts = count_copies([runs.assign(rate=runs["rate"].round(12), **flags)])
+        runs, conflicts = deduplicate([runs.assign(rate=runs["rate"].round(12), **flags)])
         for run_id, doubt in conflicts.items():
             runs.loc[runs["run_id"] == run_id, "doubt"] = doubt
         return runs.drop(columns="source")
 
     def _rows_of(self, run_ids: Collection[str], part: str, schema: pa.Schema) -> pd.DataFrame:
-        """Return these runs' rows: from a run's own file, or else from those that hold many."""
-        wanted, files = set(run_ids), parquet.parquet_files(self.root / part)
+        """Read these runs' rows in the folder `part`: from their own files, or else shared ones."""
+        wanted = set(run_ids)
+        files = parquet.parquet_files(self.root / part)
         own = [path for path in files if path.stem in wanted]
         shared = [path for path in files if not _RUN_ID.fullmatch(path.stem)]
         rest = pa.array(wanted - {path.stem for path in own}, pa.string())
@@ -185,27 +155,38 @@ class Store:
         return pa.concat_tables([older, newer]).to_pandas()
 
     def history(self, run_ids: Collection[str]) -> pd.DataFrame:
+        """Return these runs' curves: their losses, scores and agreement by epoch."""
         points = self._rows_of(run_ids, "history", HISTORY)
         return points.drop_duplicates(["run_id", "epoch", "kind", "name"], keep="last")
 
     def tsne(self, run_ids: Collection[str]) -> pd.DataFrame:
+        """Return these runs' stored t-SNE points."""
         paths = parquet.parquet_files(self.root / "tsne")
         points = parquet.read_files(paths, TSNE, self._on_damage).to_pandas()
         points = points[points["run_id"].isin(run_ids)]
         return points.drop_duplicates(["run_id", "panel", "sample"])
 
     def contingency(self, run_ids: Collection[str]) -> pd.DataFrame:
+        """Return these runs' stored contingency tables, under every rule, as one table."""
         counts = self._rows_of(run_ids, "contingency", CONTINGENCY)
         return counts.drop_duplicates(["run_id", "select", "label", "cluster"])
 
     def arrays(self, run_id: str, names: Collection[str]) -> dict[str, np.ndarray]:
-        """Those of the named arrays that the run has."""
-        return self._in_arrays(run_id, lambda f: {n: f[n][()] for n in names if n in f}) or {}
+        """Return a run's arrays with these names, leaving out those that it lacks."""
+
+        def read(file: Any) -> dict[str, np.ndarray]:
+            """Read the named arrays from the open file."""
+            return {name: file[name][()] for name in names if name in file}
+
+        return self._read_hdf5(run_id, read) or {}
 
     def snapshot_epochs(self, run_id: str) -> list[int]:
-        return self._in_arrays(run_id, lambda f: sorted(map(int, f.get("snapshots", ())))) or []
+        """Return the epochs at which a run's embedding was stored, in order."""
+        epochs = self._read_hdf5(run_id, lambda file: sorted(map(int, file.get("snapshots", ()))))
+        return epochs or []
 
     def arrays_path(self, run_id: str) -> Path:
+        """Return the path of a run's HDF5 file."""
         return self.root / "artefacts" / f"{run_id}.h5"
 
     def damaged(self, run_ids: Collection[str], trained: set[str]) -> set[str]:
@@ -223,7 +204,8 @@ class Store:
             lost |= without_curves
         return lost
 
-    def _in_arrays(self, run_id: str, read: Callable[[Any], Found]) -> Found | None:
+    def _read_hdf5(self, run_id: str, read: Callable[[Any], _Result]) -> _Result | None:
+        """Apply `read` to a run's open HDF5 file. Return None if it is missing or damaged."""
         if not (path := self.arrays_path(run_id)).exists():
             return None
         try:
@@ -233,3 +215,56 @@ class Store:
         except (OSError, KeyError, RuntimeError, ValueError) as error:
             self._on_damage(path, error)
             return None
+
+
+class Deduplicated(NamedTuple):
+    """The runs that remain after duplicates are dropped, and the conflicts among them."""
+
+    runs: pd.DataFrame
+    """One row for each id. Its `source` is the index of the table that it came from."""
+    conflicts: dict[str, str]
+    """A message for each run id of which another successful copy has different scores."""
+
+
+def deduplicate(tables: Sequence[pd.DataFrame]) -> Deduplicated:
+    """Keep one copy of each run id from the tables, and report the copies that conflict.
+
+    A failure loses to any other copy. Then the earlier table wins, then the newest run, and then a
+    copy that is marked as doubtful.
+    """
+    copies = pd.concat([table.assign(source=index) for index, table in enumerate(tables)])
+    sort_keys = {  # the copy that sorts last is kept
+        "usable": copies["status"] != "failed",
+        "precedence": -copies["source"],
+        "finished_at": copies["finished_at"],
+        "doubted": copies["doubt"].notna(),
+    }
+    ranked = copies.assign(**sort_keys).sort_values(["run_id", *sort_keys], kind="stable")
+    is_superseded = ranked.duplicated("run_id", keep="last")
+    kept = ranked.loc[~is_superseded, copies.columns].reset_index(drop=True)
+    return Deduplicated(kept, _conflicts(kept, ranked[is_superseded]))
+
+
+def _conflicts(kept: pd.DataFrame, others: pd.DataFrame) -> dict[str, str]:
+    """Return a message, by run id, where a dropped success differs from the kept success."""
+    pairs = others.merge(kept[["run_id", "status", *METRICS]], on="run_id", suffixes=("", "_kept"))
+    conflicts = {}
+    for run in pairs.to_dict("records"):
+        if run["status"] != "ok" or run["status_kept"] != "ok":
+            continue
+        if any(abs(run[metric] - run[f"{metric}_kept"]) > 1e-9 for metric in METRICS):
+            conflicts[run["run_id"]] = (
+                f"In doubt: another result exists for seed {run['seed']}, with ACC "
+                f"{100 * run['acc']:.2f} on {run['hardware']}."
+            )
+    return conflicts
+
+
+def as_rows(runs: pd.DataFrame) -> list[dict[str, Any]]:
+    """Convert a table of runs to dictionaries of plain Python values, with None for nulls."""
+    return list(pa.Table.from_pandas(runs, RUNS, preserve_index=False).to_pylist())
+
+
+def _records_by_run(table: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
+    """Group a table's rows by run id, as lists of dictionaries."""
+    return {run_id: rows.to_dict("records") for run_id, rows in table.groupby("run_id")}

@@ -1,7 +1,7 @@
-"""What each study listed, and its files as it found them, so that its report can be redrawn.
+"""Study records: each study's runs and source files, stored so that its report can be redrawn.
 
-This is the one place that knows the JSON, and that upgrades an older record as it reads it.
-Its keys are written out, so that renaming a field changes no file. Unknown keys are ignored.
+This is the one place that knows the JSON, and that upgrades an older record as it reads it. Its
+keys are written out, so that renaming a field changes no file. Unknown keys are ignored.
 """
 
 import json
@@ -26,49 +26,19 @@ from imvc.datasets.platforms import path_from
 
 log = logging.getLogger("imvc")
 
-
 Source = dict[str, Any]
-"""An `Origin`, with the place and the fingerprint of each file."""
-
-
-def _place(path: Path, store: Store) -> dict[str, str]:
-    return {"path": str(path.resolve()), "near": path_from(store.root.resolve(), path.resolve())}
-
-
-def located(file: dict[str, Any], store: Store) -> Path:
-    """By its way from the store first, so that a project can be copied or moved whole."""
-    near = (store.root.resolve() / file.get("near", file["path"])).resolve()
-    return near if near.exists() else Path(file["path"])
-
-
-def recorded_files(sources: Iterable[Source], store: Store) -> list[Path]:
-    """Return the user's files and folders that these sources are."""
-    return sorted({located(file, store) for source in sources for file in source["files"]})
-
-
-def source_record(origin: Origin, store: Store) -> Source:
-    """Return an origin as it is stored, with its files as they are now."""
-    files = [_place(x, store) | {"hash": fingerprint(x), "stamp": stamp(x)} for x in origin.files]
-    return {
-        "kind": origin.kind,
-        "name": origin.name,
-        "version": origin.version,
-        "files": files,
-        "declaring_class": origin.declaring_class,
-    }
-
-
-def moved(source: Source, old: Store, new: Store) -> Source:
-    return source | {"files": [x | _place(located(x, old), new) for x in source["files"]]}
+"""An `Origin` as it is stored, with the paths and the fingerprint of each file."""
 
 
 def _now() -> str:
-    """Return the time as a record holds it."""
+    """Return the current UTC time in ISO format."""
     return datetime.now(UTC).isoformat()
 
 
 @dataclass(frozen=True, eq=False)
 class StudyRecord:
+    """The stored record of a study: its command, slots, searches and source files."""
+
     kind: str
     name: str | None
     command: str
@@ -82,29 +52,80 @@ class StudyRecord:
 
     @property
     def traits(self) -> StudyKind:
-        """Return what sets its kind of study apart."""
+        """Return the traits of this kind of study."""
         return kind_named(self.kind)
 
     @cached_property
     def key(self) -> str:
-        """An edited study gets a new record. The old one still says what its runs were for."""
+        """Return the hash that identifies the study, and names its file.
+
+        An edited study gets a new key, so the old record still says what its runs were for.
+        """
         slots = list(map(_slot_json, self.slots))
         files = [source["files"][0].get("near") for source in self.sources]
         return digest([self.kind, self.name, slots, [each.id for each in self.searches], files])
 
     @cached_property
     def run_ids(self) -> list[str | None]:
-        """Of each slot. None where a search has no winner yet."""
+        """Return each slot's run id, or None where its search has no winner yet."""
         return [slot.filled_by(self.searches) for slot in self.slots]
 
     @cached_property
     def searched_ids(self) -> set[str]:
-        """The trials, and the runs that any of them would bring by winning."""
-        trials = {trial.run_id for search in self.searches for trial in search.trials}
-        return trials.union(*(slot.candidates for slot in self.slots))
+        """Return the run ids of the trials, and of the runs that any winner would lead to."""
+        run_ids: set[str] = set()
+        for search in self.searches:
+            run_ids.update(trial.run_id for trial in search.trials)
+        for slot in self.slots:
+            run_ids.update(slot.candidates)
+        return run_ids
 
     def search_of(self, slot: Slot) -> Search | None:
+        """Return a slot's search, or None if the slot is not tuned."""
         return None if slot.search is None else self.searches[slot.search]
+
+
+def located(file: dict[str, Any], store: Store) -> Path:
+    """Return where a recorded file is now.
+
+    Its path from the store is tried before its absolute path, so that a project can be copied or
+    moved whole.
+    """
+    near = (store.root.resolve() / file.get("near", file["path"])).resolve()
+    return near if near.exists() else Path(file["path"])
+
+
+def recorded_files(sources: Iterable[Source], store: Store) -> list[Path]:
+    """Return the current paths of these sources' files and folders, sorted."""
+    paths: set[Path] = set()
+    for source in sources:
+        paths.update(located(file, store) for file in source["files"])
+    return sorted(paths)
+
+
+def source_record(origin: Origin, store: Store) -> Source:
+    """Return an origin as it is stored, with its files as they are now."""
+    files = []
+    for path in origin.files:
+        files.append(_stored_paths(path, store) | {"hash": fingerprint(path), "stamp": stamp(path)})
+    return {
+        "kind": origin.kind,
+        "name": origin.name,
+        "version": origin.version,
+        "files": files,
+        "declaring_class": origin.declaring_class,
+    }
+
+
+def relocate_source(source: Source, old: Store, new: Store) -> Source:
+    """Return a source with its relative paths starting from the store `new`, and not `old`."""
+    files = [file | _stored_paths(located(file, old), new) for file in source["files"]]
+    return source | {"files": files}
+
+
+def _stored_paths(path: Path, store: Store) -> dict[str, str]:
+    """Return a file's absolute path as "path", and its path from the store as "near"."""
+    return {"path": str(path.resolve()), "near": path_from(store.root.resolve(), path.resolve())}
 
 
 def decided_by(runs: Mapping[str, Run], search: Search) -> Search:
@@ -137,13 +158,15 @@ def read_studies(store: Store, runs: Mapping[str, Run]) -> list[StudyRecord]:
     studies = []
     for path in sorted(store.root.glob("studies/[!._]*.json")):
         try:
-            studies.append(_study(json.loads(path.read_bytes())))
+            studies.append(_parse_study(json.loads(path.read_bytes())))
         except (ValueError, TypeError, KeyError, AttributeError):
             log.warning("%s is damaged and is left out. Its command writes it again.", path)
-    return one_of_each(studies, runs)
+    return newest_records(studies, runs)
 
 
-def one_of_each(studies: Iterable[StudyRecord], runs: Mapping[str, Run] = {}) -> list[StudyRecord]:
+def newest_records(
+    studies: Iterable[StudyRecord], runs: Mapping[str, Run] = {}
+) -> list[StudyRecord]:
     """Return the newest record of each study, the newest first.
 
     A search that it left open, as a shard does, takes its outcomes from another record or `runs`.
@@ -151,14 +174,15 @@ def one_of_each(studies: Iterable[StudyRecord], runs: Mapping[str, Run] = {}) ->
     studies = sorted(studies, key=lambda study: study.started_at, reverse=True)
     recorded = recorded_searches(studies)
 
-    def ended(search: Search) -> Search:
+    def with_outcomes(search: Search) -> Search:
+        """Return the search, with outcomes from another record or `runs` if it lacks them."""
         if search.winner is not None:
             return search
         return recorded.get(search.id) or decided_by(runs, search)
 
     newest: dict[str, StudyRecord] = {}
     for study in studies:
-        study = replace(study, searches=list(map(ended, study.searches)))
+        study = replace(study, searches=list(map(with_outcomes, study.searches)))
         newest.setdefault(study.key, study)
     return list(newest.values())
 
@@ -196,7 +220,7 @@ def _slot_json(slot: Slot) -> dict[str, Any]:
 
 
 def _search_json(number: int, search: Search) -> dict[str, Any]:
-    """Return a search as it is stored. `number` is its place among the study's searches."""
+    """Return a search as it is stored. `number` is its index among the study's searches."""
     return {
         "number": number,
         "cell": search.cell,
@@ -221,26 +245,26 @@ def _trial_json(trial: Trial) -> dict[str, Any]:
     }
 
 
-def _study(stored: Mapping[str, Any]) -> StudyRecord:
-    """Return a stored study. Keys that an older release lacked get the values that it implied."""
+def _parse_study(stored: Mapping[str, Any]) -> StudyRecord:
+    """Parse a stored study. Keys that an older release lacked get the values that it implied."""
     select = stored.get("select", LAST.name)
     implied_rule = tuning_rule(select)
     return StudyRecord(
         kind=stored["kind"],
         name=stored["name"],
         command=stored["command"],
-        slots=list(map(_slot, stored["slots"])),
+        slots=list(map(_parse_slot, stored["slots"])),
         names_its_rows=stored.get("names_its_rows", False),
         select=select,
         metric=stored.get("metric", "acc"),
-        searches=[_search(search, implied_rule) for search in stored.get("searches", ())],
+        searches=[_parse_search(search, implied_rule) for search in stored.get("searches", ())],
         sources=stored.get("sources", ()),
         started_at=stored.get("started_at", _now()),
     )
 
 
-def _slot(stored: Mapping[str, Any]) -> Slot:
-    """Return a stored slot."""
+def _parse_slot(stored: Mapping[str, Any]) -> Slot:
+    """Parse a stored slot."""
     return Slot(
         label=stored["label"],
         run_id=stored.get("run_id", ""),
@@ -254,8 +278,8 @@ def _slot(stored: Mapping[str, Any]) -> Slot:
     )
 
 
-def _search(stored: Mapping[str, Any], implied_rule: Rule) -> Search:
-    """Return a stored search. One of 0.1 names no rule, and has the one that its study implies."""
+def _parse_search(stored: Mapping[str, Any], implied_rule: Rule) -> Search:
+    """Parse a stored search. One from release 0.1 names no rule, and gets `implied_rule`."""
     return Search(
         cell=stored["cell"],
         settings_id=stored["settings_id"],
@@ -263,12 +287,12 @@ def _search(stored: Mapping[str, Any], implied_rule: Rule) -> Search:
         seed=stored["seed"],
         fraction=stored["fraction"],
         rule=RULES[stored["rule"]] if "rule" in stored else implied_rule,
-        trials=tuple(map(_trial, stored["trials"])),
+        trials=tuple(map(_parse_trial, stored["trials"])),
     )
 
 
-def _trial(stored: Mapping[str, Any]) -> Trial:
-    """Return a stored trial."""
+def _parse_trial(stored: Mapping[str, Any]) -> Trial:
+    """Parse a stored trial."""
     outcome = None
     if stored.get("outcome"):
         status, agreement = stored["outcome"]
