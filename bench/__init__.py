@@ -1,4 +1,7 @@
-"""Studies and reports from Python, imported on first use. Each function returns DataFrames."""
+"""The Python API for studies and reports.
+
+Its names are imported on first use. The functions that run or report return DataFrames.
+"""
 
 from typing import TYPE_CHECKING
 

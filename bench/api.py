@@ -1,4 +1,4 @@
-"""Studies and reports from end to end: the functions behind the commands."""
+"""The functions behind the commands: run a study, load its runs, and draw reports and plots."""
 
 import logging
 from pathlib import Path
@@ -31,9 +31,19 @@ log = logging.getLogger("imvc")
 
 
 class StudyResult(NamedTuple):
+    """A finished study's entries, its report, and its number of failures."""
+
     entries: list[Entry]
     report: Report
     failures: int
+
+
+class _PlotRequest(ReportRequest):
+    """The options of `bench plot`."""
+
+    metric: MainMetric = "acc"
+    epochs: Epochs = []
+    x: Literal["rate", "incomplete", "missing"] = "rate"
 
 
 def list_runs(study: Study) -> pd.DataFrame:
@@ -41,8 +51,10 @@ def list_runs(study: Study) -> pd.DataFrame:
 
     Each row says whether the run is `stored`, and its likely `seconds`. Nothing is written.
 
-    Args:
-        study: What to list.
+    Parameters
+    ----------
+    study
+        The study whose runs are listed.
     """
     return listed_runs(StudyRunner(study).rounds())
 
@@ -50,21 +62,25 @@ def list_runs(study: Study) -> pd.DataFrame:
 def run_study(study: Study | str | Path) -> pd.DataFrame:
     """Make a study's missing runs, write its report, and return its runs, failed ones too.
 
-    Args:
-        study: A `Study`, the path of a study file, or the name of a shipped one.
+    Parameters
+    ----------
+    study
+        A `Study`, the path of a study file, or the name of a shipped one.
     """
     command = None
     if not isinstance(study, Study):
         command = command_line("run", {"config": study})
         study = load_study(study)
     entries = execute_study(study, command).entries
-    places = pd.DataFrame(
+    slots = pd.DataFrame(
         {"run_id": run.id, "label": slot.label, "terms": slot.terms, "cell": slot.cell}
         for run, _, _, slot in entries
         if slot
     )
     runs = Store(study.results).runs()
-    return places.dropna(axis=1, how="all").merge(runs, on="run_id") if entries else runs[:0]
+    if not entries:
+        return runs[:0]
+    return slots.dropna(axis=1, how="all").merge(runs, on="run_id")
 
 
 def execute_study(study: Study, command: str | None = None) -> StudyResult:
@@ -73,7 +89,7 @@ def execute_study(study: Study, command: str | None = None) -> StudyResult:
     planned = runner.plan
     output = reports_folder(study.reports, study.name, planned.inputs)
     command = command or runner.command
-    before = _cells_before(study, planned)
+    before = _stored_plugin_cells(study, planned)
     record, failures = runner.make(command)
     entries = runner.entries(record)
     report = Report(output, study)
@@ -103,26 +119,29 @@ def execute_study(study: Study, command: str | None = None) -> StudyResult:
     return StudyResult(entries, report, failures)
 
 
-def _cells_before(study: Study, planned: Plan) -> Cells:
-    """What the store shows of the study's plugins, before it trains."""
+def _stored_plugin_cells(study: Study, planned: Plan) -> Cells:
+    """Return the cells that the store holds for the study's plugins, before training."""
     rule = RULES[study.select]
     plugins = {method.name for method in planned.methods if method.reference or method.file}
     if not plugins:
         return arrange([], rule)
     results = Results.read(Store(study.results))
-    own = results.keeping(run for run in results.runs.values() if run.method in plugins).current()
-    return arrange(own.main(rule), rule)
+    plugin_runs = (run for run in results.runs.values() if run.method in plugins)
+    current = results.keeping(plugin_runs).current()
+    return arrange(current.main(rule), rule)
 
 
 def load_runs(results: str | Path = "results") -> pd.DataFrame:
     """Return every stored run, one per row, with the columns of the parquet files.
 
-    A further column, `kind`, says what each is for: `run` or `tuned` in Table 1, a `trial`, or
-    a variant that only an `ablate`, `sweep` or `views` study asked for. A run with
-    `--holdout` has `held_out_` before that word, as in `held_out_run`.
+    A further column, `kind`, says what each is for: `run` or `tuned` in Table 1, a `trial`, or a
+    variant that only an `ablate`, `sweep` or `views` study asked for. A run with `--holdout` has
+    `held_out_` before that word, as in `held_out_run`.
 
-    Args:
-        results: The store's folder.
+    Parameters
+    ----------
+    results
+        The store's folder.
     """
     store = Store(results)
     runs = store.runs()
@@ -133,15 +152,19 @@ def load_runs(results: str | Path = "results") -> pd.DataFrame:
 def load_contingency(
     run_id: str, results: str | Path = "results", select: str = DEFAULT_RULE
 ) -> pd.DataFrame:
-    """Return a stored or shipped run's table of classes against clusters.
+    """Return a stored or shipped run's contingency table of classes against clusters.
 
     It has a row for each `label` and `cluster` that share a sample, with the numbers of such
     samples that are `complete` and `incomplete`.
 
-    Args:
-        run_id: The run, as `load_runs` lists it.
-        results: The store's folder. The shipped runs are searched after it.
-        select: The checkpoint: `agreement`, `last` or `best`.
+    Parameters
+    ----------
+    run_id
+        The run's id, as `load_runs` lists it.
+    results
+        The store's folder. The shipped runs are searched after it.
+    select
+        The rule that selects the checkpoint: `agreement`, `last` or `best`.
     """
     rule = RULES[match_name(select, RULES, "epoch rule")]
     run = read_runs(Store(results)).get(run_id)
@@ -159,26 +182,27 @@ def report(
 ) -> dict[str, pd.DataFrame]:
     """Draw the report of `bench report`, and return each table's and figure's numbers by name.
 
-    Args:
-        published: Also set our figures beside the published ones.
-        reference: Add the shipped runs of the same data, masks and rates.
-        **options: The command's other options, as in `rates=[0.5]`.
+    Parameters
+    ----------
+    published
+        Whether to also compare our scores with the published ones.
+    reference
+        Whether to add the shipped runs of the same data, masks and rates.
+    **options
+        The command's other options, as in `rates=[0.5]`.
     """
     return draw_report(ReportRequest(reference=reference, **options), published).data
-
-
-class _PlotRequest(ReportRequest):
-    metric: MainMetric = "acc"
-    epochs: Epochs = []
-    x: Literal["rate", "incomplete", "missing"] = "rate"
 
 
 def plot(kind: str, **options: Any) -> dict[str, pd.DataFrame]:
     """Draw the figures of `bench plot`, and return each one's numbers by name.
 
-    Args:
-        kind: `convergence`, `tsne`, `rates` or `time`.
-        **options: The command's options, as in `metric="nmi"`.
+    Parameters
+    ----------
+    kind
+        `convergence`, `tsne`, `rates` or `time`.
+    **options
+        The command's options, as in `metric="nmi"`.
     """
     kind = match_name(kind, ("convergence", "tsne", "rates", "time"), "plot")
     request = _PlotRequest(**options)

@@ -14,19 +14,24 @@ if TYPE_CHECKING:
 class Clustering:
     """The classes and the clusters of the samples that have a label.
 
-    Args:
-        labels: The class of each sample, or -1 for one without a label.
-        clusters: The cluster of each sample.
-        is_complete: Whether each sample has all views. By default, all do.
+    Parameters
+    ----------
+    labels
+        The class of each sample, or -1 for one without a label.
+    clusters
+        The cluster of each sample.
+    is_complete
+        Whether each sample has all views. By default, all do.
     """
 
     def __init__(self, labels: "ndarray", clusters: Any, is_complete: Any = True) -> None:
+        """Keep only the samples that have a label."""
         import numpy as np
 
-        known = labels >= 0
-        self.labels = labels[known]
-        self.clusters = np.asarray(clusters)[known]
-        self.is_complete = np.broadcast_to(is_complete, known.shape)[known]
+        is_labelled = labels >= 0
+        self.labels = labels[is_labelled]
+        self.clusters = np.asarray(clusters)[is_labelled]
+        self.is_complete = np.broadcast_to(is_complete, is_labelled.shape)[is_labelled]
 
     @cached_property
     def counts(self) -> "ndarray":
@@ -37,8 +42,8 @@ class Clustering:
         return counts
 
     @cached_property
-    def is_right(self) -> "ndarray":
-        """Return which samples are right under the best one-to-one map of clusters to classes."""
+    def is_correct(self) -> "ndarray":
+        """Return which samples are correct when clusters are best matched 1:1 to classes."""
         import numpy as np
         from scipy.optimize import linear_sum_assignment
 
@@ -54,34 +59,39 @@ def _mean(values: "ndarray") -> float | None:
     return float(values.mean()) if len(values) else None
 
 
-def _nmi(found: Clustering) -> float:
+def _nmi(clustering: Clustering) -> float:
     """Return the mutual information, divided by the arithmetic mean of the two entropies."""
     from sklearn.metrics import normalized_mutual_info_score
 
-    labels, clusters = found.labels, found.clusters
-    return float(normalized_mutual_info_score(labels, clusters, average_method="arithmetic"))
+    score = normalized_mutual_info_score(
+        clustering.labels, clustering.clusters, average_method="arithmetic"
+    )
+    return float(score)
 
 
-def _ari(found: Clustering) -> float:
+def _ari(clustering: Clustering) -> float:
     """Return the adjusted Rand index."""
     from sklearn.metrics import adjusted_rand_score
 
-    return float(adjusted_rand_score(found.labels, found.clusters))
+    return float(adjusted_rand_score(clustering.labels, clustering.clusters))
 
 
-def _purity(found: Clustering) -> float:
-    """Return the share of the samples that are of their cluster's largest class."""
-    return float(found.counts.max(axis=0).sum() / len(found.labels))
+def _purity(clustering: Clustering) -> float:
+    """Return the share of the samples that belong to their cluster's largest class."""
+    return float(clustering.counts.max(axis=0).sum() / len(clustering.labels))
 
 
-def _f_score(found: Clustering) -> float:
-    """Return the harmonic mean of precision and recall, over the pairs that are together."""
+def _f_score(clustering: Clustering) -> float:
+    """Return the pairwise F-score: the harmonic mean of precision and recall over pairs."""
 
-    def pairs(sizes: "ndarray") -> int:
+    def count_pairs(sizes: "ndarray") -> int:
+        """Return the total number of pairs within groups of these sizes."""
         return int((sizes * (sizes - 1) // 2).sum())
 
-    together = pairs(found.counts.sum(axis=0)) + pairs(found.counts.sum(axis=1))
-    return 2 * pairs(found.counts) / together if together else 1.0
+    together = count_pairs(clustering.counts.sum(axis=0)) + count_pairs(
+        clustering.counts.sum(axis=1)
+    )
+    return 2 * count_pairs(clustering.counts) / together if together else 1.0
 
 
 class Metric(NamedTuple):
@@ -92,18 +102,18 @@ class Metric(NamedTuple):
 
 
 DEFINITIONS = {
-    "acc": Metric("ACC", lambda found: _mean(found.is_right)),
+    "acc": Metric("ACC", lambda clustering: _mean(clustering.is_correct)),
     "nmi": Metric("NMI", _nmi),
     "ari": Metric("ARI", _ari),
     "purity": Metric("Purity", _purity),
     "f_score": Metric("F-score", _f_score),
-    # Both under the one matching of all samples.
-    "acc_complete": Metric("ACC complete", lambda x: _mean(x.is_right[x.is_complete])),
-    "acc_incomplete": Metric("ACC incomplete", lambda x: _mean(x.is_right[~x.is_complete])),
+    # Both use the matching of clusters to classes that is best for all samples.
+    "acc_complete": Metric("ACC complete", lambda x: _mean(x.is_correct[x.is_complete])),
+    "acc_incomplete": Metric("ACC incomplete", lambda x: _mean(x.is_correct[~x.is_complete])),
 }
-"""By the name that options and the store's columns use."""
+"""The metrics, by the name that options and the store's columns use."""
 METRICS = ("acc", "nmi", "ari")
-"""Those that every run has, with curves. Tables show the others on request."""
+"""The metrics that every run has, with curves. Tables show the others on request."""
 ALL_METRICS = tuple(DEFINITIONS)
 METRIC_NAMES = {name: metric.heading for name, metric in DEFINITIONS.items()}
 
@@ -111,15 +121,19 @@ METRIC_NAMES = {name: metric.heading for name, metric in DEFINITIONS.items()}
 def measure(labels: "ndarray", clusters: Any, is_complete: Any = True) -> dict[str, Any]:
     """Return each metric's score by its name, over the samples that have a label.
 
-    Args:
-        labels: The class of each sample, or -1 for one without a label.
-        clusters: The cluster of each sample.
-        is_complete: Whether each sample has all views. By default, all do.
+    Parameters
+    ----------
+    labels
+        The class of each sample, or -1 for one without a label.
+    clusters
+        The cluster of each sample.
+    is_complete
+        Whether each sample has all views. By default, all do.
     """
-    found = Clustering(labels, clusters, is_complete)
-    return {name: metric.score(found) for name, metric in DEFINITIONS.items()}
+    clustering = Clustering(labels, clusters, is_complete)
+    return {name: metric.score(clustering) for name, metric in DEFINITIONS.items()}
 
 
 def accuracy(labels: "ndarray", clusters: Any) -> float:
     """Return ACC alone. The arguments are those of `measure`."""
-    return float(Clustering(labels, clusters).is_right.mean())
+    return float(Clustering(labels, clusters).is_correct.mean())

@@ -1,4 +1,4 @@
-"""Figures that other people published, in percent, each with its source and protocol.
+"""Scores that other people published, in percent, each with its source and protocol.
 
 "HSACC paper" is Ding, Zhao, Li and Zhu (NeurIPS 2025, arXiv 2510.13887). "DCP's repository" is
 Results_missing_rate.xlsx in XLearning-SCU/2022-TPAMI-DCP at d7a4b47, by Lin, Gou, Liu, Bai, Lv and
@@ -18,12 +18,14 @@ TABLE2_TERMS = {term: f"lambda_{term}" for term in ("rec", "mmi", "mmd", "inf")}
 
 
 class Published(NamedTuple):
+    """One method's published scores on one dataset, with their source and protocol."""
+
     dataset: str
     method: str
     views: tuple[int, ...]
     without: tuple[str, ...]
     rate: float | None
-    """None where the source does not state it."""
+    """The missing rate, or None if the source does not state it."""
     scores: Mapping[str, float]
     seconds: float | None
     source: str
@@ -32,21 +34,24 @@ class Published(NamedTuple):
 
 @cache
 def read_published() -> list[Published]:
+    """Return all published scores, read from `scores.csv`."""
     with Path(__file__).with_name("scores.csv").open(encoding="utf-8", newline="") as file:
-        return [
-            Published(
-                dataset=row["dataset"],
-                method=row["method"],
-                views=tuple(map(int, row["views"].split())),
-                without=tuple(filter(None, row["without"].split("+"))),
-                rate=float(row["rate"]) if row["rate"] else None,
-                scores={name: float(row[name]) for name in ("acc", "nmi", "ari") if row[name]},
-                seconds=float(row["train_seconds"]) if row["train_seconds"] else None,
-                source=row["source"],
-                protocol=row["protocol"],
-            )
-            for row in csv.DictReader(file)
-        ]
+        return [_parse_row(row) for row in csv.DictReader(file)]
+
+
+def _parse_row(row: Mapping[str, str]) -> Published:
+    """Convert a row of `scores.csv` to a record."""
+    return Published(
+        dataset=row["dataset"],
+        method=row["method"],
+        views=tuple(map(int, row["views"].split())),
+        without=tuple(filter(None, row["without"].split("+"))),
+        rate=float(row["rate"]) if row["rate"] else None,
+        scores={name: float(row[name]) for name in ("acc", "nmi", "ari") if row[name]},
+        seconds=float(row["train_seconds"]) if row["train_seconds"] else None,
+        source=row["source"],
+        protocol=row["protocol"],
+    )
 
 
 def table2_subsets() -> list[tuple[str, ...]]:
