@@ -1,1 +1,1 @@
-"""From stored runs to cells and rankings: every decision about what is shown."""
+"""Turn stored runs into cells and rankings. Every decision about what is shown is made here."""

@@ -1,6 +1,6 @@
-"""The citations of methods and datasets, and a method's family, year, venue and colour.
+"""Look up the citations of methods and datasets, and a method's family, year, venue and colour.
 
-The facts stand with the methods: in methods/registry.toml, and in their BibTeX entries.
+These facts are kept with the methods: in methods/registry.toml, and in their BibTeX entries.
 """
 
 import re
@@ -13,52 +13,14 @@ from imvc.bench.store.runs import Run
 from imvc.methods.core.shipped import BUILT_IN, citation, registry_entry
 
 SOFTWARE = "concur"
-"""The entry of our own method is that of imvc-bench."""
-
-
-@cache
-def _listed() -> list[tuple[str, str]]:
-    """A comment names the users of each entry."""
-    text = Path(__file__).with_name("references.bib").read_text("utf-8")
-    return re.findall(r"^% (.+)\n(@(?s:.+?)\n\})", text, re.M)
-
-
-@cache
-def entry_of(method: str, own: str | None = None) -> str:
-    """Return the BibTeX entry of a method or dataset. `own` is a plugin's."""
-    listed = (entry for users, entry in _listed() if method in users.split())
-    return (own or "").strip() or (method in BUILT_IN and citation(method)) or next(listed, "")
-
-
-def entry_key(entry: str) -> str:
-    key = re.match(r"@\w+\s*\{\s*([^\s,{}\\%#~]+)\s*,", entry)
-    return key[1] if key else ""
-
-
-def entry_field(entry: str, *names: str) -> str:
-    field = re.search(rf"\b(?:{'|'.join(names)})\s*=\s*[{{\"]*([^{{}}\"\n]+)", entry, re.I)
-    return field[1].strip(" ,") if field else ""
-
-
-def citation_key(run: Run) -> str:
-    """Return the key by which a table cites a run's method, or nothing."""
-    return entry_key(entry_of(run.method, run.extra.citation))
-
-
-def bibliography(runs: Collection[Run], also: Collection[str] = ()) -> str:
-    used = {*also, *(name for run in runs for name in (run.method, run.dataset))}
-    cited = [citation(method) for method in BUILT_IN if method in used]
-    cited += [entry for users, entry in _listed() if used & set(users.split())]
-    cited += sorted({run.extra.citation.strip() for run in runs})
-    return "\n".join(f"{entry}\n" for entry in dict.fromkeys(cited) if entry)
-
+"""The name under which to cite imvc-bench, which shares its BibTeX entry with our own method."""
 
 BASELINE = "Baseline"
 CLASSICAL = "Classical"
 DEEP = "Deep"
 PLUGIN = "Plugin"
 FAMILIES = (BASELINE, CLASSICAL, DEEP, PLUGIN)
-"""In the order of a table's groups of rows."""
+"""The families, in the order in which a table groups its rows."""
 
 _VENUES = {
     "AAAI Conference on Artificial Intelligence": "AAAI",
@@ -75,22 +37,24 @@ _VENUES = {
 
 @dataclass(frozen=True)
 class MethodFacts:
+    """What tables and figures show about a method, apart from its scores."""
+
     family: str
     """One of `FAMILIES`."""
     year: int | None
     venue: str | None
-    """Short where the field has a short name, as in "CVPR"."""
+    """Abbreviated where there is a standard abbreviation, such as "CVPR"."""
     is_ours: bool
-    """Whether the benchmark's authors put it forward. A baseline is nobody's."""
+    """Whether the benchmark's authors proposed it. False for the baselines."""
     citation: str
-    """Its BibTeX entry, or nothing."""
+    """Its BibTeX entry, or an empty string."""
     look: tuple[str, str] | None
     """The colour and marker that it has in every figure, if the registry fixes them."""
 
 
 @cache
 def facts_of(method: str, citation: str = "") -> MethodFacts:
-    """Return what is known of a method.
+    """Return a method's family, year, venue, citation and plotting style.
 
     Parameters
     ----------
@@ -104,8 +68,8 @@ def facts_of(method: str, citation: str = "") -> MethodFacts:
     entry = entry_of(method, citation) if listed else citation.strip()
     # A baseline cites the paper that it follows, and was not published there.
     paper = "" if family == BASELINE else entry
-    year = entry_field(paper, "year")
-    venue = entry_field(paper, "journal", "booktitle")
+    year = _entry_field(paper, "year")
+    venue = _entry_field(paper, "journal", "booktitle")
     return MethodFacts(
         family=family,
         year=int(year) if year.isdecimal() else None,
@@ -114,3 +78,51 @@ def facts_of(method: str, citation: str = "") -> MethodFacts:
         citation=entry,
         look=(listed["colour"], listed["marker"]) if "colour" in listed else None,
     )
+
+
+def citation_key(run: Run) -> str:
+    """Return the BibTeX key of a run's method, or an empty string."""
+    return entry_key(entry_of(run.method, run.extra.citation))
+
+
+def bibliography(runs: Collection[Run], also: Collection[str] = ()) -> str:
+    """Return the BibTeX entries of the runs' methods and datasets, and of the names in `also`."""
+    used = set(also)
+    for run in runs:
+        used.update([run.method, run.dataset])
+    cited = [citation(method) for method in BUILT_IN if method in used]
+    cited += [entry for cited_by, entry in _reference_entries() if used & set(cited_by.split())]
+    cited += sorted({run.extra.citation.strip() for run in runs})
+    return "\n".join(f"{entry}\n" for entry in dict.fromkeys(cited) if entry)
+
+
+@cache
+def entry_of(method: str, declared: str | None = None) -> str:
+    """Return the BibTeX entry of a method or dataset, or an empty string.
+
+    An entry that a plugin has `declared` takes precedence.
+    """
+    listed = (entry for cited_by, entry in _reference_entries() if method in cited_by.split())
+    return (declared or "").strip() or (method in BUILT_IN and citation(method)) or next(listed, "")
+
+
+def entry_key(entry: str) -> str:
+    """Return the key of a BibTeX entry, or an empty string if it has no valid one."""
+    key = re.match(r"@\w+\s*\{\s*([^\s,{}\\%#~]+)\s*,", entry)
+    return key[1] if key else ""
+
+
+def _entry_field(entry: str, *names: str) -> str:
+    """Return the value of an entry's first field with one of these names, or an empty string."""
+    field = re.search(rf"\b(?:{'|'.join(names)})\s*=\s*[{{\"]*([^{{}}\"\n]+)", entry, re.I)
+    return field[1].strip(" ,") if field else ""
+
+
+@cache
+def _reference_entries() -> list[tuple[str, str]]:
+    """Return each entry of references.bib as a pair: the names that cite it, and its text.
+
+    The names are those in the comment above the entry, separated by spaces.
+    """
+    text = Path(__file__).with_name("references.bib").read_text("utf-8")
+    return re.findall(r"^% (.+)\n(@(?s:.+?)\n\})", text, re.M)

@@ -1,4 +1,4 @@
-"""Embeddings as points in the plane."""
+"""Project stored embeddings to two dimensions with t-SNE."""
 
 from collections.abc import Sequence
 
@@ -19,28 +19,28 @@ def tsne_points(
     most_points: int = MOST_POINTS,
     iterations: int = 1000,
 ) -> pd.DataFrame:
-    """Return each panel's t-SNE, of the same samples.
+    """Return the t-SNE points of each panel, on the same samples in all panels.
 
     Parameters
     ----------
-    embeddings
-        N×D, by panel.
-    labels
+    embeddings : dict of str to ndarray
+        The N×D embeddings, keyed by panel.
+    labels : ndarray
         The samples' classes or clusters.
-    most_points
-        Of more samples, so many are drawn.
-    iterations
-        The most steps of the descent.
+    most_points : int
+        The largest number of samples to draw. Larger data is subsampled.
+    iterations : int
+        The largest number of gradient descent steps.
     """
     from sklearn.manifold import TSNE
 
     rows = np.random.RandomState(0).permutation(len(labels))[:most_points]
     panels = []
     for panel, embedding in embeddings.items():
-        spreads = np.count_nonzero(np.ptp(embedding[rows], axis=0)) > 1
+        varies_in_two_dimensions = np.count_nonzero(np.ptp(embedding[rows], axis=0)) > 1
         tsne = TSNE(
             perplexity=min(30, max(1, (len(rows) - 1) / 3)),
-            init="pca" if spreads else "random",
+            init="pca" if varies_in_two_dimensions else "random",
             max_iter=iterations,
             random_state=0,
         )
@@ -52,12 +52,18 @@ def tsne_points(
 
 
 def run_points(cell: Cell, epochs: Sequence[int]) -> tuple[Run, pd.DataFrame]:
-    """Return one of the runs, and its points: stored ones that have the panels, or computed."""
+    """Return one of a cell's runs, and its t-SNE points at these epochs.
+
+    Use stored points if a run has them for all the epochs, and otherwise compute them. With no
+    `epochs`, take all that the run stored.
+    """
     panels = {f"Epoch {epoch}" for epoch in epochs}
     for run in cell.successes:
         points = run.store.tsne([run.id]).drop(columns="run_id")
         if len(points) and panels <= set(points["panel"]):
-            return run, points[points["panel"].isin(panels)] if panels else points
+            if panels:
+                points = points[points["panel"].isin(panels)]
+            return run, points
     run, embeddings = _embeddings(cell, epochs)
     return run, tsne_points(embeddings, run.store.arrays(run.id, ["labels"])["labels"])
 
@@ -65,7 +71,7 @@ def run_points(cell: Cell, epochs: Sequence[int]) -> tuple[Run, pd.DataFrame]:
 def has_panels(cell: Cell, epochs: Sequence[int]) -> bool:
     """Return whether one of a cell's runs has the points or the embeddings of all these epochs."""
     for run in cell.successes:
-        panels = {f"Epoch {x}" for x in run.store.snapshot_epochs(run.id)}
+        panels = {f"Epoch {epoch}" for epoch in run.store.snapshot_epochs(run.id)}
         panels.update(run.store.tsne([run.id])["panel"])
         if panels >= {f"Epoch {epoch}" for epoch in epochs}:
             return True
@@ -73,13 +79,16 @@ def has_panels(cell: Cell, epochs: Sequence[int]) -> bool:
 
 
 def peak_embedding(run: Run) -> np.ndarray | None:
-    """Return a success's embedding at its checkpoint of highest agreement, if that is stored."""
+    """Return a successful run's embedding at its highest agreement, or None if not stored."""
     name = "embedding" if run.at(PEAK).epoch == run.epochs else "chosen_embedding"
     return run.store.arrays(run.id, [name]).get(name)
 
 
 def peak_points(cell: Cell) -> tuple[Run, pd.DataFrame]:
-    """Return the first run that has an embedding, and its points at that checkpoint."""
+    """Return a run that has an embedding, and its t-SNE points at its highest agreement.
+
+    Fall back on `run_points` if a run with snapshots comes first, or if no run has that embedding.
+    """
     for run in cell.successes:
         if run.store.snapshot_epochs(run.id):
             break
@@ -90,7 +99,11 @@ def peak_points(cell: Cell) -> tuple[Run, pd.DataFrame]:
 
 
 def _embeddings(cell: Cell, epochs: Sequence[int]) -> tuple[Run, dict[str, np.ndarray]]:
-    """Return the first seed that has all the panels, and its embeddings by panel."""
+    """Return a run that has the embeddings of all these epochs, and those keyed by panel.
+
+    It is the first such seed; with no `epochs`, runs with more snapshots are tried first. If there
+    is none, raise an InputError that says why.
+    """
     if cell.first.holdout:
         raise InputError(f"{cell.place} has no embedding: a run with --holdout keeps none.")
     runs = list(cell.successes)
@@ -100,13 +113,11 @@ def _embeddings(cell: Cell, epochs: Sequence[int]) -> tuple[Run, dict[str, np.nd
     if not epochs:
         runs.sort(key=lambda run: -len(run.store.snapshot_epochs(run.id)))
     for run in runs:
-        every: list[int | None] = [*run.store.snapshot_epochs(run.id), run.epochs]
-        paths = {
-            f"Epoch {epoch}" if epoch else "Final": (
-                "embedding" if epoch == run.epochs else f"snapshots/{epoch}"
-            )
-            for epoch in epochs or every
-        }
+        stored_epochs: list[int | None] = [*run.store.snapshot_epochs(run.id), run.epochs]
+        paths = {}
+        for epoch in epochs or stored_epochs:
+            panel = f"Epoch {epoch}" if epoch else "Final"
+            paths[panel] = "embedding" if epoch == run.epochs else f"snapshots/{epoch}"
         arrays = run.store.arrays(run.id, paths.values())
         if len(arrays) == len(paths):
             return run, {panel: arrays[path] for panel, path in paths.items()}

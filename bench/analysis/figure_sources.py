@@ -1,4 +1,4 @@
-"""What a figure was drawn from, so that a later report can tell whether it still holds."""
+"""Record which runs a figure shows, so that a later report can tell whether it is current."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
@@ -8,37 +8,45 @@ from imvc.bench.analysis.results import Entry
 from imvc.bench.plan.run_spec import digest
 
 
-def _cell(entry: Entry) -> str:
-    """Return the hash of an entry's cell, which reports keep beside their figures."""
+class FigureSources(NamedTuple):
+    """The cells and runs that a figure was drawn from, as hashes."""
+
+    cells: Sequence[str] = ()
+    """The hash of each cell. With none, the figure shows no stored run, and is always current."""
+    seeds: Sequence[int] | None = None
+    """The seeds that the figure was limited to, if any."""
+    content: str = digest([])
+    """The hash of the user's runs in those cells."""
+
+    @classmethod
+    def of(cls, cells: Cells, seeds: Sequence[int] | None = None) -> Self:
+        """Return the sources of a figure of these cells, limited to these seeds."""
+        entries = [entry for cell in cells for entry in cell.entries]
+        cell_hashes = sorted(set(map(_cell_hash, entries)))
+        return cls(cell_hashes, seeds, _runs_hash(entries))
+
+    def still_hold(self, entries: Iterable[Entry]) -> bool:
+        """Return whether these entries give the figure's cells exactly the same runs as before."""
+        cells = set(self.cells)
+        on_seeds = (entry for entry in entries if not self.seeds or entry.run.seed in self.seeds)
+        shown = (entry for entry in on_seeds if _cell_hash(entry) in cells)
+        return _runs_hash(shown) == self.content
+
+
+def _cell_hash(entry: Entry) -> str:
+    """Return the hash of an entry's cell, which reports store beside their figures."""
     *place, holdout = entry.run.experiment
     if holdout:
         place.append(holdout)
     return digest([entry.run.settings_id, *place, entry.search is not None])
 
 
-def _content(entries: Iterable[Entry]) -> str:
-    # Shipped runs do not change, and only a report with --reference has them.
-    own = (entry for entry in entries if entry.run.is_ok and not entry.run.is_shipped)
-    return digest(
-        sorted({(x.run.id, str(x.run.finished_at), x.change or x.run.doubt) for x in own})
-    )
-
-
-class FigureSources(NamedTuple):
-    cells: Sequence[str] = ()
-    """With none, the figure shows no stored run, and so always holds."""
-    seeds: Sequence[int] | None = None
-    """Those that the figure was limited to."""
-    content: str = digest([])
-
-    @classmethod
-    def of(cls, cells: Cells, seeds: Sequence[int] | None = None) -> Self:
-        entries = [entry for cell in cells for entry in cell.entries]
-        own = sorted(set(map(_cell, entries)))
-        return cls(own, seeds, _content(entries))
-
-    def still_hold(self, entries: Iterable[Entry]) -> bool:
-        """Return whether the figure's cells have the very same runs among these."""
-        cells = set(self.cells)
-        seeds = (entry for entry in entries if not self.seeds or entry.run.seed in self.seeds)
-        return _content(entry for entry in seeds if _cell(entry) in cells) == self.content
+def _runs_hash(entries: Iterable[Entry]) -> str:
+    """Return a hash of the user's successful runs: their ids, finishing times and staleness."""
+    states = set()
+    for entry in entries:
+        run = entry.run
+        # Shipped runs do not change, and only a report with --reference has them.
+        if run.is_ok and not run.is_shipped:
+            states.add((run.id, str(run.finished_at), entry.change or run.doubt))
+    return digest(sorted(states))

@@ -14,10 +14,12 @@ from imvc.datasets.catalogue import CATALOGUE, expand_names
 from imvc.datasets.checked import Checked
 from imvc.datasets.errors import InputError, fold
 
-Test = Callable[[Run], bool]
+_Predicate = Callable[[Run], bool]
 
 
 class Filter(Checked):
+    """The options that select runs. A run must match all that are given."""
+
     methods: Names = []
     datasets: Names = []
     rates: Rates | None = None
@@ -27,14 +29,18 @@ class Filter(Checked):
     holdout: Holdout | None = None
     set: Changes = {}
 
-    def test(self, known: Collection[Run]) -> Test:
-        """Return whether a run is wanted. Options that no `known` run fits are refused."""
-        tests: list[Test] = [_has_value(known, key, value) for key, value in self.set.items()]
+    def test(self, known: Collection[Run]) -> _Predicate:
+        """Return a predicate that tells whether a run is selected.
+
+        Names are resolved against the `known` runs. Raise an InputError if none of those is
+        selected.
+        """
+        tests: list[_Predicate] = [_has_value(known, key, value) for key, value in self.set.items()]
         if self.methods:
-            methods = _methods_meant(self.methods, known)
+            methods = _resolve_methods(self.methods, known)
             tests.append(lambda run: run.method in methods)
         if self.datasets:
-            datasets = _datasets_meant(expand_names(self.datasets), known)
+            datasets = _resolve_datasets(expand_names(self.datasets), known)
             tests.append(lambda run: run.dataset in datasets)
         if self.mask:
             masks = {run.experiment.mask: [run.experiment.mask] for run in known}
@@ -52,15 +58,16 @@ class Filter(Checked):
             tests.append(lambda run: list(run.views) == self.views)
 
         def fits(run: Run) -> bool:
+            """Return whether a run passes every filter."""
             return all(test(run) for test in tests)
 
         if not any(map(fits, known)):
-            raise InputError(f"No stored run matches these filters. {_what_there_is(known)}")
+            raise InputError(f"No stored run matches these filters. {_describe_runs(known)}")
         return fits
 
 
-def _has_all_views(known: Collection[Run]) -> Test:
-    """Return a test of whether a run is on every view of its dataset, in the file's order."""
+def _has_all_views(known: Collection[Run]) -> _Predicate:
+    """Return a predicate for runs on every view of their dataset, in the file's order."""
     counts = {name: len(entry.widths) for name, entry in CATALOGUE.items()}
     for run in known:
         # An older run does not say how many views it left out, but its highest one is a bound.
@@ -69,7 +76,7 @@ def _has_all_views(known: Collection[Run]) -> Test:
     return lambda run: run.views == tuple(range(counts[run.dataset]))
 
 
-def _what_there_is(runs: Collection[Run]) -> str:
+def _describe_runs(runs: Collection[Run]) -> str:
     """Return a sentence on the methods, datasets and rates of the runs."""
     methods = listing(sorted(run.method for run in runs))
     datasets = listing(sorted(run.dataset for run in runs))
@@ -78,28 +85,37 @@ def _what_there_is(runs: Collection[Run]) -> str:
     return f"There are runs of {methods} on {datasets} at rates {rates}."
 
 
-def _methods_meant(typed: Collection[str], runs: Collection[Run]) -> Collection[str]:
+def _resolve_methods(typed: Collection[str], runs: Collection[Run]) -> Collection[str]:
+    """Return the stored names of the methods that the typed names refer to."""
     known: dict[str, list[str]] = {}
-    for run in {(run.method, run.extra): run for run in runs}.values():
+    distinct = {(run.method, run.extra): run for run in runs}
+    for run in distinct.values():
         known.setdefault(run.method, []).extend(run.spellings)
     return {method for name in typed for method in best_matches(name, known, "stored method")}
 
 
-def _datasets_meant(typed: Collection[str], runs: Collection[Run]) -> Collection[str]:
-    """A file also answers to the path that it was run by."""
+def _resolve_datasets(typed: Collection[str], runs: Collection[Run]) -> Collection[str]:
+    """Return the stored names of the datasets that the typed names refer to.
+
+    A file can also be named by the path that it was run with, or by that path's last part.
+    """
     known = {name: [name] for name in CATALOGUE}
     for name, path in {(run.dataset, run.extra.dataset_reference) for run in runs}:
         known.setdefault(name, [name]).extend(filter(None, [path, PurePath(path).name]))
     return {dataset for name in typed for dataset in best_matches(name, known, "stored dataset")}
 
 
-def _has_value(known: Collection[Run], key: str, value: Any) -> Test:
-    """`method.key` narrows that method's runs, and keeps the others'."""
+def _has_value(known: Collection[Run], key: str, value: Any) -> _Predicate:
+    """Return a predicate for runs whose parameter `key` has this value.
+
+    A key of the form `method.parameter` filters that method's runs, and keeps all other methods'.
+    """
     owner, _, name = key.rpartition(".")
-    owners = _methods_meant([owner], known) if owner else None
+    owners = _resolve_methods([owner], known) if owner else None
     forms = canonical(value), [value], "none" if value is None else value
 
     def has(params: Mapping[str, Any]) -> bool:
+        """Return whether the parameters hold the value, in any of its forms."""
         return any(fold(each) == fold(name) and params[each] in forms for each in params)
 
     return lambda run: has(run.params) or (owners is not None and run.method not in owners)

@@ -1,4 +1,7 @@
-"""What a reader must be told. A note's kind decides where it shows; no code reads its sentence."""
+"""Notes for the reader of a table or figure, and helpers for wording and grouping.
+
+A note's kind decides where it is shown. No code parses its text.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -6,11 +9,13 @@ from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
 Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
+_Key = TypeVar("Key", bound=Hashable)
 
 
 class Kind(Enum):
-    # Without these, a reader would take a number for more than it is.
+    """What a note is about. The kinds up to VERDICT are serious, so their order matters."""
+
+    # Always shown: without these, a reader would trust a number too much.
     FAILED = auto()
     NOT_APPLICABLE = auto()
     STALE = auto()
@@ -43,37 +48,41 @@ class Kind(Enum):
 
     @property
     def is_serious(self) -> bool:
-        """Whether it shows in every format and under every flag."""
+        """Return whether such a note is shown in every format and under every flag."""
         return self.value <= Kind.VERDICT.value
 
 
 class Note(NamedTuple):
+    """A remark that accompanies a table or figure."""
+
     kind: Kind
     text: str
 
 
 def detail(text: str) -> Note:
+    """Return a note of the kind DETAIL, which may be hidden."""
     return Note(Kind.DETAIL, text)
 
 
 def listing(items: Iterable[object]) -> str:
-    """Return `a, b, c`, each once."""
+    """Join the items as `a, b, c`, without duplicates."""
     return ", ".join(dict.fromkeys(map(str, items)))
 
 
 def in_words(items: Iterable[object]) -> str:
-    """Return `a, b and c`. Repeats stay, since the items may be figures."""
+    """Join the items as `a, b and c`. Duplicates are kept, since the items may be numbers."""
     *first, last = map(str, items)
     return f"{', '.join(first)} and {last}" if first else last
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in `one seed` or `3 seeds`."""
     return f"one {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    """Return the items by key, both in their order of appearance."""
-    groups: dict[Key, list[Item]] = defaultdict(list)
+def grouped(items: Iterable[Item], key: Callable[[Item], _Key]) -> dict[_Key, list[Item]]:
+    """Group the items by key. Keys and items keep their order of appearance."""
+    groups: dict[_Key, list[Item]] = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)

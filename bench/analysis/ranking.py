@@ -1,4 +1,4 @@
-"""The verdict across datasets, for every page, table and figure that gives one.
+"""Rank methods across datasets, for every page, table and figure that gives a verdict.
 
 docs/statistics.md gives the method, and benchmarks/ranks.py its error rate and power.
 """
@@ -27,7 +27,7 @@ from imvc.bench.analysis.significance import (
 )
 from imvc.bench.analysis.timing import cpu_seconds
 
-_LEAST_LEAD = 1e-6
+_MIN_LEAD = 1e-6
 
 
 class Deficit(NamedTuple):
@@ -40,67 +40,76 @@ class Deficit(NamedTuple):
 
 @dataclass(frozen=True)
 class Standing:
+    """One row's place in a ranking, and its comparison with the ranking's rival."""
+
     row: TableRow
     cells: Sequence[Cell]
-    """On the datasets that count."""
+    """Its cells on the datasets that count."""
     mean: float | None
     n_in_mean: int
-    """The datasets on which it has a score."""
+    """The number of datasets on which it has a score."""
     mean_interval: tuple[float, float]
     rank: float
-    """From 1 to the number of ranked methods. NaN for one that is not ranked."""
+    """Its mean rank, from 1 to the number of ranked methods. NaN if it is not ranked."""
     leads: np.ndarray
-    """Over the rival, on each dataset that both have."""
+    """Its score minus the rival's, on each dataset that both have."""
     p: float
-    """Of Wilcoxon's test against a named rival, or NaN."""
+    """The p-value of Wilcoxon's test against a named rival, or NaN."""
     p_holm: float
+    """The same, with Holm's correction."""
 
     @cached_property
     def seconds_by_dataset(self) -> list[float]:
-        """Return the median seconds of a run, on each dataset where a processor timed one."""
+        """Return the median seconds of a run, for each dataset with a timed CPU run."""
         return [median(timed) for timed in map(cpu_seconds, self.cells) if timed]
 
     @property
     def typical_seconds(self) -> float | None:
-        """Return the median of those over the datasets, or None if it has none."""
+        """Return the median of `seconds_by_dataset`, or None if that is empty."""
         return median(self.seconds_by_dataset) if self.seconds_by_dataset else None
 
     @property
     def record(self) -> tuple[int, int, int]:
-        """The datasets on which it is above the rival, level with it, and below it."""
+        """Return the numbers of datasets on which it beats, ties with and loses to the rival."""
         signs = np.sign(self.leads)
         return int((signs > 0).sum()), int((signs == 0).sum()), int((signs < 0).sum())
 
     @property
     def is_ahead(self) -> bool:
-        """Whether the signed ranks of its leads favour it over the rival."""
+        """Return whether the signed ranks of its leads favour it over the rival."""
         leads = self.leads[self.leads != 0]
         return bool(np.sign(leads) @ scipy.stats.rankdata(np.abs(leads)) > 0)
 
 
 @dataclass(frozen=True)
 class Ranking:
+    """The order of one block's rows across datasets, by one metric, and its tests."""
+
     block: str
     metric: str
     cells: Cells
-    """On the datasets that count."""
+    """The cells on the datasets that count."""
     left_out: Sequence[str]
-    """The datasets that most methods lack."""
+    """The datasets that do not count, because too few methods have them."""
     ranked: Sequence[Standing]
-    """The best first."""
+    """The ranked rows, best first."""
     unranked: Sequence[Standing]
+    """The rows with too few datasets, or with no comparison."""
     rival: TableRow
     """The row that the others are compared with: the named one, or else the leader."""
     is_named: bool
+    """Whether the rival was named in advance."""
     leads: np.ndarray
-    """Datasets × ranked rows × ranked rows."""
+    """One row's score minus another's, datasets × ranked rows × ranked rows."""
 
     @property
     def datasets(self) -> Sequence[str]:
+        """Return the column labels of the datasets that count."""
         return self.cells.columns
 
     @property
     def leaders(self) -> list[Standing]:
+        """Return the rows that share the best mean rank."""
         return [each for each in self.ranked if each.rank == self.ranked[0].rank]
 
     @property
@@ -111,12 +120,15 @@ class Ranking:
 
     @property
     def others(self) -> list[Standing]:
+        """Return the ranked rows other than the rival."""
         return [each for each in self.ranked if each.row != self.rival]
 
     def standing_of(self, row: TableRow) -> Standing:
+        """Return a row's standing, whether or not it is ranked."""
         return next(each for each in (*self.ranked, *self.unranked) if each.row == row)
 
     def place_of(self, row: TableRow) -> int | None:
+        """Return a row's place, from 1, or None if it is not ranked. Ties share a place."""
         rank = self.standing_of(row).rank
         return None if isnan(rank) else 1 + sum(each.rank < rank for each in self.ranked)
 
@@ -132,46 +144,138 @@ class Ranking:
 
     @property
     def datasets_needed(self) -> int:
-        """The fewest with which a method that wins on all of them passes the test."""
+        """Return the fewest datasets on which a method that wins them all is significant."""
         if not self.is_named:
             return FEWEST_DATASETS
         return ceil(log2(2 * len(self.others) / LEVEL) + 1e-9)
 
     @property
     def can_test(self) -> bool:
+        """Return whether some row shares enough datasets with the rival for a test."""
         return max(len(each.leads) for each in self.others) >= self.datasets_needed
 
     @cached_property
     def set_p(self) -> dict[TableRow, float]:
-        """The p at which each ranked row leaves the set of those that may be the best."""
+        """Return the p-value at which each ranked row is eliminated from the confidence set."""
         return self._by_row(confidence_set_p(self.leads).tolist())
 
     @cached_property
     def places(self) -> dict[TableRow, tuple[int, int]]:
-        """Each ranked row's best and worst place. With too few datasets, none has them."""
+        """Return each ranked row's best and worst place, or none with too few datasets."""
         is_enough = len(self.datasets) >= FEWEST_DATASETS
         return self._by_row(place_intervals(self.leads)) if is_enough else {}
 
     def _by_row(self, values: Sequence[Item]) -> dict[TableRow, Item]:
+        """Return one value per ranked row, keyed by that row."""
         return {each.row: value for each, value in zip(self.ranked, values, strict=True)}
 
     def p_of(self, standing: Standing) -> float:
-        """Return the p that the verdict goes by: against the named rival, or else of the set."""
+        """Return the verdict's p-value: against the named rival, or else of the confidence set."""
         return standing.p_holm if self.is_named else self.set_p.get(standing.row, nan)
 
     def differs(self, standing: Standing) -> bool:
-        """Return whether a row is told from the named rival, or else from the best."""
+        """Return whether a row differs significantly from the named rival, or else the best."""
         return self.can_test and self.p_of(standing) < LEVEL
 
     def paired_tests(self) -> list[Comparison]:
         """Return each dataset's tests of the other ranked rows against the rival."""
         rows = {each.row for each in self.others}
-        return [
-            test
-            for rivals in self.cells.rivals()
-            for test in compare(rivals, self.metric, self.rival, was_chosen=not self.is_named)
-            if test.cell.row in rows
-        ]
+        tests = []
+        for rivals in self.cells.rivals():
+            tests += compare(rivals, self.metric, self.rival, was_chosen=not self.is_named)
+        return [test for test in tests if test.cell.row in rows]
+
+
+def rankings(cells: Cells, metric: str, against: TableRow | None = None) -> list[Ranking]:
+    """Return the ranking of each block that has one.
+
+    Those with more methods come first, and then those whose rate is nearer to 0.5.
+    """
+
+    def prominence(ranking: Ranking) -> tuple[int, float]:
+        """Return a ranking's sort key."""
+        methods = len(ranking.ranked) + len(ranking.unranked)
+        return -methods, distance_from_half(ranking.cells.cells[0].rate)
+
+    found = (rank(block, metric, against) for block in cells.blocks().values())
+    return sorted(filter(None, found), key=prominence)
+
+
+def rank(
+    cells: Cells, metric: str, against: TableRow | None = None, newcomer: TableRow | None = None
+) -> Ranking | None:
+    """Rank the rows of one block. Return None if fewer than two can be compared.
+
+    A dataset counts if at least half of the rows, and at least two, were run on it. A row is ranked
+    if it has at least half of the datasets that count.
+
+    Parameters
+    ----------
+    cells : Cells
+        The cells of one block.
+    metric : str
+        The metric to rank by.
+    against : TableRow, optional
+        The row that the others are tested against.
+    newcomer : TableRow, optional
+        A row that joins an existing ranking, and so does not affect which datasets count.
+    """
+    tried = cells.where(lambda cell: _scores_with_failures(cell, metric))
+    voting = tried.where(lambda cell: cell.row != newcomer)
+    quorum = max(2, len(voting.rows) / 2)
+    common = [rivals.columns[0] for rivals in voting.rivals() if len(rivals) >= quorum]
+    counted = tried.where(lambda cell: cell.column in common)
+    if not any(cell.successes for cell in counted):
+        return None
+    rows = list(tried.rows)
+    block = counted.cells[0].block
+    table = [[counted.at(block, row, column) for row in rows] for column in common]
+    leads = np.array([_leads(rivals, metric) for rivals in table])
+    cells_by_row = [list(filter(None, of_row)) for of_row in zip(*table, strict=True)]
+
+    enough = [index for index, of_row in enumerate(cells_by_row) if 2 * len(of_row) >= len(common)]
+    ranks = _mean_ranks(leads[:, enough][:, :, enough])
+    kept = [index for index, each in zip(enough, ranks, strict=True) if not isnan(each)]
+    if len(kept) < 2:
+        return None
+    means = [mean_of(cell.mean(metric) for cell in of_row) for of_row in cells_by_row]
+    ranks = _mean_ranks(leads[:, kept][:, :, kept])
+    rank_of = dict(zip(kept, ranks.tolist(), strict=True))
+    kept.sort(key=lambda index: (rank_of[index], -(means[index] or 0)))
+
+    rival = rows.index(against) if against in rows else kept[0]
+    # The leader is chosen by these very scores, so a test against it would err too often.
+    tested = [index for index in kept if index != rival] if against in rows else []
+    p = {index: signed_rank_p(leads[:, index, rival]) for index in tested}
+    p_holm = dict(zip(tested, holm(list(p.values())).tolist(), strict=True))
+
+    def standing(index: int) -> Standing:
+        """Return the standing of the row at this index."""
+        over_rival = leads[:, index, rival] if index != rival else np.empty(0)
+        scores = [list(cell.scores(metric).values()) for cell in cells_by_row[index]]
+        return Standing(
+            row=rows[index],
+            cells=cells_by_row[index],
+            mean=means[index],
+            n_in_mean=sum(map(bool, scores)),
+            mean_interval=mean_interval(list(filter(None, scores))),
+            rank=rank_of.get(index, nan),
+            leads=over_rival[~np.isnan(over_rival)],
+            p=p.get(index, nan),
+            p_holm=p_holm.get(index, nan),
+        )
+
+    return Ranking(
+        block=block,
+        metric=metric,
+        cells=counted,
+        left_out=[column for column in tried.columns if column not in common],
+        ranked=list(map(standing, kept)),
+        unranked=[standing(index) for index in range(len(rows)) if index not in kept],
+        rival=rows[rival],
+        is_named=against in rows,
+        leads=leads[:, kept][:, :, kept],
+    )
 
 
 def signed_rank_p(leads: np.ndarray) -> float:
@@ -182,10 +286,10 @@ def signed_rank_p(leads: np.ndarray) -> float:
     return float(scipy.stats.wilcoxon(leads[leads != 0], method="exact").pvalue)
 
 
-def mean_ranks(leads: np.ndarray) -> np.ndarray:
-    """Return each row's share of its comparisons lost, with half for a tie, on the scale of ranks.
+def _mean_ranks(leads: np.ndarray) -> np.ndarray:
+    """Return each row's share of comparisons lost, with half for a tie, on the scale of ranks.
 
-    With no holes, that is its mean rank over the datasets.
+    With no missing cells, that is its mean rank over the datasets.
     """
     count = leads.shape[1]
     is_compared = ~np.isnan(leads) & ~np.eye(count, dtype=bool)
@@ -195,101 +299,30 @@ def mean_ranks(leads: np.ndarray) -> np.ndarray:
     return np.asarray(np.round(1 + (count - 1) * shares, EXACT))
 
 
-def _attempts(cell: Cell | None, metric: str) -> dict[Mask, float]:
-    """A run that failed or is not applicable scores 0."""
-    if cell is None:
-        return {}
-    return {(x.seed, x.mask_hash): 0 for x in cell.runs if not x.is_ok} | cell.scores(metric)
-
-
 def _leads(rivals: Sequence[Cell | None], metric: str) -> np.ndarray:
-    """Rows × rows on one dataset, over the masks that both have met; NaN where there is none."""
-    scores = by_mask([_attempts(cell, metric) for cell in rivals])
-    met = (~np.isnan(scores)).astype(float)
+    """Return each row's mean lead over each other row on one dataset, rows × rows.
+
+    A pair is compared on the masks that both have been run on, and is NaN if there are none.
+    """
+    scores = by_mask([_scores_with_failures(cell, metric) for cell in rivals])
+    was_run = (~np.isnan(scores)).astype(float)
     with np.errstate(invalid="ignore"):
-        means = (np.nan_to_num(scores).T @ met) / (met.T @ met)
+        means = (np.nan_to_num(scores).T @ was_run) / (was_run.T @ was_run)
     leads = np.round(means - means.T, EXACT)
     # A cell without a success loses to every other, whatever their seeds and scores.
     for loser, lost in enumerate(rivals):
         if lost and not lost.successes:
             for winner, won in enumerate(rivals):
                 if won and (mean := won.mean(metric)) is not None:
-                    leads[winner, loser] = max(mean, _LEAST_LEAD)
+                    leads[winner, loser] = max(mean, _MIN_LEAD)
                     leads[loser, winner] = -leads[winner, loser]
     return leads
 
 
-def rank(
-    cells: Cells, metric: str, against: TableRow | None = None, newcomer: TableRow | None = None
-) -> Ranking | None:
-    """Rank the rows of one block. None where fewer than two can be compared.
-
-    A `newcomer` joins a ranking that stands, and so has no say in which datasets count.
-    """
-    tried = cells.where(lambda cell: _attempts(cell, metric))
-    voting = tried.where(lambda cell: cell.row != newcomer)
-    quorum = max(2, len(voting.rows) / 2)
-    common = [rivals.columns[0] for rivals in voting.rivals() if len(rivals) >= quorum]
-    counting = tried.where(lambda cell: cell.column in common)
-    if not any(cell.successes for cell in counting):
-        return None
-    rows = list(tried.rows)
-    block = counting.cells[0].block
-    table = [[counting.at(block, row, column) for row in rows] for column in common]
-    leads = np.array([_leads(rivals, metric) for rivals in table])
-    own_cells = [list(filter(None, own)) for own in zip(*table, strict=True)]
-
-    enough = [place for place, own in enumerate(own_cells) if 2 * len(own) >= len(common)]
-    ranks = mean_ranks(leads[:, enough][:, :, enough])
-    kept = [place for place, each in zip(enough, ranks, strict=True) if not isnan(each)]
-    if len(kept) < 2:
-        return None
-    means = [mean_of(cell.mean(metric) for cell in own) for own in own_cells]
-    ranks = mean_ranks(leads[:, kept][:, :, kept])
-    rank_of = dict(zip(kept, ranks.tolist(), strict=True))
-    kept.sort(key=lambda place: (rank_of[place], -(means[place] or 0)))
-
-    rival = rows.index(against) if against in rows else kept[0]
-    # The leader is chosen by these very scores, so a test against it would err too often.
-    tested = [place for place in kept if place != rival] if against in rows else []
-    p = {place: signed_rank_p(leads[:, place, rival]) for place in tested}
-    p_holm = dict(zip(tested, holm(list(p.values())).tolist(), strict=True))
-
-    def standing(place: int) -> Standing:
-        """Return the standing of the row at this index."""
-        over_rival = leads[:, place, rival] if place != rival else np.empty(0)
-        scores = [list(cell.scores(metric).values()) for cell in own_cells[place]]
-        return Standing(
-            row=rows[place],
-            cells=own_cells[place],
-            mean=means[place],
-            n_in_mean=sum(map(bool, scores)),
-            mean_interval=mean_interval(list(filter(None, scores))),
-            rank=rank_of.get(place, nan),
-            leads=over_rival[~np.isnan(over_rival)],
-            p=p.get(place, nan),
-            p_holm=p_holm.get(place, nan),
-        )
-
-    return Ranking(
-        block=block,
-        metric=metric,
-        cells=counting,
-        left_out=[column for column in tried.columns if column not in common],
-        ranked=list(map(standing, kept)),
-        unranked=[standing(place) for place in range(len(rows)) if place not in kept],
-        rival=rows[rival],
-        is_named=against in rows,
-        leads=leads[:, kept][:, :, kept],
-    )
-
-
-def rankings(cells: Cells, metric: str, against: TableRow | None = None) -> list[Ranking]:
-    """Return one for each block that has one: that of the most methods first, then rate 0.5's."""
-
-    def prominence(ranking: Ranking) -> tuple[int, float]:
-        methods = len(ranking.ranked) + len(ranking.unranked)
-        return -methods, distance_from_half(ranking.cells.cells[0].rate)
-
-    found = (rank(block, metric, against) for block in cells.blocks().values())
-    return sorted(filter(None, found), key=prominence)
+def _scores_with_failures(cell: Cell | None, metric: str) -> dict[Mask, float]:
+    """Return a cell's scores by mask, with 0 for a run that failed or is not applicable."""
+    if cell is None:
+        return {}
+    failed = ((run.seed, run.mask_hash) for run in cell.runs if not run.is_ok)
+    failures: dict[Mask, float] = dict.fromkeys(failed, 0)
+    return failures | cell.scores(metric)

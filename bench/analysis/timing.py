@@ -1,4 +1,4 @@
-"""Stored times: which of them compare, and how long a new run will take."""
+"""Compare stored training times, and estimate how long a new run will take."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,58 +20,72 @@ from imvc.datasets.preparation import component_count
 _WEIGHTS_LIKE_OVERHEAD = 150_000
 
 
-def _effort(params: Mapping[str, Any], widths: Sequence[int]) -> float:
-    """What one sample costs in one epoch, up to a factor that belongs to the method."""
-    hidden = params.get("hidden")
-    if not (isinstance(hidden, list | tuple) and all(isinstance(x, int) for x in hidden)):
-        return len(widths)
-    layers = (pairwise([width, *hidden]) for width in widths)
-    return sum(_WEIGHTS_LIKE_OVERHEAD + sum(a * b for a, b in own) for own in layers)
+class Cost(NamedTuple):
+    """The time and memory that one run of a cell takes."""
+
+    seconds: float
+    memory_mb: float | None
+    hardware: str | None
+    is_estimate: bool
+    """True if the runs have no times, so the most similar run's was scaled to their epochs."""
 
 
-def _widths(dims: Sequence[int], preparation: Sequence[str], n_classes: int) -> list[int]:
-    steps = preparation or [""] * len(dims)
-    return [
-        component_count(n_classes) if step.startswith("lsi") else width
-        for width, step in zip(dims, steps, strict=True)
-    ]
+class Times(NamedTuple):
+    """Each cell's mean training seconds, on the machine that covers the most cells."""
+
+    seconds: Mapping[Cell, float]
+    machine: Machine | None
+    others: Sequence[Machine]
+    """The machine of each timed run that is left out."""
+    untimed: int
+    """The number of successful runs without a time."""
 
 
 def run_seconds(run: Run) -> float | None:
-    """Those of one core, which other work hardly changes; on a card, those of the clock."""
+    """Return a run's training time in seconds, or None if it has none.
+
+    Prefer CPU time for a run on one CPU thread, since other load hardly changes it. Prefer wall
+    time for all others, such as those on a GPU.
+    """
     if run.device == "cpu" and run.machine.threads == 1:
         return run.cpu_seconds or run.fit_seconds
     return run.fit_seconds or run.cpu_seconds
 
 
 def cpu_seconds(cell: Cell) -> list[float]:
-    """Return the seconds of each of a cell's successes that a processor has timed."""
+    """Return the seconds of each of a cell's successful, timed CPU runs."""
     on_cpu = (run_seconds(run) for run in cell.successes if run.device == "cpu")
     return [seconds for seconds in on_cpu if seconds is not None]
 
 
-class Cost(NamedTuple):
-    """What one run of a cell takes."""
+def comparable_times(
+    cells: Cells, seconds_of: Callable[[Run], float | None] = lambda run: run.fit_seconds
+) -> Times:
+    """Return the cells' mean times on one machine, since different machines do not compare.
 
-    seconds: float
-    memory_mb: float | None
-    hardware: str | None
-    is_estimate: bool
-    """The cell's runs have no times, so that of the likest run is scaled to their epochs."""
+    `seconds_of` gives a run's time, or None if it has none.
+    """
+    timed = []
+    untimed = 0
+    for cell in cells:
+        for run in cell.successes:
+            if seconds_of(run) is None:
+                untimed += 1
+            else:
+                timed.append((cell, run))
+    distinct = dict.fromkeys((cell, run.machine) for cell, run in timed)
+    n_cells = Counter(machine for _, machine in distinct)
+    machine = max(n_cells, key=n_cells.__getitem__, default=None)
 
-
-def _likest_timed(run: Run) -> list[Run]:
-    """Return the shipped run of the same method and data whose settings differ least, if any."""
-    same = (run.method, run.revision, run.experiment)
-    timed = [
-        other
-        for other in shipped_runs().values()
-        if (other.method, other.revision, other.experiment) == same
-        and other.is_ok
-        and run_seconds(other)
-    ]
-    timed.sort(key=lambda other: sum(other.params.get(k) != x for k, x in run.params.items()))
-    return timed[:1]
+    by_cell: dict[Cell, list[float]] = {}
+    others = []
+    for cell, run in timed:
+        if run.machine == machine:
+            by_cell.setdefault(cell, []).append(seconds_of(run) or 0)
+        else:
+            others.append(run.machine)
+    means = {cell: fmean(seconds) for cell, seconds in by_cell.items()}
+    return Times(means, machine, others, untimed)
 
 
 def cost_of(cell: Cell) -> Cost | None:
@@ -81,7 +95,7 @@ def cost_of(cell: Cell) -> Cost | None:
     runs = [run for run in cell.successes if run_seconds(run)]
     is_estimate = not runs
     if is_estimate and cell.first.is_shipped:
-        runs = _likest_timed(cell.successes[0])
+        runs = _most_similar_timed(cell.successes[0])
     if not runs:
         return None
     runs = [run for run in runs if run.machine == runs[0].machine]
@@ -92,18 +106,42 @@ def cost_of(cell: Cell) -> Cost | None:
     return Cost(seconds, memory, runs[0].machine.hardware, is_estimate)
 
 
-def _pace(run: Run) -> float:
-    effort = _effort(run.params, _widths(run.view_dims, run.preparation, run.n_classes))
-    return (run_seconds(run) or 0) / (run.epochs or 1) / run.n_samples / effort
+def _most_similar_timed(run: Run) -> list[Run]:
+    """Return a list of the timed shipped run that differs least in its settings, if any.
+
+    It must have the same method, revision and experiment.
+    """
+    same = (run.method, run.revision, run.experiment)
+    timed = [
+        other
+        for other in shipped_runs().values()
+        if (other.method, other.revision, other.experiment) == same
+        and other.is_ok
+        and run_seconds(other)
+    ]
+
+    def n_differences(other: Run) -> int:
+        """Count the parameters in which another run differs."""
+        return sum(other.params.get(name) != value for name, value in run.params.items())
+
+    timed.sort(key=n_differences)
+    return timed[:1]
 
 
 def time_estimator(runs: Iterable[Run]) -> Callable[[RunSpec, Dataset], float]:
-    """Return the likely seconds of a run, by the likest runs of its method; NaN if it has none."""
-    by_method = grouped((x for x in runs if x.is_ok and run_seconds(x)), lambda run: run.method)
+    """Return a function that estimates a new run's seconds from these stored runs.
+
+    It scales the times of the method's most similar runs, and gives NaN if the method has none.
+    """
+    timed = (run for run in runs if run.is_ok and run_seconds(run))
+    by_method = grouped(timed, lambda run: run.method)
 
     @cache
-    def likest(method: str, dataset: Dataset, rate: float) -> list[Run]:
-        def unlikeness(run: Run) -> tuple[int, ...]:
+    def most_similar(method: str, dataset: Dataset, rate: float) -> list[Run]:
+        """Return a method's timed runs that are nearest to this dataset and rate."""
+
+        def distance(run: Run) -> tuple[int, ...]:
+            """Return a sort key that is lower for a more similar run."""
             return (
                 run.experiment.data_hash != dataset.content_hash,
                 abs(run.n_samples - dataset.n_samples),
@@ -112,38 +150,44 @@ def time_estimator(runs: Iterable[Run]) -> Callable[[RunSpec, Dataset], float]:
                 run.experiment.rate != rate,
             )
 
-        groups = grouped(by_method.get(method, ()), unlikeness)
+        groups = grouped(by_method.get(method, ()), distance)
         return groups[min(groups)] if groups else []
 
     def estimate(spec: RunSpec, dataset: Dataset) -> float:
-        if not (like := likest(spec.settings.method.name, dataset, spec.rate)):
+        """Return the likely seconds of a run, or NaN."""
+        if not (similar := most_similar(spec.settings.method.name, dataset, spec.rate)):
             return nan
-        reported = max(run.epochs or 0 for run in like)
+        reported = max(run.epochs or 0 for run in similar)
         epochs = (spec.settings.epochs or reported) if reported else 1
-        widths = _widths(dataset.view_dims, dataset.preparation, dataset.n_classes)
+        widths = _prepared_widths(dataset.view_dims, dataset.preparation, dataset.n_classes)
         effort = _effort(spec.settings.params, widths)
-        return fmean(map(_pace, like)) * dataset.n_samples * effort * epochs
+        return fmean(map(_seconds_per_effort, similar)) * dataset.n_samples * effort * epochs
 
     return estimate
 
 
-class Times(NamedTuple):
-    """Mean seconds of training, on the machine that covers most cells."""
-
-    seconds: Mapping[Cell, float]
-    machine: Machine | None
-    others: Sequence[Machine]
-    """One for each timed run that is left out."""
-    untimed: int
+def _seconds_per_effort(run: Run) -> float:
+    """Return a run's seconds per epoch, sample and unit of `_effort`."""
+    effort = _effort(run.params, _prepared_widths(run.view_dims, run.preparation, run.n_classes))
+    return (run_seconds(run) or 0) / (run.epochs or 1) / run.n_samples / effort
 
 
-def comparable_times(
-    cells: Cells, seconds_of: Callable[[Run], float | None] = lambda run: run.fit_seconds
-) -> Times:
-    timed = [(cell, run) for cell in cells for run in cell.successes if seconds_of(run) is not None]
-    untimed = sum(len(cell.successes) for cell in cells) - len(timed)
-    covered = Counter(machine for _, machine in dict.fromkeys((x, r.machine) for x, r in timed))
-    machine = max(covered, key=covered.__getitem__, default=None)
-    alike = grouped((pair for pair in timed if pair[1].machine == machine), lambda pair: pair[0])
-    seconds = {cell: fmean(seconds_of(run) or 0 for _, run in own) for cell, own in alike.items()}
-    return Times(seconds, machine, [x.machine for _, x in timed if x.machine != machine], untimed)
+def _effort(params: Mapping[str, Any], widths: Sequence[int]) -> float:
+    """Estimate the cost of one sample in one epoch, up to a factor specific to the method."""
+    hidden = params.get("hidden")
+    if not (isinstance(hidden, list | tuple) and all(isinstance(x, int) for x in hidden)):
+        return len(widths)
+    effort = 0
+    for width in widths:
+        n_weights = sum(inputs * outputs for inputs, outputs in pairwise([width, *hidden]))
+        effort += _WEIGHTS_LIKE_OVERHEAD + n_weights
+    return effort
+
+
+def _prepared_widths(dims: Sequence[int], preparation: Sequence[str], n_classes: int) -> list[int]:
+    """Return each view's number of features after its preparation."""
+    steps = preparation or [""] * len(dims)
+    return [
+        component_count(n_classes) if step.startswith("lsi") else width
+        for width, step in zip(dims, steps, strict=True)
+    ]

@@ -1,21 +1,23 @@
-"""Signs that training went wrong. None of them reads the labels."""
+"""Detect signs that training went wrong, without reading the labels."""
 
 from imvc.bench.store.runs import Checkpoint, Run
 
-_LEAST_SHARE_OF_PEAK = 0.75
-_LEAST_DROP = 0.02  # near zero, a quarter of the agreement is noise
+_MIN_SHARE_OF_PEAK = 0.75
+_MIN_DROP = 0.02  # near zero, a quarter of the agreement is noise
 _SUSPICIOUS_AMI = 0.25
 _PREDICTION_WEIGHTS = {"hsacc": "lambda_inf", "comp": "lambda_pre", "dcp": "lambda_pre"}
 
 
 def has_decayed(shown: Checkpoint, peak: Checkpoint) -> bool:
+    """Return whether the agreement at the shown checkpoint is far below its peak."""
     if shown.agreement is None or peak.agreement is None:
         return False
-    is_far_below = shown.agreement < _LEAST_SHARE_OF_PEAK * peak.agreement
-    return is_far_below and peak.agreement - shown.agreement > _LEAST_DROP
+    is_far_below = shown.agreement < _MIN_SHARE_OF_PEAK * peak.agreement
+    return is_far_below and peak.agreement - shown.agreement > _MIN_DROP
 
 
 def follows_gaps(shown: Checkpoint) -> bool:
+    """Return whether the clusters largely follow which views are missing."""
     return (shown.gap_ami or 0) >= _SUSPICIOUS_AMI
 
 
@@ -28,9 +30,10 @@ def is_in_warm_up(run: Run, shown: Checkpoint) -> bool:
 
 
 def troubles(shown: Checkpoint, peak: Checkpoint, could_tune: bool) -> list[str]:
-    """Return them in words, each with a flag if one can help.
+    """Describe each problem at the shown checkpoint, with a flag that can help if there is one.
 
-    `could_tune` says that the method has a search space, and was not tuned.
+    `peak` is the checkpoint of highest agreement. `could_tune` says that the method has a search
+    space, and was not tuned.
     """
     found = []
     if has_decayed(shown, peak):
