@@ -1,4 +1,4 @@
-"""What the commands print of a report, and what they say of the runs that they have made."""
+"""Print reports to the terminal, and log what the commands found in their new runs."""
 
 import logging
 from collections.abc import Collection
@@ -17,9 +17,7 @@ from imvc.bench.render.tables.ranking import standings_table
 from imvc.bench.render.terminal import print_table
 
 log = logging.getLogger("imvc")
-
-
-_MOST_ROWS = 27
+_MAX_ROWS = 27
 _WIDTH = 100
 
 
@@ -32,6 +30,7 @@ def print_verdict(verdict: Verdict) -> None:
 
 
 def print_report(report: Report) -> None:
+    """Print a report's main tables, after its first verdict if it has a summary."""
     tables = [item.table for item in report.tables.values() if not item.is_detail]
     if "summary" in report.tables:
         print_verdict(report.verdicts[0])
@@ -45,37 +44,37 @@ def print_summary(report: Report) -> None:
     """Print the verdict and the top of its ranking, for a report too large for a terminal."""
     if not report.verdicts:
         titles = [item.table.caption.title for item in report.tables.values()]
-        print(*titles[:_MOST_ROWS], sep="\n")
+        print(*titles[:_MAX_ROWS], sep="\n")
     else:
         verdict = report.verdicts[0]
         print(fill(verdict.sentences[0], _WIDTH))
         board = styled_table(standings_table(verdict.ranking, with_facts=False), report.options)
-        lines = board.lines[:_MOST_ROWS]
+        lines = board.lines[:_MAX_ROWS]
         caption = Caption(board.caption.title, "The page explains the marks.")
         print_table(replace(board, caption=caption, lines=lines), with_notes=False)
     print(f"All tables and figures are in {report.folder / PAGE}.")
 
 
 def log_findings(cells: Cells, could_tune: Collection[str]) -> None:
-    """Say each search's winner, and what went wrong in each cell's first troubled run.
+    """Log each search's winner, and the problems of each cell's first run that has any.
 
-    `could_tune` are the methods that have a search space, and were not tuned.
+    `could_tune` names the methods that have a search space, and were not tuned.
     """
     searches = {cell.search.id: cell for cell in cells if cell.search}
     for cell in searches.values():
-        _say_winner(cell)
+        _log_winner(cell)
     for cell in cells:
         shown = PEAK if cell.rule.reads_labels else cell.rule
-        found = {
-            run.seed: own
-            for run in cell.successes
-            if (own := troubles(run.at(shown), run.at(PEAK), run.method in could_tune))
-        }
-        for trouble in next(iter(found.values()), ()):
-            log.warning("Warning: in %s (seed %s), %s", cell.place, listing(found), trouble)
+        by_seed = {}
+        for run in cell.successes:
+            if found := troubles(run.at(shown), run.at(PEAK), run.method in could_tune):
+                by_seed[run.seed] = found
+        for trouble in next(iter(by_seed.values()), ()):
+            log.warning("Warning: in %s (seed %s), %s", cell.place, listing(by_seed), trouble)
 
 
-def _say_winner(cell: Cell) -> None:
+def _log_winner(cell: Cell) -> None:
+    """Log which trial won a cell's search, or warn that all of them failed."""
     search = cell.search
     assert search is not None and search.winner is not None
     run = cell.first
@@ -88,9 +87,10 @@ def _say_winner(cell: Cell) -> None:
 
 
 def log_edit_effects(before: Cells, after: Cells) -> None:
-    """Set each new cell's ACC beside that of the same cell before its code was edited."""
+    """Log each cell's ACC before and after its code was edited, on the masks that both have."""
 
     def key(cell: Cell) -> object:
+        """Return a key that identifies a cell across edits of its code."""
         run = cell.first
         return run.method, run.experiment, run.views, bool(cell.search), to_json(cell.changes)
 
@@ -103,7 +103,8 @@ def log_edit_effects(before: Cells, after: Cells) -> None:
         was = old_cell.scores("acc") if is_edited else {}
         now = cell.scores("acc")
         if shared := was.keys() & now.keys():
-            old, new = (sum(own[mask] for mask in shared) / len(shared) for own in (was, now))
+            old = sum(was[mask] for mask in shared) / len(shared)
+            new = sum(now[mask] for mask in shared) / len(shared)
             log.info(
                 "%s: ACC %.2f before the edit, and %.2f now (%+.2f).",
                 cell.place,

@@ -1,4 +1,4 @@
-"""The leaderboard's report: on the usual views or on all, alone or with one more method."""
+"""Write the leaderboard's report: on the usual views or all, with or without one more method."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -29,6 +29,155 @@ from imvc.datasets.errors import match_name
 from imvc.methods.core.needs import two_views
 from imvc.methods.core.shipped import BUILT_IN, row_order
 
+RULE = RULES[PROTOCOL["select"]]
+_OPTIONS = TableOptions(metrics=["acc"], decimals=1)
+_DESIGN = (
+    "the leaderboard is no blind test of it: none of these datasets was loaded for its design, but "
+    "the design set out from the kinds of data on which the first version had lost here."
+)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The datasets, views and table options that a board is asked for."""
+
+    datasets: Sequence[str]
+    all_views: bool = False
+    typed_options: TableOptions = field(default_factory=TableOptions)
+
+    @property
+    def options(self) -> TableOptions:
+        """Return the options that the user typed, with the board's defaults for the rest."""
+        return self.typed_options.over(_OPTIONS)
+
+    def shipped_entries(self) -> list[Entry]:
+        """Return the shipped entries of this board."""
+        return with_further_views(board_entries(self.datasets, self.all_views))
+
+    def sentence(self) -> str:
+        """Return a sentence that says whether this is the leaderboard, or how it differs."""
+        differences = []
+        if len(self.datasets) < len(BOARD):
+            differences.append(f"has {len(self.datasets)} of its {len(BOARD)} datasets")
+        if self.all_views:
+            differences.append("takes all views of each dataset, and not the usual two")
+        if (metric := self.options.metrics[0]) != _OPTIONS.metrics[0]:
+            differences.append(f"ranks by {METRIC_NAMES[metric]}")
+        if not differences:
+            return f"This is version {VERSION} of the leaderboard."
+        return f"This is not the leaderboard: it {in_words(differences)}."
+
+
+def board_datasets(typed: Sequence[str]) -> list[str]:
+    """Return the datasets that --datasets names, or else all. Each must be on the board."""
+    names = (name.removeprefix(FROM_CATALOGUE) for name in expand_names(list(typed)))
+    matched = (match_name(name, BOARD, "leaderboard dataset") for name in names)
+    return list(dict.fromkeys(matched)) or BOARD
+
+
+def show_board(scope: Scope, reports: Path, command: str) -> Written:
+    """Write the report of the shipped methods alone. `command` is quoted in it."""
+    output = board_folder(scope, reports, inputs=[])
+    return Written(draw_board(board_cells(scope.shipped_entries()), None, scope, output, command))
+
+
+def board_folder(scope: Scope, reports: Path, inputs: Sequence[Path]) -> OutputFolder:
+    """Return a board's output folder. The all-views board has a separate one."""
+    name = "leaderboard_all_views" if scope.all_views else "leaderboard"
+    return reports_folder(reports, name, inputs)
+
+
+def board_cells(entries: Sequence[Entry]) -> Cells:
+    """Return the cells of runs that followed the protocol.
+
+    The protocol tunes every method that has a search space. So a row without a search has nothing
+    to tune, and is not marked as untuned, as it would be in a user's table.
+    """
+    cells = arrange(entries, RULE)
+    searched = {cell.row for cell in cells if cell.search}
+    rows = {row: row if row in searched else row._replace(name=row.label) for row in cells.rows}
+    renamed = [replace(cell, row=rows[cell.row]) for cell in cells]
+    return replace(cells, cells=renamed, rows=list(rows.values()))
+
+
+def draw_board(
+    cells: Cells, row: TableRow | None, scope: Scope, output: OutputFolder, command: str
+) -> Report:
+    """Write a board's tables, figures and page.
+
+    Parameters
+    ----------
+    cells : Cells
+        The shipped cells, and those of any method that joins the board.
+    row : TableRow or None
+        The method whose place is asked for.
+    scope : Scope
+        The datasets, views and table options.
+    output : OutputFolder
+        The folder to write to.
+    command : str
+        The command to quote under each table and figure.
+    """
+    options = scope.options
+    by_category = categories(cells, row, options.metrics[0])
+    ranking = by_category[ALL_DATA].ranking
+    absent = []
+    if scope.all_views:
+        shown = [entry for cell in cells for entry in cell.entries]
+        absent = absence_sentences(shown, board_entries(scope.datasets))
+    about = " ".join([scope.sentence(), *nothing_to_tune(cells)])
+    with Report(output, options, cells=list(cells)) as report:
+        report.verdicts += [
+            _verdict(name, each, about, absent) for name, each in by_category.items()
+        ]
+        table = standings_table(ranking)
+        table.notes[:0] = [Note(Kind.VERDICT, text) for text in (about, *absent)]
+        report.add_table("leaderboard", table, command, is_detail=True)
+        rankings = {name: each.ranking for name, each in by_category.items()}
+        report.add_table("categories", categories_table(rankings, row), command)
+        scores = comparison_table(cells, options, comparisons(cells, options, row), row)
+        report.add_table("scores", scores, command, is_detail=True)
+        report.retire_figures("ranking")
+        if len(ranking.datasets) > 1:
+            report.add_figure("ranking", drawings.standings(ranking), command)
+        report.add_figure("heat_map", drawings.heat_map(cells, ranking), command)
+        write_page(report, cells.runs, command, [])
+    return report
+
+
+def _verdict(name: str, category: Category, scope: str, absent: Sequence[str]) -> Verdict:
+    """Return one category's verdict. `absent` has the sentences on the methods that it lacks."""
+    ranking = category.ranking
+    verdict = verdict_of(ranking)
+    sentences = verdict.sentences
+    if ranking.is_named:
+        sentences = place_sentences(ranking)
+    elif name != ALL_DATA and not ranking.can_test:
+        sentences = untested_sentences(ranking)
+    return verdict._replace(
+        name=name,
+        sentences=[*sentences, *filter(None, [category.scope]), scope],
+        warnings=[*own_method_sentences(ranking), *verdict.warnings, *absent],
+    )
+
+
+def own_method_sentences(ranking: Ranking) -> list[str]:
+    """Return sentences that disclose our own method, how it was designed, and where it loses."""
+    sentences = []
+    for standing in ranking.ranked:
+        row = standing.row
+        if facts_of(row.method).is_ours:
+            sentences.append(f"{row.name} is our own method, and {_DESIGN}")
+            sentences.append(loss_sentence(ranking, row))
+    return sentences
+
+
+def nothing_to_tune(cells: Cells) -> list[str]:
+    """Return a list of at most one sentence, naming the methods that ran without a search."""
+    tuned = {cell.row for cell in cells if cell.search}
+    names = [row.name for row in cells.rows if row not in tuned]
+    return [f"Run as they are, having nothing to tune: {in_words(names)}."] if names else []
+
 
 def with_further_views(entries: Sequence[Entry]) -> list[Entry]:
     """Return the entries of the methods that were run on more than two views, if any was.
@@ -41,14 +190,14 @@ def with_further_views(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def absence_sentences(shown: Sequence[Entry], usual: Sequence[Entry]) -> list[str]:
-    """Name the methods that the board of all views lacks, and say why.
+    """Return sentences that name the methods missing from the all-views board, and say why.
 
     Parameters
     ----------
     shown : sequence of Entry
-        The runs of that board.
+        The entries of the all-views board.
     usual : sequence of Entry
-        Those of the board on the usual two views.
+        The entries of the board on the usual two views.
     """
     titles = {entry.run.method: entry.run.title for entry in usual}
     absent = sorted(titles.keys() - {entry.run.method for entry in shown}, key=row_order)
@@ -71,145 +220,3 @@ def _takes_two_views(method: str) -> bool:
     if method not in BUILT_IN:
         return False
     return two_views in getattr(find_method(method).contract.factory, "needs_of_data", ())
-
-
-RULE = RULES[PROTOCOL["select"]]
-_OPTIONS = TableOptions(metrics=["acc"], decimals=1)
-_DESIGN = (
-    "the leaderboard is no blind test of it: none of these datasets was loaded for its design, but "
-    "the design set out from the kinds of data on which the first version had lost here."
-)
-
-
-def board_datasets(typed: Sequence[str]) -> list[str]:
-    """Return the datasets that --datasets names, all of which must be on the board."""
-    names = (name.removeprefix(FROM_CATALOGUE) for name in expand_names(list(typed)))
-    return list(dict.fromkeys(match_name(x, BOARD, "leaderboard dataset") for x in names)) or BOARD
-
-
-@dataclass(frozen=True)
-class Scope:
-    """Which datasets of the board are asked for, and on which views, and how tables look."""
-
-    datasets: Sequence[str]
-    all_views: bool = False
-    typed_options: TableOptions = field(default_factory=TableOptions)
-
-    @property
-    def options(self) -> TableOptions:
-        """The typed options, over the board's own."""
-        return self.typed_options.over(_OPTIONS)
-
-    def shipped_entries(self) -> list[Entry]:
-        """Return the shipped runs that stand on this board."""
-        return with_further_views(board_entries(self.datasets, self.all_views))
-
-    def sentence(self) -> str:
-        """Say whether this is the leaderboard, or how it differs."""
-        differences = []
-        if len(self.datasets) < len(BOARD):
-            differences.append(f"has {len(self.datasets)} of its {len(BOARD)} datasets")
-        if self.all_views:
-            differences.append("takes all views of each dataset, and not the usual two")
-        if (metric := self.options.metrics[0]) != _OPTIONS.metrics[0]:
-            differences.append(f"ranks by {METRIC_NAMES[metric]}")
-        if not differences:
-            return f"This is version {VERSION} of the leaderboard."
-        return f"This is not the leaderboard: it {in_words(differences)}."
-
-
-def board_cells(entries: Sequence[Entry]) -> Cells:
-    """Return the cells of runs that followed the protocol.
-
-    That tunes every method that has a search space. So a row without a search has nothing to tune,
-    and is not called untuned, as it would be in a user's table.
-    """
-    cells = arrange(entries, RULE)
-    searched = {cell.row for cell in cells if cell.search}
-    rows = {row: row if row in searched else row._replace(name=row.label) for row in cells.rows}
-    renamed = [replace(cell, row=rows[cell.row]) for cell in cells]
-    return replace(cells, cells=renamed, rows=list(rows.values()))
-
-
-def show_board(scope: Scope, reports: Path, command: str) -> Written:
-    """Write the report of the shipped methods alone. `command` is quoted in it."""
-    output = board_folder(scope, reports, inputs=[])
-    return Written(draw_board(board_cells(scope.shipped_entries()), None, scope, output, command))
-
-
-def board_folder(scope: Scope, reports: Path, inputs: Sequence[Path]) -> OutputFolder:
-    """Return where a board goes. That of all views does not replace the usual one."""
-    name = "leaderboard_all_views" if scope.all_views else "leaderboard"
-    return reports_folder(reports, name, inputs)
-
-
-def own_method_sentences(ranking: Ranking) -> list[str]:
-    """Say that the benchmark's own method is ours, how it was designed, and where it loses."""
-    sentences = []
-    for row in (each.row for each in ranking.ranked if facts_of(each.row.method).is_ours):
-        sentences += [f"{row.name} is our own method, and {_DESIGN}", loss_sentence(ranking, row)]
-    return sentences
-
-
-def nothing_to_tune(cells: Cells) -> list[str]:
-    """Name the methods that the protocol ran without a search."""
-    tuned = {cell.row for cell in cells if cell.search}
-    names = [row.name for row in cells.rows if row not in tuned]
-    return [f"Run as they are, having nothing to tune: {in_words(names)}."] if names else []
-
-
-def _verdict(name: str, category: Category, scope: str, absent: Sequence[str]) -> Verdict:
-    """Return what the page says of one category. `absent` names the methods that it lacks."""
-    ranking = category.ranking
-    verdict = verdict_of(ranking)
-    sentences = verdict.sentences
-    if ranking.is_named:
-        sentences = place_sentences(ranking)
-    elif name != ALL_DATA and not ranking.can_test:
-        sentences = untested_sentences(ranking)
-    return verdict._replace(
-        name=name,
-        sentences=[*sentences, *filter(None, [category.scope]), scope],
-        warnings=[*own_method_sentences(ranking), *verdict.warnings, *absent],
-    )
-
-
-def draw_board(
-    cells: Cells, row: TableRow | None, scope: Scope, output: OutputFolder, command: str
-) -> Report:
-    """Write a board's tables, figures and page.
-
-    Parameters
-    ----------
-    cells : Cells
-        The shipped ones, and those of the method that joins.
-    row : Row or None
-        The method whose place is asked for.
-    scope : Scope
-    output : OutputFolder
-    command : str
-        Quoted under each table and figure.
-    """
-    options = scope.options
-    found = categories(cells, row, options.metrics[0])
-    ranking = found[ALL_DATA].ranking
-    absent = []
-    if scope.all_views:
-        shown = [entry for cell in cells for entry in cell.entries]
-        absent = absence_sentences(shown, board_entries(scope.datasets))
-    about = " ".join([scope.sentence(), *nothing_to_tune(cells)])
-    with Report(output, options, cells=list(cells)) as report:
-        report.verdicts += [_verdict(name, each, about, absent) for name, each in found.items()]
-        table = standings_table(ranking)
-        table.notes[:0] = [Note(Kind.VERDICT, text) for text in (about, *absent)]
-        report.add_table("leaderboard", table, command, is_detail=True)
-        rankings = {name: each.ranking for name, each in found.items()}
-        report.add_table("categories", categories_table(rankings, row), command)
-        scores = comparison_table(cells, options, comparisons(cells, options, row), row)
-        report.add_table("scores", scores, command, is_detail=True)
-        report.retire_figures("ranking")
-        if len(ranking.datasets) > 1:
-            report.add_figure("ranking", drawings.standings(ranking), command)
-        report.add_figure("heat_map", drawings.heat_map(cells, ranking), command)
-        write_page(report, cells.runs, command, [])
-    return report

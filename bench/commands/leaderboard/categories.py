@@ -1,4 +1,4 @@
-"""The leaderboard's rankings: on all data, by kind and size of data, by metric, and by cost."""
+"""Rank the leaderboard: on all data, by kind and size of data, by metric, and by cost."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,21 +13,25 @@ from imvc.datasets.errors import InputError
 ALL_DATA = "All data"
 SMALLER_HALF = "Smaller half"
 LARGER_HALF = "Larger half"
-QUICK_SECONDS = 10
+_QUICK_SECONDS = 10
 
 
 class Category(NamedTuple):
+    """A ranking on a part of the board, or by another metric."""
+
     ranking: Ranking
     scope: str
-    """A sentence on what it keeps of the whole board, or nothing."""
+    """A sentence on which part of the board it covers, or an empty string."""
 
 
 class _Subset(NamedTuple):
+    """The cells of a category, before they are ranked."""
+
     name: str
     cells: Cells
     scope: str = ""
     metric: str = ""
-    """Where it is not that of the whole board."""
+    """The metric to rank by, or an empty string for that of the whole board."""
 
 
 def categories(
@@ -38,18 +42,18 @@ def categories(
     Parameters
     ----------
     cells : Cells
-        Of one rate and mask, on datasets of the catalogue.
-    against : Row, optional
+        The cells of one rate and mask, on datasets of the catalogue.
+    against : TableRow, optional
         The method that the others are tested against.
     metric : str
-        That of every category but those by metric.
+        The metric of every category except those by metric.
     """
     is_shipped = any(run.is_shipped for cell in cells if cell.row == against for run in cell.runs)
     newcomer = None if is_shipped else against
     whole = rank(cells, metric, against, newcomer)
     if whole is None:
         raise InputError("The leaderboard has no runs on these datasets. Choose others.")
-    by_metric = [_Subset(f"By {METRIC_NAMES[x]}", cells, metric=x) for x in METRICS]
+    by_metric = [_Subset(f"By {METRIC_NAMES[name]}", cells, metric=name) for name in METRICS]
     found = {ALL_DATA: Category(whole, "")}
     for subset in (*_by_kind(cells), *_by_size(cells), *by_metric, _quick(cells, whole)):
         ranked_by = subset.metric or metric
@@ -63,7 +67,7 @@ def categories(
 def _by_kind(cells: Cells) -> Iterator[_Subset]:
     """Yield the cells of each kind of data, the commonest kind first."""
     kinds = grouped(cells, lambda cell: CATALOGUE[cell.first.dataset].domain)
-    subsets = [_Subset(kind.capitalize(), cells.only(own)) for kind, own in kinds.items()]
+    subsets = [_Subset(kind.capitalize(), cells.only(same)) for kind, same in kinds.items()]
     yield from sorted(subsets, key=lambda subset: (-len(subset.cells.columns), subset.name))
 
 
@@ -82,11 +86,13 @@ def _by_size(cells: Cells) -> Iterator[_Subset]:
 def _quick(cells: Cells, whole: Ranking) -> _Subset:
     """Return the cells of the methods whose typical run is quick, and name those with no time."""
     seconds = {each.row: each.typical_seconds for each in (*whole.ranked, *whole.unranked)}
-    quick = {row for row, own in seconds.items() if own is not None and own < QUICK_SECONDS}
+    quick = {
+        row for row, typical in seconds.items() if typical is not None and typical < _QUICK_SECONDS
+    }
     scope = (
-        f"These methods take under {QUICK_SECONDS} seconds on their median dataset, and may take "
+        f"These methods take under {_QUICK_SECONDS} seconds on their median dataset, and may take "
         "far longer on the largest."
     )
-    if untimed := [row.name for row, own in seconds.items() if own is None]:
+    if untimed := [row.name for row, typical in seconds.items() if typical is None]:
         scope += f" Left out, for having no time on a processor: {in_words(untimed)}."
-    return _Subset(f"Under {QUICK_SECONDS} s", cells.where(lambda cell: cell.row in quick), scope)
+    return _Subset(f"Under {_QUICK_SECONDS} s", cells.where(lambda cell: cell.row in quick), scope)

@@ -1,4 +1,4 @@
-"""Checking a method's stored runs: their code, their scores, and a sample of them made again."""
+"""Verify a method's stored runs: check their code and scores, and repeat a sample of them."""
 
 import random
 import tempfile
@@ -25,19 +25,23 @@ from imvc.bench.store.studies import decided_by
 from imvc.datasets.catalogue import FROM_CATALOGUE, dataset_title
 from imvc.datasets.errors import InputError
 
-_ROUNDING = 1e-6  # points
+_SCORE_TOLERANCE = 1e-6  # points
 _LOSS_TOLERANCE = 1e-3  # relative; rounding builds up over the batches of an epoch
 _LEVEL = 0.01
-_LEAST_EXCESS = 0.5  # points
+_MIN_EXCESS = 0.5  # points
 _RUNS_FOR_POWER = 12
 
 
 class Check(NamedTuple):
+    """The outcome of one check, and the sentence that reports it."""
+
     holds: bool
     text: str
 
 
-class Repeat(NamedTuple):
+class _Repeat(NamedTuple):
+    """A stored run, and the same run made again."""
+
     stored: Run
     again: Run
     loss_gap: float | None
@@ -45,12 +49,12 @@ class Repeat(NamedTuple):
 
     @property
     def excess(self) -> float:
-        """The points of ACC by which the stored run is above its repeat."""
+        """Return the stored run's ACC minus its repeat's, in points."""
         return self.stored.at(RULE).scores["acc"] - self.again.at(RULE).scores["acc"]
 
 
 def verify(study: Study, count: int) -> Iterator[Check]:
-    """Check the study's stored runs, and make `count` of them again. Each call draws others."""
+    """Check the study's stored runs, and repeat `count` of them, sampled anew on each call."""
     study = study.model_copy(update={"reference": False})
     planned = StudyRunner(study).plan
     finals, trials = _stored_runs(planned, Store(study.results))
@@ -60,13 +64,16 @@ def verify(study: Study, count: int) -> Iterator[Check]:
     yield from _check_code(planned.methods[0], [*finals, *trials])
     yield from _check_scores(successes)
     sample = random.sample(successes, min(count, len(successes)))
-    repeats = [_repeated(study, run) for run in sample]
+    repeats = [_run_again(study, run) for run in sample]
     yield from map(_check_repeat, repeats)
     yield _check_excess([each.excess for each in repeats if each.again.is_ok])
 
 
 def _stored_runs(planned: Plan, store: Store) -> tuple[list[Run], list[Run]]:
-    """Return the protocol's final runs and its trials. Failed ones are part of an honest store."""
+    """Return the protocol's final runs and its trials, or refuse a store that lacks a run.
+
+    Failed runs are included, since an honest store has them too.
+    """
     stored = read_runs(store)
     searches = [decided_by(stored, search) for search in planned.searches]
     ids = [slot.filled_by(searches) or "" for slot in planned.slots]
@@ -80,15 +87,19 @@ def _stored_runs(planned: Plan, store: Store) -> tuple[list[Run], list[Run]]:
 
 
 def _place(run: Run) -> str:
+    """Return a run's dataset and seed, in words."""
     return f"{dataset_title(run.dataset)}, seed {run.seed}"
 
 
 def _check_code(method: Registered, runs: Sequence[Run]) -> Iterator[Check]:
-    """A declared revision keeps a run's id through any edit, so compare the files themselves."""
+    """Yield a check that the method's files are those that the runs recorded, if it has a file.
+
+    A declared revision keeps a run's id through any edit, so compare the files themselves.
+    """
     if method.file is None:
         return
     home = method.file.parent
-    changed = [x for run in runs for x in changed_files(run.extra.used, home)]
+    changed = [name for run in runs for name in changed_files(run.extra.used, home)]
     if {run.extra.source_hash for run in runs} - {"", method.source_hash}:
         changed.insert(0, "its source")
     if changed:
@@ -100,13 +111,15 @@ def _check_code(method: Registered, runs: Sequence[Run]) -> Iterator[Check]:
 
 
 def _check_scores(runs: Sequence[Run]) -> Iterator[Check]:
+    """Yield checks that the stored scores match those recomputed from the stored clusters."""
     tables = stored_tables(runs[0].store, runs)
     wrong = []
     for (run, rule), table in tables.items():
         labels, clusters, is_complete = samples_of(table)
         scores = measure(labels, clusters, is_complete)
         stored = run.at(rule).scores
-        if any(abs(stored[x] - 100 * (scores[x] or 0)) > _ROUNDING for x in stored):
+        errors = (abs(stored[metric] - 100 * (scores[metric] or 0)) for metric in stored)
+        if any(error > _SCORE_TOLERANCE for error in errors):
             wrong.append(_place(run))
     checked = {run for run, rule in tables if rule is RULE}
     if wrong:
@@ -124,7 +137,8 @@ def _check_scores(runs: Sequence[Run]) -> Iterator[Check]:
         )
 
 
-def _repeated(study: Study, run: Run) -> Repeat:
+def _run_again(study: Study, run: Run) -> _Repeat:
+    """Make a run again in a temporary store, with the same settings, seed and threads."""
     with tempfile.TemporaryDirectory() as scratch:
         one_run = {
             "datasets": [FROM_CATALOGUE + run.dataset],
@@ -139,17 +153,21 @@ def _repeated(study: Study, run: Run) -> Repeat:
         repeat = study.model_copy(update=one_run)
         StudyRunner(repeat).make()
         (again,) = read_runs(Store(scratch)).values()
-        return Repeat(run, again, _loss_gap(run, again))
+        return _Repeat(run, again, _loss_gap(run, again))
 
 
 def _first_losses(run: Run) -> dict[str, float]:
+    """Return a run's losses at its first recorded epoch, keyed by name."""
     losses = run.store.history([run.id]).query("kind == 'loss'")
     first = losses[losses["epoch"] == losses["epoch"].min()]
     return dict(zip(first["name"], first["value"], strict=True))
 
 
 def _loss_gap(run: Run, again: Run) -> float | None:
-    """A card and a compiled step draw other random numbers, so only plain CPU runs compare."""
+    """Return the relative difference of two runs' first losses, or None if not comparable.
+
+    A GPU and a compiled step draw other random numbers, so only uncompiled CPU runs compare.
+    """
     is_comparable = run.device == again.device == CPU and not run.machine.compiled
     if not is_comparable or not (now := _first_losses(again)):
         return None
@@ -160,20 +178,26 @@ def _loss_gap(run: Run, again: Run) -> float | None:
     return sum(abs(was[name] - now[name]) for name in now) / size
 
 
-def _check_repeat(repeat: Repeat) -> Check:
+def _check_repeat(repeat: _Repeat) -> Check:
+    """Check one repeat against its stored run.
+
+    Compare their first losses where those are comparable, or else the ACC of a method without
+    epochs on the same kind of processor. Any other successful repeat with the same id passes.
+    """
     run, again, loss_gap = repeat
     if again.id != run.id:
         return Check(False, f"{_place(run)}: the run has another id now.")
     if not again.is_ok:
         return Check(False, f"{_place(run)}: the run fails now ({again.error}).")
-    was, now = (each.at(RULE).scores["acc"] for each in (run, again))
+    was = run.at(RULE).scores["acc"]
+    now = again.at(RULE).scores["acc"]
     start = f"{_place(run)}: ACC {was:.2f} stored, {now:.2f} again"
     is_same_processor = (run.machine, run.instruction_set) == (again.machine, again.instruction_set)
     if loss_gap is not None:
         holds = loss_gap <= _LOSS_TOLERANCE
         basis = f"its first losses differ by {loss_gap:.1e}"
     elif not again.epochs and is_same_processor:
-        holds = abs(repeat.excess) <= _ROUNDING
+        holds = abs(repeat.excess) <= _SCORE_TOLERANCE
         basis = "on the same kind of processor"
     else:
         return Check(True, f"{start}, on other hardware.")
@@ -181,12 +205,15 @@ def _check_repeat(repeat: Repeat) -> Check:
 
 
 def _check_excess(excesses: Sequence[float]) -> Check:
-    """Rounding moves a repeat either way, and so an honest store is not above them on average."""
+    """Check that the stored ACC is not significantly above the repeats' on average.
+
+    Rounding moves a repeat either way, so an honest store has no systematic excess.
+    """
     if len(excesses) < FEWEST_SEEDS:
         return Check(True, f"To test the mean of the repeats, use --verify {_RUNS_FOR_POWER}.")
     excess = t_estimate(excesses)
     one_sided_p = excess.p / 2 if excess.mean > 0 else 1 - excess.p / 2
-    holds = one_sided_p >= _LEVEL or excess.mean <= _LEAST_EXCESS
+    holds = one_sided_p >= _LEVEL or excess.mean <= _MIN_EXCESS
     text = (
         f"Over {excess.seeds} runs, the stored ACC less the repeated is {excess.mean:+z.2f} "
         f"(p = {one_sided_p:.2g}): {'holds' if holds else 'DIFFERS'}."

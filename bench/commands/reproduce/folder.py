@@ -1,4 +1,4 @@
-"""The folder that `bench reproduce` writes from the stored runs."""
+"""Write the folder of `bench reproduce` from the stored runs."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -29,8 +29,8 @@ from imvc.datasets.checked import Checked
 from imvc.datasets.errors import match_name
 
 log = logging.getLogger("imvc")
-TITLE = "The HSACC paper beside our runs"
-_MAIN = r"""\documentclass{{article}}
+_TITLE = "The HSACC paper beside our runs"
+_MAIN_TEX = r"""\documentclass{{article}}
 \usepackage[margin=0.75in]{{geometry}}
 \usepackage{{booktabs,amssymb,graphicx}}
 \begin{{document}}
@@ -41,6 +41,8 @@ _MAIN = r"""\documentclass{{article}}
 
 
 class ReproductionRequest(Checked):
+    """The options of `bench reproduce` that select runs and folders."""
+
     datasets: Names = []
     methods: Names = []
     seeds: Seeds | None = None
@@ -50,74 +52,52 @@ class ReproductionRequest(Checked):
 
     @property
     def real_datasets(self) -> list[str]:
-        """Those that --datasets names. A stand-in means its dataset."""
+        """Return the datasets that --datasets names, with each stand-in replaced by its dataset."""
         known = [*PAPER, *shipped_study("table3").datasets, *STAND_INS.values()]
-        names = (
-            match_name(x, known, "dataset of the HSACC paper") for x in expand_names(self.datasets)
-        )
+        typed = expand_names(self.datasets)
+        names = (match_name(name, known, "dataset of the HSACC paper") for name in typed)
         return [CATALOGUE[name].stands_in_for or name for name in names]
 
     @property
     def method_names(self) -> list[str]:
+        """Return the methods that --methods names, with aliases resolved."""
         known = [*(row.method for row in shipped_study("table1").methods), *ALIASES]
         names = (match_name(name, known, "method of Table 1") for name in self.methods)
         return [ALIASES.get(name, name) for name in names]
 
     def over(self, *sources: Results) -> Reproduction:
-        narrowing = self.real_datasets, self.method_names, self.seeds or ()
-        return Reproduction(sources, RULES[self.select], *narrowing)
+        """Return the reproduction that these results give, narrowed by the request."""
+        return Reproduction(
+            sources,
+            RULES[self.select],
+            datasets=self.real_datasets,
+            methods=self.method_names,
+            seeds=self.seeds or (),
+        )
 
     def own_and_shipped(self) -> Reproduction:
+        """Return the reproduction from the user's current runs and the shipped ones."""
         return self.over(Results.read(Store(self.results)).current(), Results.shipped())
 
 
-def _alone(cell: Cell) -> Cells:
-    return Cells([cell], cell.rule, [cell.row], [cell.column])
+def reproduce(request: ReproductionRequest) -> Report:
+    """Write the reproduction from the user's runs and the shipped ones. Train nothing."""
+    reproduction = request.own_and_shipped()
+    command = command_line("reproduce", request.model_dump(exclude_defaults=True))
+    return write_reproduction(
+        reproduction, reports_folder(request.reports, "reproduction", []), command
+    )
 
 
-def _figures(found: Reproduction) -> Iterator[tuple[str, str, Cell | None, Drawing | None]]:
-    """Yield each figure's file name, its place in the paper, one of its cells and its drawing."""
-    swept = shipped_study("figure2").datasets[0]
-    grids = {tuple(each.varied): each for each in found.varied("figure2")}
-    for grid in shipped_study("figure2").grids if found.shows(swept) else ():
-        name = "_".join(["figure2", *(key.removeprefix("lambda_") for key in grid)])
-        variants = grids.get(tuple(grid))
-        if variants and any(cell.successes for cell in variants.cells):
-            drawing = drawings.sweeps(variants, variants.cells)["_heatmap"]
-            yield name, "Figure 2", variants.cells.cells[0], drawing
-        else:
-            yield name, f"Figure 2 for {' and '.join(grid)}", None, None
-    for dataset, (cell, epochs) in found.figure3().items():
-        place = "Figure 3" if cell else f"Figure 3 on {dataset_title(dataset)}"
-        yield (
-            f"figure3_{dataset}",
-            place,
-            cell,
-            drawings.tsne(_alone(cell), epochs) if cell else None,
-        )
-    cells = found.figure4()
-    curves = seed_curves(filter(None, cells.values()))
-    for dataset, cell in cells.items():
-        if cell and cell in curves:
-            yield (
-                f"figure4_{dataset}",
-                "Figure 4",
-                cell,
-                drawings.convergence(_alone(cell), curves[cell]),
-            )
-        else:
-            yield f"figure4_{dataset}", f"Figure 4 on {dataset_title(dataset)}", None, None
-
-
-def write_reproduction(found: Reproduction, output: OutputFolder, command: str) -> Report:
+def write_reproduction(reproduction: Reproduction, output: OutputFolder, command: str) -> Report:
     """Write the claims, tables and figures in every format, and the documents that join them."""
     not_run = []
     with Report(output, names_files=False, text_width=WIDE_TEXT_WIDTH) as report:
-        report.add_table("claims", claims_table(claims(found), found), command)
-        for name, table in paper_tables(found).items():
+        report.add_table("claims", claims_table(claims(reproduction), reproduction), command)
+        for name, table in paper_tables(reproduction).items():
             report.add_table(name, table, command)
         report.retire_figures("figure*")
-        for name, place, cell, drawing in _figures(found):
+        for name, place, cell, drawing in _figures(reproduction):
             if cell is None or drawing is None:
                 not_run.append(place)
                 continue
@@ -128,20 +108,55 @@ def write_reproduction(found: Reproduction, output: OutputFolder, command: str) 
             report.add_figure(name, drawing._replace(caption=caption, notes=notes), command)
         _write_documents(report, not_run)
         shown = {run_id for item in report.tables.values() for run_id in item.table.run_ids}
-        runs = [
-            run for results in found.sources for run in results.runs.values() if run.id in shown
-        ]
-        write_page(report, runs, command, [], TITLE)
+        runs = []
+        for results in reproduction.sources:
+            runs += [run for run in results.runs.values() if run.id in shown]
+        write_page(report, runs, command, [], _TITLE)
     if not_run:
         log.warning("Not run: %s.", "; ".join(not_run))
     log.info("README.md and main.tex in that folder hold the same tables and figures.")
     return report
 
 
+def _figures(reproduction: Reproduction) -> Iterator[tuple[str, str, Cell | None, Drawing | None]]:
+    """Yield each figure's file name, its place in the paper, one of its cells and its drawing.
+
+    The last two are None for a figure that was not run.
+    """
+    swept = shipped_study("figure2").datasets[0]
+    grids = {tuple(each.varied): each for each in reproduction.varied("figure2")}
+    for grid in shipped_study("figure2").grids if reproduction.shows(swept) else ():
+        name = "_".join(["figure2", *(key.removeprefix("lambda_") for key in grid)])
+        variants = grids.get(tuple(grid))
+        if variants and any(cell.successes for cell in variants.cells):
+            drawing = drawings.sweeps(variants, variants.cells)["_heatmap"]
+            yield name, "Figure 2", variants.cells.cells[0], drawing
+        else:
+            yield name, f"Figure 2 for {' and '.join(grid)}", None, None
+    for dataset, (cell, epochs) in reproduction.figure3().items():
+        if cell:
+            yield f"figure3_{dataset}", "Figure 3", cell, drawings.tsne(_as_table(cell), epochs)
+        else:
+            yield f"figure3_{dataset}", f"Figure 3 on {dataset_title(dataset)}", None, None
+    cells = reproduction.figure4()
+    curves = seed_curves(filter(None, cells.values()))
+    for dataset, cell in cells.items():
+        if cell and cell in curves:
+            drawing = drawings.convergence(_as_table(cell), curves[cell])
+            yield f"figure4_{dataset}", "Figure 4", cell, drawing
+        else:
+            yield f"figure4_{dataset}", f"Figure 4 on {dataset_title(dataset)}", None, None
+
+
+def _as_table(cell: Cell) -> Cells:
+    """Return a table of one cell."""
+    return Cells([cell], cell.rule, [cell.row], [cell.column])
+
+
 def _write_documents(report: Report, not_run: Sequence[str]) -> None:
-    """Write README.md and main.tex, each of which holds the whole folder."""
+    """Write README.md and main.tex, each of which includes all the tables and figures."""
     lacking = [f"Not run: {'; '.join(not_run)}."] if not_run else []
-    paragraphs = [f"# {TITLE}", *map(escape, lacking)]
+    paragraphs = [f"# {_TITLE}", *map(escape, lacking)]
     for item in report.tables.values():
         paragraphs.append(f"## {escape(item.table.caption.title)}")
         texts = (report.folder / file for file in item.files if file.endswith(".md"))
@@ -158,15 +173,8 @@ def _write_documents(report: Report, not_run: Sequence[str]) -> None:
     tables = sorted(report.tables, key=lambda name: name == "claims")
     figures = [f"captions/{name}" for name in report.figures]
     written = report.output.current()
-    notes = [f"{x}_notes" for x in (*tables, *figures) if f"{x}_notes.tex" in written]
+    notes = [f"{name}_notes" for name in (*tables, *figures) if f"{name}_notes.tex" in written]
     body = list(map(latex.escape, lacking))
     for names in (tables, figures, notes):
         body += [*(rf"\input{{{name}}}" for name in names), r"\clearpage"]
-    report.write_latex("main.tex", _MAIN.format(title=TITLE, body="\n".join(body)))
-
-
-def reproduce(request: ReproductionRequest) -> Report:
-    """Write the reproduction from the user's runs and the shipped ones. Nothing trains."""
-    found = request.own_and_shipped()
-    command = command_line("reproduce", request.model_dump(exclude_defaults=True))
-    return write_reproduction(found, reports_folder(request.reports, "reproduction", []), command)
+    report.write_latex("main.tex", _MAIN_TEX.format(title=_TITLE, body="\n".join(body)))

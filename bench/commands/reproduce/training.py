@@ -1,4 +1,4 @@
-"""`bench reproduce --train`: the shipped study files, on the datasets that can be had."""
+"""Run the shipped study files for `bench reproduce --train`, on the available datasets."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -36,57 +36,13 @@ _STUDIES = (
 )
 
 
-def _studies(request: ReproductionRequest, where: Mapping[str, Any]) -> Iterator[Study]:
-    """Yield each study file on each of its datasets, or on the stand-in of an absent one."""
-    found = request.own_and_shipped()
-    locator = Locator.create(where.get("data_dir"), where.get("offline", False))
-
-    @cache
-    def at_hand(name: str) -> str | None:
-        try:
-            locator.obtain(CATALOGUE[name])
-        except AbsentError as error:
-            log.warning("Going on without %s.\n%s", name, error)
-            return at_hand(STAND_INS[name]) if name in STAND_INS else None
-        return name
-
-    for name in _STUDIES:
-        study = shipped_study(name)
-        further = [FURTHER_ABLATION] if study.traits.varies_terms else []
-        for real in [*expand_names(study.datasets), *further]:
-            methods = [row.method for row in study.methods if found.shows(real, row.method)]
-            if not methods or not (dataset := at_hand(real)):
-                continue
-            if name.startswith("table1") and dataset not in (real, *TABLE1_STAND_INS):
-                continue
-            seeds = request.seeds or SEEDS
-            if study.snapshots:
-                drawn = found.cell("hsacc", dataset, RATE)
-                if not (drawn and has_panels(drawn, study.snapshots)):
-                    yield _narrowed(study, dataset, methods, seeds[:1], request, where)
-                study = study.model_copy(update={"snapshots": []})
-            yield _narrowed(study, dataset, methods, seeds, request, where)
-
-
-def _narrowed(
-    study: Study,
-    dataset: str,
-    methods: list[str],
-    seeds: list[int],
-    request: ReproductionRequest,
-    where: Mapping[str, Any],
-) -> Study:
-    fields = study.model_dump(exclude_unset=True, exclude={"name"})
-    fields |= {"datasets": [FROM_CATALOGUE + dataset], "methods": methods, "seeds": seeds}
-    return Study(**fields, results=request.results, reference=True, **where)
-
-
 class Training:
     """The studies that make whatever the user's and the shipped runs lack."""
 
-    def __init__(self, request: ReproductionRequest, where: Mapping[str, Any]) -> None:
+    def __init__(self, request: ReproductionRequest, run_options: Mapping[str, Any]) -> None:
+        """Plan the studies. `run_options` are further fields of `Study`, such as `data_dir`."""
         said: set[str] = set()
-        self._runners = [StudyRunner(study, said) for study in _studies(request, where)]
+        self._runners = [StudyRunner(study, said) for study in _studies(request, run_options)]
 
     def runs(self) -> pd.DataFrame:
         """Return each run once, as `list_runs` does for one study."""
@@ -99,3 +55,53 @@ class Training:
             log.info("Making: %s", runner.command)
             failures += runner.make().failures
         return failures
+
+
+def _studies(request: ReproductionRequest, run_options: Mapping[str, Any]) -> Iterator[Study]:
+    """Yield each study file on each of its datasets, or on the stand-in of an absent one."""
+    reproduction = request.own_and_shipped()
+    locator = Locator.create(run_options.get("data_dir"), run_options.get("offline", False))
+
+    @cache
+    def available(name: str) -> str | None:
+        """Return the dataset if it can be obtained, or else its stand-in, or else None."""
+        try:
+            locator.obtain(CATALOGUE[name])
+        except AbsentError as error:
+            log.warning("Going on without %s.\n%s", name, error)
+            return available(STAND_INS[name]) if name in STAND_INS else None
+        return name
+
+    for name in _STUDIES:
+        study = shipped_study(name)
+        further = [FURTHER_ABLATION] if study.traits.varies_terms else []
+        for real in [*expand_names(study.datasets), *further]:
+            methods = [row.method for row in study.methods if reproduction.shows(real, row.method)]
+            if not methods or not (dataset := available(real)):
+                continue
+            if name.startswith("table1") and dataset not in (real, *TABLE1_STAND_INS):
+                continue
+            seeds = request.seeds or SEEDS
+            if study.snapshots:
+                drawn = reproduction.cell("hsacc", dataset, RATE)
+                if not (drawn and has_panels(drawn, study.snapshots)):
+                    yield _narrowed(study, dataset, methods, seeds[:1], request, run_options)
+                study = study.model_copy(update={"snapshots": []})
+            yield _narrowed(study, dataset, methods, seeds, request, run_options)
+
+
+def _narrowed(
+    study: Study,
+    dataset: str,
+    methods: list[str],
+    seeds: list[int],
+    request: ReproductionRequest,
+    run_options: Mapping[str, Any],
+) -> Study:
+    """Return a shipped study, limited to one dataset and to these methods and seeds.
+
+    It has no name, reuses the shipped runs, and stores new ones in the request's results folder.
+    """
+    fields = study.model_dump(exclude_unset=True, exclude={"name"})
+    fields |= {"datasets": [FROM_CATALOGUE + dataset], "methods": methods, "seeds": seeds}
+    return Study(**fields, results=request.results, reference=True, **run_options)
