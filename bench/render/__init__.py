@@ -1,1 +1,1 @@
-"""Cells and rankings to tables and figures."""
+"""The output of cells and rankings: tables, figures and HTML pages."""

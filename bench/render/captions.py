@@ -1,4 +1,4 @@
-"""What a reader must be told about a set of cells, in a caption or in notes."""
+"""The sentences and notes that tell a reader how a set of cells was made."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -14,8 +14,8 @@ from imvc.datasets.catalogue import dataset_title
 from imvc.datasets.masks import MEANINGS
 from imvc.datasets.preparation import MEANINGS as STEPS
 
-_LONGEST_CAVEAT = 120
-_BRIEFLY = {
+_MAX_CAVEAT_LENGTH = 120
+_SUMMARIES = {
     Kind.FAILED: "Some seeds failed",
     Kind.NOT_APPLICABLE: "Not applicable to some data",
     Kind.STALE: "Out of date",
@@ -28,7 +28,13 @@ _BRIEFLY = {
 }
 
 
+def sentences(*parts: str) -> str:
+    """Join the non-empty `parts` with spaces."""
+    return " ".join(filter(None, parts))
+
+
 def seeds_phrase(cells: Iterable[Cell], statistic: str = "mean ± standard deviation") -> str:
+    """Return a phrase for the `statistic` of `cells`, such as "mean over up to 5 seeds"."""
     counts = {len(cell.successes) for cell in cells} - {0}
     if not counts:
         return "no run succeeded"
@@ -49,15 +55,14 @@ def scores_sentence(cells: Cells, no_spread: bool = False) -> str:
 
 
 def tuning_sentence(cells: Cells) -> str:
-    """Say what the rows' names leave out, where tuning is the rule."""
+    """Return the sentence that settings are tuned, if the rows' names leave that out.
+
+    They leave it out where most rows of `cells` are tuned. Otherwise the sentence is empty.
+    """
     if not cells.most_rows_are_tuned:
         return ""
     has_exceptions = any(row.name != row.label and not row.is_tuned for row in cells.rows)
     return f"Settings are tuned without labels{', unless marked' if has_exceptions else ''}."
-
-
-def sentences(*parts: str) -> str:
-    return " ".join(filter(None, parts))
 
 
 def seeds_notes(cells: Cells) -> list[Note]:
@@ -65,34 +70,40 @@ def seeds_notes(cells: Cells) -> list[Note]:
     scored = cells.where(lambda cell: cell.successes)
     most = max((len(cell.successes) for cell in scored), default=0)
     by_count: dict[str, list[str]] = {}
-    for row, own in grouped(scored, lambda cell: cell.row).items():
-        counts = sorted({len(cell.successes) for cell in own})
+    for row, row_cells in grouped(scored, lambda cell: cell.row).items():
+        counts = sorted({len(cell.successes) for cell in row_cells})
         if counts[0] < most:
             span = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
             by_count.setdefault(span, []).append(row.name)
-    seeds = [{frozenset(x.seed for x in cell.successes) for cell in own} for own in scored.rivals()]
+    seeds_differ = False
+    for rivals in scored.rivals():
+        seed_sets = {frozenset(run.seed for run in cell.successes) for cell in rivals}
+        if len(seed_sets) > 1:
+            seeds_differ = True
     parts = [f"{span} for {listing(names)}" for span, names in sorted(by_count.items())]
     text = sentences(
         f"Seeds, where fewer than {most}: {'; '.join(parts)}." if parts else "",
         "Not all rows have the same seeds; each two are compared on those that they share."
-        if any(len(own) > 1 for own in seeds)
+        if seeds_differ
         else "",
     )
     return [Note(Kind.SEEDS, text)] if text else []
 
 
 def preparation_notes(cells: Cells) -> list[Note]:
+    """Return a note for each preparation step of `cells`, with the datasets that had it."""
     prepared: dict[str, set[str]] = {}
     for run in (cell.first for cell in cells):
-        for step in (step for steps in run.preparation for step in steps.split("+") if step):
-            prepared.setdefault(step, set()).add(dataset_title(run.dataset))
+        for steps in run.preparation:
+            for step in filter(None, steps.split("+")):
+                prepared.setdefault(step, set()).add(dataset_title(run.dataset))
     return [
         detail(f"Prepared with {STEPS[step]}: {listing(sorted(datasets))}.")
         for step, datasets in sorted(prepared.items())
     ]
 
 
-def holdout_notes(cells: Cells) -> list[Note]:
+def _holdout_notes(cells: Cells) -> list[Note]:
     """Return a note on how the held-out samples were scored, if any cell has some."""
     shares = sorted({cell.first.holdout for cell in cells} - {0})
     if not shares:
@@ -106,7 +117,7 @@ def holdout_notes(cells: Cells) -> list[Note]:
 
 
 def protocol_notes(cells: Cells) -> list[Note]:
-    """Return what was held out, what the rate means, any lower precision, and the preparation."""
+    """Return notes on the holdout, masks, reduced precision and preparation of `cells`."""
     runs = [cell.first for cell in cells]
     texts = [
         f"Under the {mask} mask, the rate is {MEANINGS[mask]}."
@@ -114,14 +125,15 @@ def protocol_notes(cells: Cells) -> list[Note]:
     ]
     by_precision = grouped(runs, lambda run: run.params.get("matmul_precision", "float32"))
     texts += [
-        f"Trained with {name} products: {listing(run.title for run in own)}."
-        for name, own in by_precision.items()
+        f"Trained with {name} products: {listing(run.title for run in same_precision)}."
+        for name, same_precision in by_precision.items()
         if name != "float32"
     ]
-    return [*holdout_notes(cells), *map(detail, texts), *preparation_notes(cells)]
+    return [*_holdout_notes(cells), *map(detail, texts), *preparation_notes(cells)]
 
 
 def times_sentence(times: Times) -> str:
+    """Return the sentence that says on which hardware `times` were measured, if any were."""
     if times.machine is None:
         return ""
     hardware, threads, is_compiled = times.machine
@@ -131,6 +143,7 @@ def times_sentence(times: Times) -> str:
 
 
 def times_notes(times: Times) -> list[Note]:
+    """Return notes on the runs that `times` leaves out: timed differently, or not at all."""
     texts = []
     if times.machine and times.others:
         is_compiling = any(other.compiled != times.machine.compiled for other in times.others)
@@ -144,25 +157,32 @@ def times_notes(times: Times) -> list[Note]:
 
 
 def board_version() -> str:
+    """Return the versions of the package and of the leaderboard's protocol, as one phrase."""
     return f"imvc-bench {version('imvc-bench').removesuffix('.0')} (leaderboard {VERSION})"
 
 
 def shipped_notes(cells: Cells) -> list[Note]:
-    """So that the runs that ship with the package never pass for the user's own."""
+    """Return a note that says which runs of `cells` are reference runs.
+
+    The runs that ship with the package must never be mistaken for the user's own.
+    """
     shipped = [run for run in cells.runs if run.is_shipped]
     if not shipped:
         return []
     release = board_version()
     if len(shipped) == len(cells.runs):
         return [Note(Kind.SHIPPED, f"These are the reference runs of {release}.")]
-    own = listing(run.title for run in cells.runs if not run.is_shipped)
-    both = {run.title for run in shipped} & {x.title for x in cells.runs if not x.is_shipped}
+    user_titles = [run.title for run in cells.runs if not run.is_shipped]
+    both = {run.title for run in shipped} & set(user_titles)
     partly = f", and so are some of {listing(sorted(both))}" if both else ""
-    text = f"All results but those of {own} are reference runs of {release}{partly}."
+    text = (
+        f"All results but those of {listing(user_titles)} are reference runs of {release}{partly}."
+    )
     return [Note(Kind.SHIPPED, text)]
 
 
-def _with_notes(cells: Cells, metrics: Collection[str]) -> list[tuple[Note, Cell]]:
+def _serious_notes(cells: Cells, metrics: Collection[str]) -> list[tuple[Note, Cell]]:
+    """Return each serious note of the cells, paired with its cell."""
     found = ((note, cell) for cell in cells for note in cell.notes_on(metrics))
     return [(note, cell) for note, cell in found if note.kind.is_serious]
 
@@ -173,36 +193,28 @@ def warnings(cells: Cells, metrics: Collection[str] = ()) -> list[Note]:
     Each kind names its rows in a serious note. The whole sentences follow as details.
     """
     brief: list[Note] = []
-    whole: list[Note] = []
-    for kind, own in grouped(_with_notes(cells, metrics), lambda pair: pair[0].kind).items():
+    details: list[Note] = []
+    for kind, pairs in grouped(_serious_notes(cells, metrics), lambda pair: pair[0].kind).items():
         texts = []
-        for note, same in grouped(own, lambda pair: pair[0]).items():
+        for note, same in grouped(pairs, lambda pair: pair[0]).items():
             names = listing(cell.row.name for _, cell in same)
             texts.append(note.text if note.text.startswith(names) else f"{names}: {note.text}")
-        if kind is Kind.CAVEAT and len(" ".join(texts)) <= _LONGEST_CAVEAT:
+        if kind is Kind.CAVEAT and len(" ".join(texts)) <= _MAX_CAVEAT_LENGTH:
             brief.append(Note(kind, " ".join(texts)))
             continue
-        brief.append(Note(kind, f"{_BRIEFLY[kind]}: {listing(x.row.name for _, x in own)}."))
+        brief.append(
+            Note(kind, f"{_SUMMARIES[kind]}: {listing(cell.row.name for _, cell in pairs)}.")
+        )
         if kind not in (Kind.FAILED, Kind.LAST_EPOCH_ONLY):  # which have no more to say
-            whole += map(detail, texts)
-    return brief + whole
+            details += map(detail, texts)
+    return brief + details
 
 
-def _ways_of_tuning(cells: Cells, name: Callable[[Cell], str]) -> Iterator[Note]:
-    found: dict[str, list[str]] = {}
-    tuned = cells.where(lambda cell: cell.search and cell.search.is_final)
-    for row, own in grouped(tuned, name).items():
-        ways = grouped(own, _way_of_tuning)
-        for (way, parameters), same in ways.items():
-            places = listing(f"{cell.column} at rate {cell.block}" for cell in same)
-            where = f" on {places}" if len(ways) > 1 else ""
-            found.setdefault(way, []).append(sentences(row + where, parameters))
-    for way, rows in found.items():
-        yield detail(f"{way}: {'; '.join(rows)}.")
+def _describe_search(cell: Cell) -> tuple[str, str]:
+    """Return a phrase on how a cell was tuned, and one that lists the tuned parameters.
 
-
-def _way_of_tuning(cell: Cell) -> tuple[str, str]:
-    """And the parameters that were tuned, but for a shipped row: the tuning table has those."""
+    The second is empty for a shipped row, whose parameters are in the tuning table.
+    """
     assert cell.search is not None
     search = cell.search
     shortened = f" at {search.fraction:.0%} of the epochs" if search.fraction < 1 else ""
@@ -213,59 +225,93 @@ def _way_of_tuning(cell: Cell) -> tuple[str, str]:
     return way, "" if cell.first.is_shipped else f"({listing(search.trials[0].values)})"
 
 
+def _tuning_notes(cells: Cells, name: Callable[[Cell], str]) -> Iterator[Note]:
+    """Yield a note for each way of tuning, with the rows that were tuned in that way."""
+    rows_by_way: dict[str, list[str]] = {}
+    tuned = cells.where(lambda cell: cell.search and cell.search.is_final)
+    for row, row_cells in grouped(tuned, name).items():
+        ways = grouped(row_cells, _describe_search)
+        for (way, parameters), same in ways.items():
+            places = listing(f"{cell.column} at rate {cell.block}" for cell in same)
+            where = f" on {places}" if len(ways) > 1 else ""
+            rows_by_way.setdefault(way, []).append(sentences(row + where, parameters))
+    for way, rows in rows_by_way.items():
+        yield detail(f"{way}: {'; '.join(rows)}.")
+
+
 def unequal_tuning(cells: Cells) -> list[Note]:
-    """Return a note on the rows that were tuned otherwise than most, or than they are shown."""
-    searches = {x: x.search for x in cells if x.search and x.search.is_final and x.successes}
+    """Return notes on the rows of `cells` whose tuning is not comparable.
+
+    Such a row had another number or length of trials than most, or its trials were compared at
+    another checkpoint than the one shown.
+    """
+    searches = {}
+    for cell in cells:
+        if cell.search and cell.search.is_final and cell.successes:
+            searches[cell] = cell.search
     trained = {cell: search for cell, search in searches.items() if cell.successes[0].epochs}
     budgets = {cell: f"{len(search.trials)} trials" for cell, search in searches.items()}
-    lengths = {x: f"{search.fraction:.0%} of the epochs" for x, search in trained.items()}
+    lengths = {cell: f"{search.fraction:.0%} of the epochs" for cell, search in trained.items()}
     texts = []
     for ways in (budgets, lengths):
         if len(counts := Counter(ways.values())) > 1:
             usual = max(counts, key=counts.__getitem__)
             others = grouped((cell for cell in ways if ways[cell] != usual), ways.__getitem__)
-            parts = [f"{listing(x.row.name for x in own)}: {way}" for way, own in others.items()]
+            parts = [
+                f"{listing(x.row.name for x in group)}: {way}" for way, group in others.items()
+            ]
             texts.append(f"Not tuned alike. {'; '.join(parts)}; the others: {usual}.")
     shown = tuning_rule(cells.rule.name)
     otherwise = (cell for cell in trained if trained[cell].rule is not shown)
-    for rule, own in grouped(otherwise, lambda cell: trained[cell].rule).items():
-        texts.append(f"Trials were compared {rule.place}: {listing(x.row.name for x in own)}.")
+    for rule, group in grouped(otherwise, lambda cell: trained[cell].rule).items():
+        texts.append(f"Trials were compared {rule.place}: {listing(x.row.name for x in group)}.")
     return [Note(Kind.UNEQUAL_TUNING, text) for text in texts]
 
 
 def settings_notes(
     cells: Cells, varied: Collection[str] = (), title: str | None = None
 ) -> list[Note]:
-    """Say which rows were tuned, changed apart from what is `varied`, or left at our fallbacks.
+    """Return notes on the rows that were tuned, changed, or left at our fallback settings.
 
-    With a `title`, all rows are of that one method.
+    Parameters
+    ----------
+    cells
+        The cells of a table or figure.
+    varied
+        The parameters that the study varies, which do not count as changes.
+    title
+        If given, all rows are of this one method.
     """
 
     def name(cell: Cell) -> str:
+        """Return the name by which the notes call a cell's row."""
         return title or cell.row.name
 
     def changes(cell: Cell) -> str:
+        """Format a cell's changed settings, apart from the varied ones."""
         return format_settings({k: value for k, value in cell.changes.items() if k not in varied})
 
-    changed, fallbacks = [], []
-    for row, own in grouped(cells, name).items():
-        by_changes = grouped(own, changes)
+    changed = []
+    fallbacks = []
+    for row, row_cells in grouped(cells, name).items():
+        by_changes = grouped(row_cells, changes)
         for words, same in by_changes.items():
             where = f" on {listing(cell.column for cell in same)}" if len(by_changes) > 1 else ""
             if words:
                 changed.append(f"{row}{where}: {words}")
-        if ours := [x.column for x in own if x.first.preset == "fallback" and not x.search]:
-            fallbacks.append(f"{row} on {listing(ours)}")
+        untuned = [cell for cell in row_cells if not cell.search]
+        if columns := [cell.column for cell in untuned if cell.first.preset == "fallback"]:
+            fallbacks.append(f"{row} on {listing(columns)}")
     lists = {
         "Changed from the defaults": changed,
         "The benchmark's fallback settings, since the authors released none": fallbacks,
     }
     others = [detail(f"{start}: {'; '.join(items)}.") for start, items in lists.items() if items]
-    return [*unequal_tuning(cells), *_ways_of_tuning(cells, name), *others]
+    return [*unequal_tuning(cells), *_tuning_notes(cells, name), *others]
 
 
 def figure_notes(cells: Cells, metrics: Collection[str] = ()) -> list[Note]:
-    """Return all that goes with a figure of these cells."""
+    """Return all the notes for a figure that shows `metrics` of `cells`."""
     return (
         warnings(cells, metrics)
         + protocol_notes(cells)

@@ -25,27 +25,33 @@ from imvc.bench.store.runs import Run
 from imvc.datasets.catalogue import CATALOGUE
 
 log = logging.getLogger("imvc")
+_TEMPLATES = files("imvc.bench.render.pages")
+_DOTS_PER_INCH = 300
+_SHADE_RANGE = 20  # points below a dataset's best, from where a score has no shade
 
 
-_FAINTEST = 20  # points below a dataset's best, from where a score has no shade
+class _Score(NamedTuple):
+    """A cell on the board, with the shade of its background."""
 
-
-class Score(NamedTuple):
     cell: Cell
     shade: float
     """From 1, for the best on its dataset, to 0."""
 
 
-class Board(NamedTuple):
+class _Board(NamedTuple):
+    """A ranking as the page shows it, with each method's score on each dataset."""
+
     verdict: Verdict
     table: Table
     datasets: dict[str, list[str]]
     """The lines under each dataset's heading: its kind, if that is known, and its size."""
-    scores: list[dict[str, Score]]
+    scores: list[dict[str, _Score]]
     """For each line of the table, by dataset."""
 
 
-class CellDetails(NamedTuple):
+class _CellDetails(NamedTuple):
+    """The content of the dialog that a click on a score opens."""
+
     number: int
     title: str
     metrics: list[str]
@@ -56,11 +62,27 @@ class CellDetails(NamedTuple):
     command: str
 
 
-def board_of(verdict: Verdict, table: Table) -> Board:
-    """Return a verdict with its `board_table`, and what the page adds to that."""
+class Finding(NamedTuple):
+    """One of the statements with which the page of a clustering opens."""
+
+    topic: str
+    text: str
+    is_warning: bool = False
+
+
+class _Image(NamedTuple):
+    """A PNG file, encoded for embedding in the page."""
+
+    base64: str
+    inches: float
+    """Its printed width, for which its fonts are sized."""
+
+
+def _board(verdict: Verdict, table: Table) -> _Board:
+    """Combine a verdict and its `board_table` with the datasets' headings and the shades."""
     ranking = verdict.ranking
     datasets = {cell.column: _about_dataset(cell) for cell in ranking.cells}
-    return Board(verdict, table, datasets, _scores(ranking))
+    return _Board(verdict, table, datasets, _shaded_scores(ranking))
 
 
 def _about_dataset(cell: Cell) -> list[str]:
@@ -70,21 +92,21 @@ def _about_dataset(cell: Cell) -> list[str]:
     return [listed.domain, size] if listed else [size]
 
 
-def _scores(ranking: Ranking) -> list[dict[str, Score]]:
+def _shaded_scores(ranking: Ranking) -> list[dict[str, _Score]]:
     """Return each standing's cells, shaded by how near they are to their dataset's best."""
     means = {cell: cell.mean(ranking.metric) for cell in ranking.cells}
     shades: dict[Cell, float] = {}
     for rivals in ranking.cells.rivals():
         known = {cell: mean for cell in rivals if (mean := means[cell]) is not None}
         best = max(known.values(), default=0)
-        shades |= {cell: max(0, 1 - (best - mean) / _FAINTEST) for cell, mean in known.items()}
+        shades |= {cell: max(0, 1 - (best - mean) / _SHADE_RANGE) for cell, mean in known.items()}
     return [
-        {cell.column: Score(cell, round(shades.get(cell, 0), 2)) for cell in standing.cells}
+        {cell.column: _Score(cell, round(shades.get(cell, 0), 2)) for cell in standing.cells}
         for standing in (*ranking.ranked, *ranking.unranked)
     ]
 
 
-def details_of(cell: Cell, number: int, shown: list[str]) -> CellDetails:
+def _cell_details(cell: Cell, number: int, shown: list[str]) -> _CellDetails:
     """Return what a click on a score opens.
 
     Parameters
@@ -103,19 +125,19 @@ def details_of(cell: Cell, number: int, shown: list[str]) -> CellDetails:
         problem = "" if run.is_ok else f"{status}: {run.error}"
         seeds.append((run.seed, [scores.get(metric) for metric in metrics], problem))
     select = None if cell.rule.name == DEFAULT_RULE else cell.rule.name
-    return CellDetails(
+    return _CellDetails(
         number=number,
         title=f"{cell.row.name} on {cell.column}, at rate {cell.block}",
         metrics=[METRIC_NAMES[metric] for metric in metrics],
         seeds=seeds,
-        settings=_settings(cell),
+        settings=_settings_sentence(cell),
         notes=[note.text for note in cell.notes],
         command=cell.first.command(seeds=[run.seed for run in cell.runs], select=select),
     )
 
 
-def _settings(cell: Cell) -> str:
-    """Say which settings a cell's runs have, and how those were chosen."""
+def _settings_sentence(cell: Cell) -> str:
+    """Describe which settings a cell's runs have, and how those were chosen."""
     search = cell.search
     if search and search.winner is not None and search.is_final and cell.successes:
         trial = f"Trial {search.winner + 1} of {len(search.trials)}"
@@ -124,38 +146,15 @@ def _settings(cell: Cell) -> str:
     return f"Changed from the defaults: {changes}" if changes else "The method's own settings."
 
 
-_TEMPLATES = files("imvc.bench.render.pages")
-_DOTS_PER_INCH = 300
-
-
-class Finding(NamedTuple):
-    """One of the statements with which the page of a clustering opens."""
-
-    topic: str
-    text: str
-    is_warning: bool = False
-
-
-class Image(NamedTuple):
-    base64: str
-    inches: float
-    """Its width in print, which its type is sized for."""
-
-
-def write_references(report: Report, runs: Collection[Run]) -> str:
-    report.output.write_text("references.bib", references := bibliography(runs))
-    return references
-
-
-def _image(path: Path) -> Image:
+def _image(path: Path) -> _Image:
     """Return a figure's PNG file, ready to embed."""
     content = path.read_bytes()
     pixels = int.from_bytes(content[16:20])  # where a PNG's header has the width
-    return Image(base64.b64encode(content).decode(), round(pixels / _DOTS_PER_INCH, 2))
+    return _Image(base64.b64encode(content).decode(), round(pixels / _DOTS_PER_INCH, 2))
 
 
-def _write(template: str, report: Report, footnotes: Footnotes, **values: Any) -> None:
-    """Write one page that needs no other file. Its tables take their letters from `footnotes`."""
+def _render_page(template: str, report: Report, footnotes: Footnotes, **values: Any) -> None:
+    """Write a self-contained index.html. Its tables take their letters from `footnotes`."""
     environment = Environment(
         loader=FunctionLoader(lambda name: (_TEMPLATES / name).read_text("utf-8")),
         autoescape=True,
@@ -174,6 +173,13 @@ def _write(template: str, report: Report, footnotes: Footnotes, **values: Any) -
     report.output.write_text(PAGE, page + "\n")
 
 
+def write_references(report: Report, runs: Collection[Run]) -> str:
+    """Write the citations for `runs` to references.bib of `report`, and return the text."""
+    references = bibliography(runs)
+    report.output.write_text("references.bib", references)
+    return references
+
+
 def write_page(
     report: Report,
     runs: Collection[Run],
@@ -188,23 +194,23 @@ def write_page(
     report : Report
         With its tables, figures and verdicts added.
     runs : collection of Run
-        Those that it shows.
+        The runs that it shows.
     command : str
-        The one that draws the page.
+        The command that draws the page.
     studies : sequence of str
         The commands that listed the runs.
     heading : str
-        Of a page without a verdict.
+        The page's heading, if it has no verdict.
     """
     runs = list({run.id: run for run in runs}.values())
     footnotes = Footnotes()
     boards = []
     for verdict in report.verdicts:
         table = styled_table(board_table(verdict.ranking), report.options)
-        boards.append(board_of(verdict, footnotes.adopt(table)))
+        boards.append(_board(verdict, footnotes.adopt(table)))
     cells = dict.fromkeys(cell for verdict in report.verdicts for cell in verdict.ranking.cells)
     metrics = report.options.metrics
-    _write(
+    _render_page(
         "index.html",
         report,
         footnotes,
@@ -212,7 +218,7 @@ def write_page(
         studies=studies,
         heading=heading,
         boards=boards,
-        details={cell: details_of(cell, number, metrics) for number, cell in enumerate(cells)},
+        details={cell: _cell_details(cell, number, metrics) for number, cell in enumerate(cells)},
         n_runs=len(runs),
         failures=[run for run in runs if run.status == "failed"],
         failed_trials=[
@@ -229,7 +235,21 @@ def write_page(
 def write_cluster_page(
     report: Report, sizes: Table, findings: list[Finding], account: list[str], command: str
 ) -> None:
-    """Write the page of a clustering. `account` says what was read."""
+    """Write the index.html of a clustering.
+
+    Parameters
+    ----------
+    report
+        With its tables and figures added.
+    sizes
+        The table of cluster sizes, whose title heads the page.
+    findings
+        The statements with which the page opens.
+    account
+        The lines that say what data was read.
+    command
+        The command that made the clustering.
+    """
     values = {"sizes": sizes, "findings": findings, "account": account, "command": command}
-    _write("clusters.html", report, Footnotes(), **values)
+    _render_page("clusters.html", report, Footnotes(), **values)
     log.info("Wrote %s, which shows what was found.", report.folder / "index.html")

@@ -27,12 +27,15 @@ log = logging.getLogger("imvc")
 BOOKKEEPING = ".bench"
 
 
-class _Written(NamedTuple):
+class _ManifestEntry(NamedTuple):
+    """The hash of a file as it was written, and the subject that it was written for."""
+
     hash: str
     subject: str
 
 
 def _hash(path: Path) -> str | None:
+    """Return a file's SHA-256 hash, or None if the path is not a file."""
     if not path.is_file():
         return None
     with path.open("rb") as file:
@@ -40,7 +43,24 @@ def _hash(path: Path) -> str | None:
 
 
 class OutputFolder:
-    """Make it before any work, to have it checked. Write to it within a `with` block."""
+    """A folder to which a command writes without destroying the user's files.
+
+    Create it before any work, so that it is checked early. Write to it within a `with` block.
+
+    Parameters
+    ----------
+    path
+        The folder.
+    option
+        The option by which the user chooses another folder, for error messages.
+    names
+        Glob patterns of all that the command may write.
+    inputs
+        The files and folders that the command reads.
+    subject
+        Identifies what the results are of, such as their data and settings. Files of another
+        subject are moved aside, and never replaced.
+    """
 
     def __init__(
         self,
@@ -50,11 +70,7 @@ class OutputFolder:
         inputs: Iterable[Path] = (),
         subject: str = "",
     ) -> None:
-        """Refuse a folder that cannot be written, or in which an input is in the way.
-
-        `option` is how the user chooses another folder. `names` are glob patterns of all that the
-        command may write. Files of another `subject`, such as other data, are never replaced.
-        """
+        """Refuse a folder that cannot be written, or in which an input could be overwritten."""
         self.path = path
         self._option = option
         self._subject = subject
@@ -63,11 +79,13 @@ class OutputFolder:
         ensure_writable(path, option)
 
     def _refuse_inputs(self, inputs: list[Path], names: list[str]) -> None:
-        in_the_way = [
-            file
-            for file in (self.path.iterdir() if self.path.is_dir() else ())
-            if file.is_file() and any(fnmatchcase(file.name.lower(), x.lower()) for x in names)
-        ]
+        """Raise InputError if an input is in this folder, under a name that may be written."""
+        in_the_way = []
+        if self.path.is_dir():
+            for file in self.path.iterdir():
+                matches = any(fnmatchcase(file.name.lower(), name.lower()) for name in names)
+                if matches and file.is_file():
+                    in_the_way.append(file)
         for given in filter(Path.exists, inputs):
             files = data_files(given) if given.is_dir() else [given]
             for file in in_the_way:
@@ -78,7 +96,10 @@ class OutputFolder:
                     )
 
     def refuse_data_folders(self, inputs: Iterable[Path]) -> None:
-        """For a command that writes tables or arrays, which would pass for views."""
+        """Raise InputError if this folder is itself one of the `inputs`.
+
+        Call it for a command that writes tables or arrays, which would be read as views next time.
+        """
         for given in filter(Path.is_dir, inputs):
             if self.path.samefile(given):
                 raise InputError(
@@ -100,27 +121,30 @@ class OutputFolder:
         self._moved: dict[str, list[str]] = {}
         self._aside: Path | None = None
         self.replaced: set[str] = set()
-        """The files that were there, and now hold something else."""
+        """The names of the existing files whose content this command changed."""
         return self
 
     def __exit__(self, *_: object) -> None:
         with ExitStack() as finish:
             finish.callback(self._lock.release)
-            finish.callback(self._say_what_was_moved)
+            finish.callback(self._log_moves)
             finish.callback(self._write_manifest)
             for name in self.retired():
                 self._move_aside(name, "they no longer go with the new files")
 
-    def _read_manifest(self) -> dict[str, _Written]:
+    def _read_manifest(self) -> dict[str, _ManifestEntry]:
+        """Return the manifest's entries by file name, or none if it cannot be read."""
         try:
             listed = json.loads(self._manifest_path.read_bytes())
             return {
-                name: _Written(entry["hash"], entry["subject"]) for name, entry in listed.items()
+                name: _ManifestEntry(entry["hash"], entry["subject"])
+                for name, entry in listed.items()
             }
         except (OSError, ValueError, TypeError, AttributeError, KeyError):
             return {}  # then no file counts as ours, which is safe
 
     def _write_manifest(self) -> None:
+        """Save the manifest."""
         listed = {
             name: {"hash": entry.hash, "subject": entry.subject}
             for name, entry in sorted(self._manifest.items())
@@ -128,50 +152,57 @@ class OutputFolder:
         write_text(self._manifest_path, json.dumps(listed, indent=1) + "\n")
 
     def has_written(self, name: str) -> bool:
-        """Whether this command or an earlier one wrote a file of that name."""
+        """Return whether this command or an earlier one wrote a file of that `name`."""
         return name in self._manifest
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
-        """Yield a temporary path, which becomes the file if the block ends well."""
+        """Yield a temporary path, which becomes the file `name` if the block succeeds."""
         path = self.path / name
         with atomic(path) as temporary:
             yield temporary
-            new = _Written(str(_hash(temporary)), self._subject)
+            new = _ManifestEntry(str(_hash(temporary)), self._subject)
             old = _hash(path)
             if path.is_symlink() or (path.exists() and old != new.hash):
                 self.replaced.add(name)
-                if reason := self._reason_to_keep(name, old):
+                if reason := self._reason_to_preserve(name, old):
                     self._move_aside(name, reason)
         self._manifest[name] = new
         self._written.add(name)
 
     def write_text(self, name: str, text: str) -> None:
+        """Write `text` to the file `name`, as UTF-8 with Unix line endings."""
         with self.writing(name) as path:
             path.write_text(text, encoding="utf-8", newline="\n")
 
     def keep(self, names: Sequence[str]) -> bool:
-        """Count these files as written again, if all are ours and nobody has edited them."""
-        if any(self._reason_to_keep(name, _hash(self.path / name)) for name in names):
+        """Count the files `names` as written again, and return whether that was possible.
+
+        It is possible only if we wrote them all, for this subject, and nobody has edited them.
+        """
+        if any(self._reason_to_preserve(name, _hash(self.path / name)) for name in names):
             return False
         self._written.update(names)
         return True
 
-    def _reason_to_keep(self, name: str, present_hash: str | None) -> str | None:
+    def _reason_to_preserve(self, name: str, present_hash: str | None) -> str | None:
+        """Return why a file must not be overwritten, or None if it may be."""
         known = self._manifest.get(name)
         if known is None or (self.path / name).is_symlink():
             return "they were in the way"
         if known.hash != present_hash:
             return "they were edited"
-        return "they are of other data" if known.subject != self._subject else None
+        return "they are of other data or settings" if known.subject != self._subject else None
 
     def retire(self, names: Iterable[str]) -> None:
-        """Move these files aside at the end, unless the command writes them again."""
+        """Move the files `names` aside at the end, unless the command writes them again."""
         self._retired.update(names)
 
     def retired(self) -> list[str]:
-        """Those that would be moved aside if the command ended now."""
-        return sorted(x for x in self._retired - self._written if (self.path / x).is_file())
+        """Return the names of the files that would be moved aside if the command ended now."""
+        return sorted(
+            name for name in self._retired - self._written if (self.path / name).is_file()
+        )
 
     def current(self) -> set[str]:
         """Return our files that would stay if the command ended now."""
@@ -182,6 +213,7 @@ class OutputFolder:
         return self.path / MOVED_ASIDE
 
     def _move_aside(self, name: str, reason: str) -> None:
+        """Move a file to this command's timestamped folder, and remember the reason."""
         if self._aside is None:
             now = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
             names = (f"{now}_{number}" if number else now for number in count())
@@ -193,22 +225,23 @@ class OutputFolder:
         self._manifest.pop(name, None)
         self._moved.setdefault(reason, []).append(name)
 
-    def _say_what_was_moved(self) -> None:
+    def _log_moves(self) -> None:
+        """Log one warning for each reason, with the files that were moved aside for it."""
         for reason, names in self._moved.items():
             log.warning("Moved to %s, since %s: %s.", self._aside, reason, ", ".join(names))
 
 
 class SubmissionFolder(OutputFolder):
-    """A folder that is sent to others whole, and so is never half new.
+    """An output folder that is sent to others whole, and so is never partly updated.
 
-    New files wait until the `with` block ends well. What is moved aside leaves the folder.
+    New files are staged until the `with` block succeeds. What is moved aside leaves the folder.
     """
 
     def __enter__(self) -> Self:
         super().__enter__()
         self._staging = self.path / BOOKKEEPING / "staged"
         self.staged: set[str] = set()
-        shutil.rmtree(self._staging, ignore_errors=True)  # of a command that was killed
+        shutil.rmtree(self._staging, ignore_errors=True)  # left by a command that was killed
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -221,7 +254,7 @@ class SubmissionFolder(OutputFolder):
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
-        """Yield the path at which a file waits for the others."""
+        """Yield the path at which the file `name` is staged."""
         path = self._staging / name
         path.parent.mkdir(parents=True, exist_ok=True)
         yield path

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from glob import escape
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
@@ -37,19 +37,21 @@ from imvc.bench.render.table import Table, styled_table
 
 log = logging.getLogger("imvc")
 PAGE = "index.html"
-_MOST_LINES_TO_READ = 500
+_MAX_DETAIL_LINES = 500
 
 
-class TableItem(NamedTuple):
+class _TableItem(NamedTuple):
+    """A table of a report, with the command that made it and the names of its files."""
+
     table: Table
     command: str
     is_detail: bool
-    """For looking up: not printed, and folded on the page."""
+    """Whether it is only for look-up: it is not printed, and is collapsed on the page."""
     files: Sequence[str]
 
 
 class Verdict(NamedTuple):
-    """Who is best at one rate, or in one category of the leaderboard."""
+    """The conclusion on which method is best, at one rate or in one leaderboard category."""
 
     name: str
     sentences: Sequence[str]
@@ -57,40 +59,79 @@ class Verdict(NamedTuple):
     ranking: Ranking
 
 
-class FigureItem(NamedTuple):
-    """Its record in `captions/`, by which a later command knows it."""
+class _FigureItem(NamedTuple):
+    """A figure of a report. Its record in `captions/` lets a later command recognise it."""
 
     caption: str
     command: str
-    basis: FigureSources | None = None
+    sources: FigureSources | None = None
     title: str = ""
     notes: Sequence[str] = ()
-    picture: str = ""
+    picture_hash: str = ""
     """A hash of all that the picture depends on."""
+
+    def to_record(self) -> dict[str, Any]:
+        """Return the JSON record. Later releases read its keys, so they never change."""
+        basis = None
+        if self.sources is not None:
+            basis = {
+                "cells": self.sources.cells,
+                "seeds": self.sources.seeds,
+                "content": self.sources.content,
+            }
+        return {
+            "caption": self.caption,
+            "command": self.command,
+            "basis": basis,
+            "title": self.title,
+            "notes": self.notes,
+            "picture": self.picture_hash,
+        }
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        """Return the figure that a JSON record describes. An older record may lack some keys."""
+        caption = record["caption"]
+        basis = record.get("basis")
+        sources = None
+        if isinstance(basis, dict):
+            sources = FigureSources(basis["cells"], basis["seeds"], basis["content"])
+        return cls(
+            caption,
+            record["command"],
+            sources,
+            record.get("title", ""),
+            record.get("notes", ()),
+            record.get("picture", ""),
+        )
 
 
 @dataclass
 class Report:
-    """Add to it within a `with` block."""
+    """The tables and figures that one command writes to an output folder.
+
+    Add them within a `with` block, which locks the folder.
+    """
 
     output: OutputFolder
     options: TableOptions = field(default_factory=TableOptions)
-    tables: dict[str, TableItem] = field(default_factory=dict)
-    figures: dict[str, FigureItem] = field(default_factory=dict)
+    tables: dict[str, _TableItem] = field(default_factory=dict)
+    figures: dict[str, _FigureItem] = field(default_factory=dict)
     data: dict[str, pd.DataFrame] = field(default_factory=dict)
     """The numbers of every table and figure, by name."""
     verdicts: list[Verdict] = field(default_factory=list)
-    """What the page and the terminal open with."""
+    """The conclusions that the page and the terminal show first."""
     cells: list[Cell] = field(default_factory=list)
-    """Those of its tables, whose failed trials the page lists."""
+    """The cells of its tables. The page lists their failed trials."""
     names_files: bool = True
-    """Whether it says which files it writes."""
+    """Whether to log the name of each table and figure that is written."""
     text_width: float = TEXT_WIDTH
-    """The points that a LaTeX table may span."""
-    _said: set[str] = field(default_factory=set)
+    """The width that a LaTeX table may span, in points."""
+    _warned_about: set[str] = field(default_factory=set)
 
     @property
     def folder(self) -> Path:
+        """The path of the output folder."""
         return self.output.path
 
     def __enter__(self) -> Self:
@@ -108,80 +149,107 @@ class Report:
     def add_table(
         self, name: str, table: Table | None, command: str, is_detail: bool = False
     ) -> None:
-        """Write a table in every format. With nothing to show, only move an earlier one aside."""
+        """Write a table as LaTeX, Markdown and CSV.
+
+        Parameters
+        ----------
+        name
+            The name of its files, without the suffix.
+        table
+            If it is None or empty, an earlier table of that name is only moved aside.
+        command
+            The command that makes it again.
+        is_detail
+            Whether it is only for look-up. A very long such table is written as CSV alone.
+        """
         self.retire_table(name)
         if table is None or table.is_empty:
             return
-        if is_detail and len(table.lines) > _MOST_LINES_TO_READ:
-            self._add_data_alone(name, table, command)
+        if is_detail and len(table.lines) > _MAX_DETAIL_LINES:
+            self._add_csv_only(name, table, command)
             return
         table = styled_table(table, self.options)
         printed, notes = for_print(table)
         layout = lay_out(printed, self.text_width)
         if table.run_ids:
-            self._replace_record(name, table.run_ids, command)
+            self._write_table_record(name, table.run_ids, command)
         self.write_latex(f"{name}.tex", to_latex(printed, name, layout))
         self.output.write_text(f"{name}.md", to_markdown(printed, layout.parts))
         self.output.write_text(f"{name}.csv", to_csv(table.data))
         files = [f"{name}.{suffix}" for suffix in ("tex", "md", "csv")]
         if notes:
             files += self._write_notes(name, notes, "Table", name)
-        self.tables[name] = TableItem(table, command, is_detail, files)
+        self.tables[name] = _TableItem(table, command, is_detail, files)
         self.data[name] = table.data
         also = f" and {name}_notes.{{md,tex}}" if notes else ""
-        self._say("Wrote %s.{md,tex,csv}%s", self.folder / name, also)
+        self._log_file("Wrote %s.{md,tex,csv}%s", self.folder / name, also)
 
-    def _add_data_alone(self, name: str, table: Table, command: str) -> None:
+    def _add_csv_only(self, name: str, table: Table, command: str) -> None:
+        """Write a table as CSV alone, and list it on the page without its lines."""
         self.output.write_text(f"{name}.csv", to_csv(table.data))
-        self.tables[name] = TableItem(replace(table, lines=[]), command, True, [f"{name}.csv"])
+        self.tables[name] = _TableItem(replace(table, lines=[]), command, True, [f"{name}.csv"])
         self.data[name] = table.data
-        self._say("Wrote %s.csv", self.folder / name)
+        self._log_file("Wrote %s.csv", self.folder / name)
 
     def _write_notes(
         self, stem: str, notes: Sequence[tuple[str, str]], kind: str, name: str
     ) -> list[str]:
+        """Write the notes to a table or figure as LaTeX and Markdown. Return the file names."""
         self.write_latex(f"{stem}_notes.tex", notes_to_latex(notes, kind, name))
         self.output.write_text(f"{stem}_notes.md", notes_to_markdown(notes, name))
         return [f"{stem}_notes.tex", f"{stem}_notes.md"]
 
     def retire_table(self, name: str) -> None:
-        """Move an earlier table aside unless it is added again, so that it passes for no new one.
+        """Move the earlier table `name` aside at the end, unless it is added again.
 
-        One that an earlier release wrote is in no manifest, and is known by its three formats.
+        It could otherwise be mistaken for a new one. A table that an earlier release wrote is in no
+        manifest, and is recognised by having all three formats.
         """
         formats = [f"{name}.{suffix}" for suffix in ("md", "tex", "csv")]
         files = [*formats, f"{name}_notes.md", f"{name}_notes.tex"]
         is_unlisted_table = all(
             (self.folder / file).is_file() and not self.output.has_written(file) for file in formats
         )
-        self.output.retire(x for x in files if is_unlisted_table or self.output.has_written(x))
+        self.output.retire(
+            path for path in files if is_unlisted_table or self.output.has_written(path)
+        )
 
     def retire_figures(self, pattern: str) -> None:
-        """As `retire_table`, for the figures whose names match. They are known by their records."""
+        """Move the figures matching a glob `pattern` aside at the end, unless added again.
+
+        They are recognised by their records in `captions/`.
+        """
         for record in self.folder.glob(f"captions/{pattern}.json"):
             name = record.stem
             endings = (".json", ".tex", "_notes.tex", "_notes.md")
             captions = [f"captions/{name}{ending}" for ending in endings]
             self.output.retire([f"{name}.pdf", f"{name}.png", *captions])
 
-    def _say(self, message: str, *values: object) -> None:
+    def _log_file(self, message: str, *values: object) -> None:
+        """Log a message about a written file, if `names_files` is set."""
         if self.names_files:
             log.info(message, *values)
 
-    def _say_once(self, subject: str, message: str) -> None:
-        if subject not in self._said:
+    def _warn_once(self, subject: str, message: str) -> None:
+        """Log a warning, unless there has been one on this subject."""
+        if subject not in self._warned_about:
             log.warning(message)
-        self._said.add(subject)
+        self._warned_about.add(subject)
 
     def write_latex(self, name: str, latex: str) -> None:
+        """Write `latex` to the file `name`, and warn of characters that pdfLaTeX lacks."""
         if letters := unprintable(latex):
             advice = UNPRINTABLE.format(letters)
-            self._say_once("latex", f"{self.folder / name}: {advice}")
+            self._warn_once("latex", f"{self.folder / name}: {advice}")
             latex = f"% {advice}\n{latex}"
         self.output.write_text(name, latex)
 
-    def _replace_record(self, name: str, run_ids: frozenset[str], command: str) -> None:
-        """Says how to get back a table whose runs the new one does not all show."""
+    def _write_table_record(self, name: str, run_ids: frozenset[str], command: str) -> None:
+        """Record a table's command and runs.
+
+        If it replaces another command's table, and lacks some of that one's runs, warn and say how
+        to get the old table back.
+        """
         record = f"captions/tables/{name}.json"
         with suppress(OSError, ValueError, KeyError, TypeError):
             old = json.loads((self.folder / record).read_bytes())
@@ -194,20 +262,30 @@ class Report:
         self.output.write_text(record, json.dumps({"command": command, "runs": sorted(run_ids)}))
 
     def add_figure(self, name: str, drawing: Drawing, command: str) -> None:
-        """Write a figure with its caption and notes. An unchanged one is not drawn again."""
+        """Write a figure with its caption and notes. An unchanged one is not drawn again.
+
+        Parameters
+        ----------
+        name
+            The name of its files, without the suffix.
+        drawing
+            The figure.
+        command
+            The command that makes it again.
+        """
         caption = drawing.caption
         settings = [version("imvc-bench"), fingerprint(Path("matplotlibrc"))]
-        picture = digest([str(caption), drawing.data.to_csv(float_format="%.6g"), settings])
+        picture_hash = digest([str(caption), drawing.data.to_csv(float_format="%.6g"), settings])
         files = [f"{name}.pdf", f"{name}.png"]
-        earlier = self._figure_record(name)
+        earlier = self._read_figure_record(name)
         self.retire_figures(escape(name))
-        if earlier and earlier.picture == picture and self.output.keep(files):
-            self._say("Kept %s.{pdf,png}, which is unchanged.", self.folder / name)
+        if earlier and earlier.picture_hash == picture_hash and self.output.keep(files):
+            self._log_file("Kept %s.{pdf,png}, which is unchanged.", self.folder / name)
         else:
-            if letters := figures.style.save(drawing.draw(), self.output, name):
-                self._say_once("fonts", figures.style.NO_GLYPHS.format(letters))
-                picture = ""
-            self._say("Wrote %s.{pdf,png}", self.folder / name)
+            if missing_glyphs := figures.style.save(drawing.draw(), self.output, name):
+                self._warn_once("fonts", figures.style.NO_GLYPHS.format(missing_glyphs))
+                picture_hash = ""
+            self._log_file("Wrote %s.{pdf,png}", self.folder / name)
         notes = list(dict.fromkeys(drawing.notes))
         serious = [note.text for note in notes if note.kind.is_serious]
         latex = figure_to_latex(name, str(caption), serious, drawing.is_wide)
@@ -215,35 +293,42 @@ class Report:
         if others := [("", note.text) for note in notes if not note.kind.is_serious]:
             self._write_notes(f"captions/{name}", others, "Figure", name)
         texts = [note.text for note in notes]
-        item = FigureItem(str(caption), command, drawing.sources, caption.title, texts, picture)
-        record = item._asdict() | {"basis": drawing.sources and drawing.sources._asdict()}
-        self.output.write_text(f"captions/{name}.json", json.dumps(record))
+        item = _FigureItem(
+            str(caption), command, drawing.sources, caption.title, texts, picture_hash
+        )
+        self.output.write_text(f"captions/{name}.json", json.dumps(item.to_record()))
         self.figures[name] = item
         self.data.setdefault(name, drawing.data)
 
-    def _figure_record(self, name: str) -> FigureItem | None:
+    def _read_figure_record(self, name: str) -> _FigureItem | None:
+        """Return a figure as it was recorded, or None if its record cannot be read."""
         try:
-            item = FigureItem(**json.loads((self.folder / f"captions/{name}.json").read_bytes()))
-            sources = FigureSources(**item.basis) if isinstance(item.basis, dict) else None
-            return item._replace(basis=sources, title=item.title or name)
-        except (OSError, ValueError, TypeError):
+            record = json.loads((self.folder / f"captions/{name}.json").read_bytes())
+            item = _FigureItem.from_record(record)
+        except (OSError, ValueError, TypeError, KeyError):
             return None
+        return item._replace(title=item.title or name)
 
     def include_earlier_figures(self, entries: Sequence[Entry]) -> None:
-        """Add those that other commands left here, and retire those that these no longer give."""
+        """Add the figures that other commands left here, if they are still up to date.
+
+        A figure is retired, with a warning, unless `entries` has the same runs that it was drawn
+        from.
+        """
         retired = self.output.retired()
         for path in sorted(self.folder.glob("*.png")):
             record = self.folder / "captions" / f"{path.stem}.json"
             if path.stem in self.figures or path.name in retired or not record.exists():
                 continue
-            item = self._figure_record(path.stem) or FigureItem("", "bench plot")
-            if item.basis and item.basis.still_hold(entries):
+            item = self._read_figure_record(path.stem) or _FigureItem("", "bench plot")
+            if item.sources and item.sources.still_hold(entries):
                 self.figures[path.stem] = item
             else:
                 log.warning("%s may be out of date. To draw it again: %s", path, item.command)
                 self.retire_figures(escape(path.stem))
 
     def name_earlier_tables(self) -> None:
+        """Warn about each table in the folder that is not part of this report."""
         for path in sorted(self.folder.glob("*.tex")):
             is_earlier = path.stem not in self.tables and path.name not in self.output.retired()
             if is_earlier and path.with_suffix(".csv").exists():

@@ -1,4 +1,4 @@
-"""Names and cells that are safe to write to disk."""
+"""File names and CSV text that are safe to write to disk."""
 
 import hashlib
 import re
@@ -7,14 +7,16 @@ import pandas as pd
 
 
 def file_name(*parts: object) -> str:
-    """A name that any file system and LaTeX take. Different texts get different names."""
+    """Join `parts` into a name that any file system and LaTeX accept.
+
+    A name that had to be altered ends in a hash, so that different texts get different names.
+    """
     text = "_".join(map(str, parts))
     safe = re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip("-.")[:80]
-    return (
-        text
-        if safe == text
-        else f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:6]}".lstrip("-")
-    )
+    if safe == text:
+        return text
+    suffix = hashlib.sha256(text.encode()).hexdigest()[:6]
+    return f"{safe}-{suffix}".lstrip("-")
 
 
 def slug(text: str) -> str:
@@ -23,17 +25,19 @@ def slug(text: str) -> str:
 
 
 def starts_like_formula(value: object) -> bool:
+    """Return whether `value` is text that a spreadsheet would run as a formula."""
     return isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))
 
 
 def _as_text(value: object) -> object:
-    """Spreadsheets run a cell that starts like a formula, unless an apostrophe leads it."""
+    """Put an apostrophe before text that starts like a formula, so no spreadsheet runs it."""
     return f"'{value}" if starts_like_formula(value) else value
 
 
 def to_csv(data: pd.DataFrame) -> str:
+    """Return `data` as CSV text, with six significant digits and no live formulas."""
     safe = data.rename(columns=_as_text)
-    for place, kind in enumerate(data.dtypes):
-        if kind.kind == "O":
-            safe.isetitem(place, data.iloc[:, place].map(_as_text))
+    for position, dtype in enumerate(data.dtypes):
+        if dtype.kind == "O":
+            safe.isetitem(position, data.iloc[:, position].map(_as_text))
     return str(safe.to_csv(index=False, lineterminator="\n", float_format="%.6g"))

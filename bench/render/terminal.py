@@ -1,4 +1,4 @@
-"""A table on the terminal. One too wide for the window is shown a few columns at a time."""
+"""Tables printed on the terminal."""
 
 from rich import box
 from rich.console import Console
@@ -9,45 +9,55 @@ from imvc.bench.render.page_layout import split
 from imvc.bench.render.table import Table
 
 _STYLES = {"": "", "best": "bold", "second": "underline"}
-_UNLIMITED = 10_000
+_UNLIMITED_WIDTH = 10_000
 
 
-def _marked(text: str, marks: tuple[str, ...], style: str = "") -> Text:
+def _with_marks(text: str, marks: tuple[str, ...], style: str = "") -> Text:
+    """Return the styled text, followed by its footnote marks in brackets."""
     return Text.assemble((text, style), f" [{','.join(marks)}]" if marks else "")
 
 
-def _drawn(part: Table) -> RichTable:
-    drawn = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+def _to_rich(part: Table) -> RichTable:
+    """Convert a table to a Rich table."""
+    rich_table = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in part.stub:
-        drawn.add_column(Text(heading), overflow="fold")
+        rich_table.add_column(Text(heading), overflow="fold")
     for index, (group, name) in enumerate(part.columns):
         is_first = not index or part.columns[index - 1][0] != group
         above = f"{group if is_first else ''}\n" if group else ""
-        drawn.add_column(Text(above + name), overflow="fold")
+        rich_table.add_column(Text(above + name), overflow="fold")
     for block in part.blocks():
         for position, row in enumerate(block):
             if row.is_set_apart:
-                drawn.add_section()
+                rich_table.add_section()
             *first, last = ("", *row.stub[1:]) if part.in_blocks and position else row.stub
-            cells = [_marked(cell.text, cell.marks, _STYLES[cell.emphasis]) for cell in row.values]
-            drawn.add_row(*map(Text, first), _marked(last, row.marks), *cells)
-        drawn.add_section()
-    return drawn
+            cells = [
+                _with_marks(cell.text, cell.marks, _STYLES[cell.emphasis]) for cell in row.values
+            ]
+            rich_table.add_row(*map(Text, first), _with_marks(last, row.marks), *cells)
+        rich_table.add_section()
+    return rich_table
 
 
 def print_table(table: Table, with_notes: bool = True) -> None:
+    """Print `table`, a few columns at a time if it is too wide for the window.
+
+    Its notes follow, unless `with_notes` is false.
+    """
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
-        console.width = _UNLIMITED
-    roomy = console.options.update_width(_UNLIMITED)
+        console.width = _UNLIMITED_WIDTH
+    unlimited = console.options.update_width(_UNLIMITED_WIDTH)
 
     def fits(part: Table) -> bool:
+        """Return whether a part needs no further splitting."""
         if len(part.groups()) == 1 or not console.is_terminal:  # the cells wrap instead
             return True
-        return console.measure(_drawn(part), options=roomy).maximum <= console.width
+        return console.measure(_to_rich(part), options=unlimited).maximum <= console.width
 
     console.print(str(table.caption))
     for part in split(table, fits):
-        console.print(_drawn(part))
-    for marks, text in table.all_notes() if with_notes else ():
-        console.print(f"[{marks}] {text}" if marks else text)
+        console.print(_to_rich(part))
+    if with_notes:
+        for marks, text in table.all_notes():
+            console.print(f"[{marks}] {text}" if marks else text)

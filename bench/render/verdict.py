@@ -1,4 +1,4 @@
-"""A ranking in sentences."""
+"""The sentences and notes that state a ranking's conclusions."""
 
 from collections.abc import Sequence
 
@@ -9,22 +9,24 @@ from imvc.bench.analysis.significance import FEWEST_SEEDS, LEVEL, Comparison
 from imvc.bench.metrics import METRIC_NAMES
 
 _LOSSES_NAMED = 3
-_MOST_NAMED = 10
+_MAX_NAMES = 10
 
 
 def _names(standings: list[Standing]) -> str:
+    """List the standings' methods in words."""
     return in_words(each.row.name for each in standings)
 
 
-def _where(ranking: Ranking) -> str:
+def _scope(ranking: Ranking) -> str:
+    """Return the phrase "of N methods by METRIC on DATASETS at rate R"."""
     datasets = ranking.datasets
     on = datasets[0] if len(datasets) == 1 else f"{len(datasets)} datasets"
     metric = METRIC_NAMES[ranking.metric]
     return f"of {len(ranking.ranked)} methods by {metric} on {on} at rate {ranking.block}"
 
 
-def _datasets_of(tests: Sequence[Comparison], total: int) -> str:
-    """Name the rows of some tests; with several datasets, say on how many each is so."""
+def _rows_with_counts(tests: Sequence[Comparison], total: int) -> str:
+    """List the rows of some tests. With several datasets, add on how many each appears."""
     by_row = grouped(tests, lambda test: test.cell.row)
     if total == 1:
         return in_words(row.name for row in by_row)
@@ -36,7 +38,7 @@ def _datasets_of(tests: Sequence[Comparison], total: int) -> str:
 
 
 def _paired_tests(ranking: Ranking) -> list[str]:
-    """Say what each dataset's tests find, where the datasets are too few for a test across them."""
+    """Describe each dataset's paired tests, for too few datasets to test across them."""
     total = len(ranking.datasets)
     tests = [test for test in ranking.paired_tests() if test.is_tested]
     clauses = {
@@ -44,15 +46,20 @@ def _paired_tests(ranking: Ranking) -> list[str]:
         "is worse than": [test for test in tests if test.differs and test.below < 0],
         "cannot be told apart from": [test for test in tests if not test.differs],
     }
-    found = [f"{start} {_datasets_of(own, total)}" for start, own in clauses.items() if own]
-    if found:
-        opening = f"{'; it '.join(found)} (tests paired by mask)."
+    phrases = [
+        f"{start} {_rows_with_counts(matching, total)}"
+        for start, matching in clauses.items()
+        if matching
+    ]
+    if phrases:
+        opening = f"{'; it '.join(phrases)} (tests paired by mask)."
     else:
         opening = f"is not tested, since no rival shares {FEWEST_SEEDS} seeds with it."
     return [opening, f"A test across datasets needs {ranking.datasets_needed} of them."]
 
 
 def _named_tests(ranking: Ranking) -> list[str]:
+    """Describe the tests across datasets of a rival that the user named."""
     alike = [each for each in ranking.others if not ranking.differs(each)]
     better = [each for each in ranking.others if ranking.differs(each) and each.is_ahead]
     worse = [each for each in ranking.others if ranking.differs(each) and not each.is_ahead]
@@ -63,18 +70,20 @@ def _named_tests(ranking: Ranking) -> list[str]:
         "is significantly worse than": better,
         "is significantly better than": worse,
     }
-    first, *others = [f"{start} {_names(own)}." for start, own in clauses.items() if own]
+    first, *others = [
+        f"{start} {_names(standings)}." for start, standings in clauses.items() if standings
+    ]
     return [first, *(f"It {clause}" for clause in others)]
 
 
 def _confidence_set(ranking: Ranking) -> list[str]:
-    """Say who may be the best beside the leader, and who is ruled out."""
+    """Describe the confidence set: which methods may be the best, and which are ruled out."""
     kept = [each for each in ranking.others if not ranking.differs(each)]
     ruled_out = [each for each in ranking.others if ranking.differs(each)]
     if ranking.differs(ranking.standing_of(ranking.rival)):
         opening = "is yet ruled out as the best, by its losses across datasets"
         opening += f"; left are {_names(kept)}." if kept else "."
-    elif not ruled_out and len(kept) > _MOST_NAMED:
+    elif not ruled_out and len(kept) > _MAX_NAMES:
         opening = "cannot be told apart from any other: these datasets rule out none as the best."
     elif kept:
         opening = f"cannot be told apart from {_names(kept)}."
@@ -85,8 +94,11 @@ def _confidence_set(ranking: Ranking) -> list[str]:
     return [opening, f"Losses across datasets rule out as the best: {_names(ruled_out)}."]
 
 
-def _tests(ranking: Ranking) -> list[str]:
-    """What the tests say of the rival. The first follows its name, or `and`."""
+def _test_sentences(ranking: Ranking) -> list[str]:
+    """Return the sentences on how the rival fares in the tests that apply.
+
+    The first has no subject, so that it can follow the rival's name, or "and".
+    """
     if not ranking.can_test:
         return _paired_tests(ranking)
     return _named_tests(ranking) if ranking.is_named else _confidence_set(ranking)
@@ -95,11 +107,11 @@ def _tests(ranking: Ranking) -> list[str]:
 def _who_leads(ranking: Ranking) -> str:
     """Name the methods that rank first, as the start of a sentence."""
     leaders = ranking.leaders
-    return f"{_names(leaders)} {'ranks' if len(leaders) == 1 else 'rank'} first {_where(ranking)}"
+    return f"{_names(leaders)} {'ranks' if len(leaders) == 1 else 'rank'} first {_scope(ranking)}"
 
 
 def untested_sentences(ranking: Ranking) -> list[str]:
-    """Name who leads on datasets that are too few for a test across them."""
+    """Return sentences that name the leaders of a `ranking` with too few datasets to test."""
     return [
         f"{_who_leads(ranking)}. With so little data, this order is not tested.",
         f"A test across datasets needs {ranking.datasets_needed} of them.",
@@ -107,10 +119,13 @@ def untested_sentences(ranking: Ranking) -> list[str]:
 
 
 def verdict_sentences(ranking: Ranking) -> list[str]:
-    """Return the verdict. Its first sentence names who leads, and who cannot be told from them."""
+    """Return the verdict of `ranking`: who leads, and what the tests say of its rival.
+
+    If the rival alone leads, the first sentence also has the first finding of the tests.
+    """
     leaders = ranking.leaders
     opening = _who_leads(ranking)
-    first, *rest = _tests(ranking)
+    first, *rest = _test_sentences(ranking)
     if [each.row for each in leaders] == [ranking.rival]:
         return [f"{opening}, and {first}", *rest]
     place = ranking.place_of(ranking.rival)
@@ -119,17 +134,17 @@ def verdict_sentences(ranking: Ranking) -> list[str]:
 
 
 def place_sentences(ranking: Ranking) -> list[str]:
-    """The same for one method, the rival, whose place comes first."""
+    """Return the verdict of `ranking` for its rival: its place, its tests, and who leads."""
     place = ranking.place_of(ranking.rival)
-    standing = f"is in place {place} {_where(ranking)}" if place else "is not ranked"
-    first, *rest = _tests(ranking)
+    standing = f"is in place {place} {_scope(ranking)}" if place else "is not ranked"
+    first, *rest = _test_sentences(ranking)
     others = [each for each in ranking.leaders if each.row != ranking.rival]
     leading = [f"First {'is' if len(others) == 1 else 'are'} {_names(others)}."] if others else []
     return [f"{ranking.rival.name} {standing}.", f"It {first}", *rest, *leading]
 
 
 def loss_sentence(ranking: Ranking, row: TableRow) -> str:
-    """Say on how many datasets a ranked row has a rival above it, and where it loses most."""
+    """Say on how many datasets of `ranking` a ranked `row` is beaten, and where by most."""
     deficits = ranking.deficits(row)
     datasets = counted(len(ranking.datasets), "dataset")
     if not deficits:
@@ -142,6 +157,7 @@ def loss_sentence(ranking: Ranking, row: TableRow) -> str:
 
 
 def left_out(ranking: Ranking) -> list[Note]:
+    """Return notes on the methods and datasets that `ranking` leaves out."""
     texts = []
     if ranking.unranked:
         names = listing(each.row.name for each in ranking.unranked)
@@ -155,6 +171,15 @@ def left_out(ranking: Ranking) -> list[Note]:
 
 
 def method_note(rival: str, is_named: bool) -> Note:
+    """Return the note that explains how the ranks and p-values are computed.
+
+    Parameters
+    ----------
+    rival
+        The name of the method that the others are compared with.
+    is_named
+        Whether the user named it, which decides the test.
+    """
     if is_named:
         test = "p is of Wilcoxon's signed-rank test over datasets, with Holm's correction"
     else:

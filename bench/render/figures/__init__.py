@@ -1,4 +1,4 @@
-"""Pictures of plain numbers. Matplotlib is imported only when one is drawn."""
+"""Matplotlib figures of plain data. Matplotlib is imported only when one is drawn."""
 
 from typing import TYPE_CHECKING
 

@@ -9,7 +9,17 @@ from imvc.bench.render.figures.style import COLOURS, new_figure, styled
 
 @styled
 def counts_figure(comparison: pd.DataFrame, chosen: int | None) -> Figure:
-    figure, counts = new_figure(2.8), comparison["Clusters"]
+    """Draw the stability and the silhouette against the number of clusters.
+
+    Parameters
+    ----------
+    comparison
+        Has the columns `Clusters`, `Stability`, `Stability sd` and `Silhouette`.
+    chosen
+        The number of clusters to mark with a dotted line, if any.
+    """
+    figure = new_figure(2.8)
+    counts = comparison["Clusters"]
     top, bottom = figure.subplots(2, sharex=True)
     top.errorbar(
         counts,

@@ -30,22 +30,36 @@ def _curve(axes: Axes, points: pd.DataFrame, **style: Any) -> Any:
 
 @styled
 def convergence_figure(curves: pd.DataFrame, method: str, chosen: list[int]) -> Figure:
-    """A panel per loss term, since terms differ in size and sign; agreement; the scores."""
+    """Draw the loss terms, the agreement and the scores by epoch, in stacked panels.
+
+    Each loss term has its own panel, since terms differ in size and sign.
+
+    Parameters
+    ----------
+    curves
+        Has the columns `run_id`, `kind`, `name`, `epoch` and `value`.
+    method
+        The method, whose colour the losses and the agreement take.
+    chosen
+        The epochs to mark with dotted lines.
+    """
     colour = method_style(method)["color"]
     by_kind = [curves[curves["kind"] == kind] for kind in ("loss", "agreement")]
-    small = pd.concat(by_kind).groupby(["kind", "name"], sort=False)
-    heights = [0.62] * len(small) + [1.3]
+    upper_curves = pd.concat(by_kind).groupby(["kind", "name"], sort=False)
+    heights = [0.62] * len(upper_curves) + [1.3]
     figure = new_figure(sum(heights) + 0.4)
     *panels, bottom = figure.subplots(
         len(heights), sharex=True, height_ratios=heights, squeeze=False
     )[:, 0]
-    for axes, ((kind, name), points) in zip(panels, small, strict=True):
+    for axes, ((kind, name), points) in zip(panels, upper_curves, strict=True):
         _curve(axes, points, color=colour, marker="o" if points["epoch"].nunique() == 1 else "")
         axes.set(xlabel="", ylabel=name.upper() if kind == "loss" else "Agreement")
         axes.yaxis.set_major_locator(MaxNLocator(3))
         axes.yaxis.set_major_formatter("{x:.4g}")
     scores = curves[curves["kind"] == "score"]
-    handles = [_curve(bottom, scores[scores["name"] == m], **metric_style(m)) for m in METRICS]
+    handles = []
+    for metric in METRICS:
+        handles.append(_curve(bottom, scores[scores["name"] == metric], **metric_style(metric)))
     for axes, epoch in product([*panels[-1:], bottom], chosen):
         axes.axvline(epoch, color="0.3", linestyle=":", linewidth=0.8)
     bottom.set(xlabel="Epoch", ylabel="Score (%)")

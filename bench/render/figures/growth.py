@@ -9,19 +9,30 @@ from imvc.bench.render.figures.style import add_legend, distinct_styles, new_fig
 
 @styled
 def cost_figure(costs: pd.DataFrame) -> Figure:
-    fewest, most = costs["views"].min(), costs["samples"].max()
-    panels = {"samples": (costs[costs["views"] == fewest], f"Samples\n({fewest} views)")}
+    """Draw each method's time and memory against the samples, and the views if those vary.
+
+    `costs` has the columns `method`, `title`, `samples`, `views`, `seconds` and `run_memory_mb`.
+    """
+    fewest_views = costs["views"].min()
+    most_samples = costs["samples"].max()
+    panels = {
+        "samples": (costs[costs["views"] == fewest_views], f"Samples\n({fewest_views} views)")
+    }
     if costs["views"].nunique() > 1:
-        panels["views"] = costs[costs["samples"] == most], f"Views\n({most:,} samples)"
-    figure, methods = new_figure(3), costs.drop_duplicates("method")
+        panels["views"] = (
+            costs[costs["samples"] == most_samples],
+            f"Views\n({most_samples:,} samples)",
+        )
+    figure = new_figure(3)
+    methods = costs.drop_duplicates("method")
     grid = figure.subplots(2, len(panels), sharex="col", sharey="row", squeeze=False)
     styles = dict(zip(methods["method"], distinct_styles(list(methods["method"])), strict=True))
     measures = {"seconds": "Seconds", "run_memory_mb": "Memory (MB)"}
     for row, (y, name) in zip(grid, measures.items(), strict=True):
         for axes, (x, (points, label)) in zip(row, panels.items(), strict=True):
             for method, style in styles.items():
-                own = points[points["method"] == method]
-                axes.loglog(own[x], own[y].clip(1e-3 if y == "seconds" else 1), **style)
+                measured = points[points["method"] == method]
+                axes.loglog(measured[x], measured[y].clip(1e-3 if y == "seconds" else 1), **style)
             axes.yaxis.set_major_formatter("{x:,g}")
             axes.yaxis.set_minor_formatter("")
             ticks = sorted(set(points[x]))

@@ -1,4 +1,4 @@
-"""A grid of numbers, each on its colour."""
+"""Heat maps whose cells show their numbers."""
 
 import pandas as pd
 import seaborn as sns
@@ -9,7 +9,19 @@ from imvc.bench.render.figures.style import new_figure, styled
 
 
 def draw_heatmap(axes: Axes, grid: pd.DataFrame, texts: pd.DataFrame, label: str) -> None:
-    """`grid` gives the colours, which `label` names. NaN stays blank."""
+    """Draw an annotated heat map with a colour bar.
+
+    Parameters
+    ----------
+    axes
+        Where to draw it.
+    grid
+        The numbers that give the colours. NaN stays blank.
+    texts
+        The text of each cell.
+    label
+        The label of the colour bar.
+    """
     size = min(7, 14 * axes.figure.bbox.width / axes.figure.dpi / grid.shape[1])
     sns.heatmap(
         grid.astype(float),
@@ -28,7 +40,10 @@ def draw_heatmap(axes: Axes, grid: pd.DataFrame, texts: pd.DataFrame, label: str
 
 @styled
 def board_figure(scores: pd.DataFrame, metric: str) -> Figure:
-    """`scores` are methods × datasets. Colours show how far each is below its dataset's best."""
+    """Draw `scores` (methods × datasets) of the metric named `metric` as a heat map.
+
+    The colours show how far each score is below its dataset's best.
+    """
     figure = new_figure(1 + 0.17 * len(scores), is_wide=True)
     axes = figure.subplots()
     texts = scores.map("{:.0f}".format, na_action="ignore")

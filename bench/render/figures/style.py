@@ -1,10 +1,11 @@
-"""What all figures share: size, type, and a colour and marker that stay with a method."""
+"""What all figures share: sizes, fonts, and a fixed colour and marker for each method."""
 
 import re
 import warnings
 import zlib
 from collections.abc import Sequence
 from itertools import product
+from math import ceil
 from textwrap import fill
 from typing import Any
 
@@ -49,26 +50,34 @@ NO_GLYPHS = (
 
 
 def new_figure(height: float, is_wide: bool = False) -> Figure:
+    """Return an empty figure of `height` inches: one column wide, or two if `is_wide`."""
     figure = Figure(figsize=(WIDE_FIGURE if is_wide else FIGURE, height), layout="constrained")
     FigureCanvasAgg(figure)  # seaborn measures its labels, and would make a renderer for each
     return figure
 
 
-def _look(method: str) -> tuple[str, str, int]:
-    """Return colour, marker and line: solid for deep methods and plugins, and else dotted."""
+def _base_style(method: str) -> tuple[str, str, int]:
+    """Return a method's colour, its marker and the index of its line style.
+
+    Deep methods and plugins have solid lines, and the others dotted ones.
+    """
     if look := facts_of(method).look:
         return *look, 2
     for family, line, shift in ((_DEEP, 0, 0), (CLASSICAL, 2, 5)):
         if method in family:
-            turn, place = divmod(family.index(method), len(COLOURS))
-            # Counted from the end, which gives HSACC the strongest. Each turn shifts the markers.
-            return COLOURS[-1 - place], MARKERS[(shift + turn - 1 - place) % len(MARKERS)], line
+            cycle, index = divmod(family.index(method), len(COLOURS))
+            # Counted from the end, so HSACC gets the strongest colour. Each cycle shifts markers.
+            return COLOURS[-1 - index], MARKERS[(shift + cycle - 1 - index) % len(MARKERS)], line
     return "black", MARKERS[zlib.crc32(method.encode()) % len(MARKERS)], 0
 
 
 def method_style(method: str, variant: int = 0) -> dict[str, Any]:
-    """Plugins are black, and told apart by their marker. Variants are hollow and dashed."""
-    colour, marker, line = _look(method)
+    """Return Matplotlib's line properties for `method`, or for its n-th `variant`.
+
+    Plugins are black, and told apart by their marker. Variants are hollow, and change the line
+    style.
+    """
+    colour, marker, line = _base_style(method)
     return {
         "color": colour,
         "marker": MARKERS[(MARKERS.index(marker) + max(variant - 1, 0)) % len(MARKERS)],
@@ -78,7 +87,10 @@ def method_style(method: str, variant: int = 0) -> dict[str, Any]:
 
 
 def distinct_styles(methods: list[str]) -> list[dict[str, Any]]:
-    """For the rows of one figure. The first plugin is black, and others take the rarest colours."""
+    """Return a distinct style for each row of a figure, given the rows' `methods`.
+
+    The first plugin is black, and the other plugins take the least used colours.
+    """
     styles = [method_style(name, methods[:index].count(name)) for index, name in enumerate(methods)]
     plugins = [name for name in methods if method_style(name)["color"] == "black"]
     taken = set()
@@ -86,16 +98,25 @@ def distinct_styles(methods: list[str]) -> list[dict[str, Any]]:
         if name in plugins and name != plugins[0]:
             style["color"] = min(COLOURS, key=[each["color"] for each in styles].count)
         looks = product([style["color"], *COLOURS], style["marker"] + MARKERS, [style["fillstyle"]])
-        taken.add(look := next((x for x in looks if x not in taken), ("black", "o", "full")))
+        unused = (look for look in looks if look not in taken)
+        look = next(unused, ("black", "o", "full"))
+        taken.add(look)
         style["color"], style["marker"], _ = look
     return styles
 
 
+def metric_style(metric: str) -> dict[str, Any]:
+    """Return the fixed colour and marker of `metric`, as Matplotlib's line properties."""
+    index = ALL_METRICS.index(metric)
+    return {"color": ("#004488", "#DDAA33", "#BB5566", *COLOURS)[index], "marker": MARKERS[index]}
+
+
 def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
-    """Below the axes, and the figure grows by its height."""
-    fitting = max(1, int(17 * figure.get_figwidth()) // (max(map(len, labels)) + 7))
-    columns = -(-len(labels) // -(-len(labels) // fitting))  # rows of even length
-    figure.set_figheight(figure.get_figheight() + 0.16 * -(-len(labels) // columns))
+    """Add a legend of `handles` and `labels` below the axes, and grow `figure` to hold it."""
+    max_columns = max(1, int(17 * figure.get_figwidth()) // (max(map(len, labels)) + 7))
+    rows = ceil(len(labels) / max_columns)
+    columns = ceil(len(labels) / rows)  # so that the rows are about equally long
+    figure.set_figheight(figure.get_figheight() + 0.16 * rows)
     legend = figure.legend(
         handles, ["x"] * len(labels), loc="outside lower center", ncols=columns, columnspacing=1
     )
@@ -105,17 +126,12 @@ def add_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) ->
 
 @styled
 def save(figure: Figure, output: OutputFolder, name: str) -> str:
-    """Returns the characters that no font had."""
+    """Write `figure` to `output` as `name`.pdf and .png. Return the characters that no font had."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")
         for suffix, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
             with output.writing(f"{name}.{suffix}") as path:
                 figure.savefig(path, format=suffix, dpi=300, metadata=metadata)
-            figure.set_layout_engine("none")  # the first has laid it out
+            figure.set_layout_engine("none")  # the first save has laid it out
     codes = re.findall(r"Glyph (\d+)", " ".join(str(each.message) for each in caught))
     return "".join(chr(int(code)) for code in dict.fromkeys(codes))
-
-
-def metric_style(metric: str) -> dict[str, Any]:
-    index = ALL_METRICS.index(metric)
-    return {"color": ("#004488", "#DDAA33", "#BB5566", *COLOURS)[index], "marker": MARKERS[index]}

@@ -1,5 +1,7 @@
 """t-SNE maps, a panel per epoch."""
 
+from math import ceil
+
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
@@ -11,25 +13,34 @@ from imvc.bench.render.page_layout import FIGURE
 
 @styled
 def tsne_figure(points: pd.DataFrame) -> Figure:
-    """`points` has `panel`, `x`, `y` and `label`. Beyond ten classes, markers change too."""
+    """Draw a scatter plot for each panel, coloured by class.
+
+    `points` has the columns `panel`, `x`, `y` and `label`. A negative label means none. Beyond ten
+    classes, the markers change too.
+    """
     labels = sorted(set(points["label"]))
-    colours = {x: COLOURS[x % len(COLOURS)] if x >= 0 else "0.75" for x in labels}
-    markers = {x: MARKERS[max(x, 0) // len(COLOURS) % len(MARKERS)] for x in labels}
+    colours = {
+        class_id: COLOURS[class_id % len(COLOURS)] if class_id >= 0 else "0.75"
+        for class_id in labels
+    }
+    markers = {
+        class_id: MARKERS[max(class_id, 0) // len(COLOURS) % len(MARKERS)] for class_id in labels
+    }
     panels = points.groupby("panel", sort=False)
     columns = min(len(panels), 2)
-    rows = -(-len(panels) // columns)
+    rows = ceil(len(panels) / columns)
     figure = new_figure(rows * (FIGURE / columns + 0.1))
-    for position, (title, own) in enumerate(panels, start=1):
+    for position, (title, panel_points) in enumerate(panels, start=1):
         axes = figure.add_subplot(rows, columns, position)
         sns.scatterplot(
-            own,
+            panel_points,
             x="x",
             y="y",
             hue="label",
             style="label",
             palette=colours,
             markers=markers,
-            s=max(6, min(25, 3000 / len(own))) / columns,
+            s=max(6, min(25, 3000 / len(panel_points))) / columns,
             linewidth=0,
             legend=False,
             rasterized=True,  # thousands of points make a PDF large and slow
@@ -37,6 +48,9 @@ def tsne_figure(points: pd.DataFrame) -> Figure:
         )
         axes.set_title(title)
         axes.set_axis_off()
-    handles = [Line2D([], [], linestyle="", color=colours[x], marker=markers[x]) for x in labels]
+    handles = [
+        Line2D([], [], linestyle="", color=colours[class_id], marker=markers[class_id])
+        for class_id in labels
+    ]
     add_legend(figure, handles, [str(label) if label >= 0 else "no label" for label in labels])
     return figure

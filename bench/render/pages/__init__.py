@@ -1,1 +1,1 @@
-"""The HTML pages, and their templates."""
+"""The templates, style sheet and script of the HTML pages."""

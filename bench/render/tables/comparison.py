@@ -1,4 +1,4 @@
-"""Table 1, and the tests behind its marks."""
+"""The main comparison of methods (Table 1), and the significance tests behind its marks."""
 
 from collections.abc import Sequence
 
@@ -18,11 +18,27 @@ _TOO_FEW = f"With fewer than {FEWEST_SEEDS} shared seeds, no difference is teste
 
 
 def comparisons(cells: Cells, options: TableOptions, named: TableRow | None) -> list[Comparison]:
+    """Test the methods at each rate and dataset, on each metric of the CSV file.
+
+    Parameters
+    ----------
+    cells
+        The cells to compare.
+    options
+        They give the metrics.
+    named
+        The row that the others are tested against, or None for the highest mean.
+    """
     metrics = csv_metrics(options)
-    return [x for own in cells.rivals() for metric in metrics for x in compare(own, metric, named)]
+    tests: list[Comparison] = []
+    for rivals in cells.rivals():
+        for metric in metrics:
+            tests += compare(rivals, metric, named)
+    return tests
 
 
 def _mark(comparison: Comparison) -> str:
+    """Return a test's mark: ≈ if not significant, + if better than the rival, or else none."""
     if not comparison.is_tested:
         return ""
     if not comparison.differs:
@@ -31,18 +47,21 @@ def _mark(comparison: Comparison) -> str:
 
 
 def _untested(tests: Sequence[Comparison]) -> str:
-    """Name the cells that no test reaches: by block, by dataset, and then by row."""
+    """List the cells that were not tested: by block, by dataset, and then by row."""
     parts = []
-    has_blocks = len({each.cell.block for each in tests}) > 1
-    for block, own in grouped(tests, lambda each: each.cell.block).items():
+    has_blocks = len({test.cell.block for test in tests}) > 1
+    for block, block_tests in grouped(tests, lambda test: test.cell.block).items():
         at_rate = f" at rate {block}" if has_blocks else ""
-        by_column = grouped(own, lambda each: each.cell.column)
-        whole = [name for name, same in by_column.items() if not any(x.is_tested for x in same)]
-        items = [f"any row on {listing(whole)}"] if whole else []
-        rest = (each for each in own if each.cell.column not in whole)
+        by_column = grouped(block_tests, lambda test: test.cell.column)
+        untested_columns = []
+        for column, same in by_column.items():
+            if not any(test.is_tested for test in same):
+                untested_columns.append(column)
+        items = [f"any row on {listing(untested_columns)}"] if untested_columns else []
+        rest = (test for test in block_tests if test.cell.column not in untested_columns)
         by_place: dict[str, list[str]] = {}
-        for row, same in grouped(rest, lambda each: each.cell.row).items():
-            if columns := [each.cell.column for each in same if not each.is_tested]:
+        for row, same in grouped(rest, lambda test: test.cell.row).items():
+            if columns := [test.cell.column for test in same if not test.is_tested]:
                 where = "" if len(columns) == len(same) else f" on {listing(columns)}"
                 by_place.setdefault(where, []).append(row.name)
         items += [listing(names) + where for where, names in by_place.items()]
@@ -53,8 +72,17 @@ def _untested(tests: Sequence[Comparison]) -> str:
 def comparison_table(
     cells: Cells, options: TableOptions, tests: Sequence[Comparison], named: TableRow | None
 ) -> Table:
-    tests = [each for each in tests if each.metric in options.metrics]
-    marks = {(each.cell, each.metric): _mark(each) for each in tests}
+    """Return the table of scores, with the marks and notes of the significance tests.
+
+    Parameters
+    ----------
+    cells, options, named
+        As for `comparisons`.
+    tests
+        What `comparisons` returned.
+    """
+    tests = [test for test in tests if test.metric in options.metrics]
+    marks = {(test.cell, test.metric): _mark(test) for test in tests}
     table = score_table(cells, options, "Clustering with missing views", test_marks=marks)
     rival = named.name if named else "the highest"
     table.footnotes = {
@@ -63,7 +91,7 @@ def comparison_table(
         **table.footnotes,
     }
     notes = []
-    if tests and not any(each.is_tested for each in tests):
+    if tests and not any(test.is_tested for test in tests):
         notes.append(f"{_TOO_FEW}.")
     elif tests and not options.no_marks:
         untested = _untested(tests)
@@ -81,23 +109,27 @@ def comparison_table(
 def tests_table(
     cells: Cells, options: TableOptions, tests: Sequence[Comparison], named: TableRow | None
 ) -> Table | None:
-    if not any(each.is_tested for each in tests):
+    """Return the table of each test's difference, interval and p-value, or None without tests.
+
+    The arguments are those of `comparison_table`.
+    """
+    if not any(test.is_tested for test in tests):
         return None
     data = pd.DataFrame(
         {
-            "Rate": each.cell.block,
-            "Dataset": each.cell.column,
-            "Metric": METRIC_NAMES[each.metric],
-            "Best": each.rival.label,
-            "Method": each.cell.row.label,
-            "Seeds": each.seeds,
-            "Below the best": each.below,
-            "95% low": each.below - each.margin,
-            "95% high": each.below + each.margin,
-            "p": each.p,
-            "p (Holm)": each.p_holm,
+            "Rate": test.cell.block,
+            "Dataset": test.cell.column,
+            "Metric": METRIC_NAMES[test.metric],
+            "Best": test.rival.label,
+            "Method": test.cell.row.label,
+            "Seeds": test.seeds,
+            "Below the best": test.below,
+            "95% low": test.below - test.margin,
+            "95% high": test.below + test.margin,
+            "p": test.p,
+            "p (Holm)": test.p_holm,
         }
-        for each in tests
+        for test in tests
     )
     caption = Caption(
         f"Each method against {named.name if named else 'the highest mean'}",
@@ -110,12 +142,13 @@ def tests_table(
     )
     shown = data.rename(columns={"Best": "Against", "Below the best": "Below it"})
     table = plain_table(caption, shown, 5, [note], formats={"p": ".2g", "p (Holm)": ".2g"})
-    notes = [_notes_of_both(cells, each) for each in tests]
-    table.footnotes = footnotes = Footnotes()
+    notes = [_notes_of_both(cells, test) for test in tests]
+    footnotes = Footnotes()
+    table.footnotes = footnotes
     table.lines = [
-        line._replace(marks=footnotes.marks(own))
-        for line, own, each in zip(table.lines, notes, tests, strict=True)
-        if each.metric in options.metrics and each.seeds
+        line._replace(marks=footnotes.marks(test_notes))
+        for line, test_notes, test in zip(table.lines, notes, tests, strict=True)
+        if test.metric in options.metrics and test.seeds
     ]
     table.data = data.assign(flags=list(map(flags, notes)))
     table.in_blocks = True
@@ -123,6 +156,8 @@ def tests_table(
 
 
 def _notes_of_both(cells: Cells, comparison: Comparison) -> list[Note]:
+    """Return the serious notes of the two cells that a test compares."""
     cell = comparison.cell
     pair = filter(None, [cell, cells.at(cell.block, comparison.rival, cell.column)])
-    return [x for each in pair for x in each.notes_on([comparison.metric]) if x.kind.is_serious]
+    notes = [note for compared in pair for note in compared.notes_on([comparison.metric])]
+    return [note for note in notes if note.kind.is_serious]

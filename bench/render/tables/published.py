@@ -1,4 +1,4 @@
-"""Our figures beside the published ones. Nothing here is ranked."""
+"""The table of our scores beside published ones. Nothing in it is ranked."""
 
 from collections.abc import Sequence
 from math import nan
@@ -26,6 +26,7 @@ _SOURCES = detail(
 
 
 def _protocols(pair: Counterpart) -> dict[str, str]:
+    """Describe our protocol and the published one, keyed by side."""
     cell = pair.cell
     ours = f"{cell.first.experiment.mask} mask, {cell.rule.caption}, seeds: {len(cell.successes)}"
     if pair.changes:
@@ -34,6 +35,7 @@ def _protocols(pair: Counterpart) -> dict[str, str]:
 
 
 def _scores(pair: Counterpart, metric: str) -> dict[str, float]:
+    """Return our mean, the published score and their difference, keyed by side."""
     ours = pair.cell.mean(metric)
     assert ours is not None
     theirs = pair.published.scores.get(metric, nan)
@@ -41,6 +43,15 @@ def _scores(pair: Counterpart, metric: str) -> dict[str, float]:
 
 
 def published_table(pairs: Sequence[Counterpart], shown: Sequence[str]) -> Table:
+    """Return the table of our means beside the published scores.
+
+    Parameters
+    ----------
+    pairs
+        Each cell with its published counterpart. Each pair is a line.
+    shown
+        The metrics asked for. Only ACC, NMI and ARI can be shown; if none is asked for, all are.
+    """
     metrics = [metric for metric in shown if metric in METRICS] or list(METRICS)
     footnotes = Footnotes()
     lines = []
@@ -55,20 +66,20 @@ def published_table(pairs: Sequence[Counterpart], shown: Sequence[str]) -> Table
             (side, metrics[0]): footnotes.marks([Note(Kind.REMARK, f"{side}: {text}.")])
             for side, text in protocols.items()
         }
-        values = [
-            Value(_scores(pair, metric)[side], marks=marks.get((side, metric), ()))._replace(
-                is_signed=side == "Difference"
-            )
-            for side in _SIDES
-            for metric in metrics
-        ]
+        values = []
+        for side in _SIDES:
+            for metric in metrics:
+                score = _scores(pair, metric)[side]
+                score_marks = marks.get((side, metric), ())
+                values.append(Value(score, marks=score_marks, is_signed=side == "Difference"))
         serious = [note for note in cell.notes if note.kind.is_serious]
         lines.append(
             Line((cell.column, f"{cell.rate:g}", method), values, footnotes.marks(serious))
         )
         record: dict[str, Any] = {"dataset": cell.column, "rate": cell.rate, "method": method}
         for side in _SIDES:
-            record |= {f"{side.lower()} {METRIC_NAMES[x]}": _scores(pair, x)[side] for x in METRICS}
+            for metric in METRICS:
+                record[f"{side.lower()} {METRIC_NAMES[metric]}"] = _scores(pair, metric)[side]
         record |= {f"{side.lower()} protocol": text for side, text in protocols.items()}
         records.append(record | {"flags": flags(serious)})
     return Table(

@@ -10,7 +10,7 @@ import pandas as pd
 from imvc.bench.analysis.cells import TableRow
 from imvc.bench.analysis.citations import MethodFacts, facts_of
 from imvc.bench.analysis.confidence_set import FEWEST_DATASETS
-from imvc.bench.analysis.notes import Kind, Note, counted, detail, grouped
+from imvc.bench.analysis.notes import Kind, Note, counted, detail
 from imvc.bench.analysis.ranking import Ranking, Standing
 from imvc.bench.analysis.significance import LEVEL
 from imvc.bench.metrics import METRIC_NAMES
@@ -25,22 +25,25 @@ _PARTLY_TIMED = detail("Timed on a processor on only some of these datasets.")
 _SECONDS = detail("Seconds are the median over datasets of one run on a processor, without trials.")
 
 
-def _notes(standing: Standing, metric: str) -> list[Note]:
-    return [x for cell in standing.cells for x in cell.notes_on([metric]) if x.kind.is_serious]
+def _serious_notes(standing: Standing, metric: str) -> list[Note]:
+    """Return the serious notes of a standing's cells."""
+    notes = [note for cell in standing.cells for note in cell.notes_on([metric])]
+    return [note for note in notes if note.kind.is_serious]
 
 
 def seeds_of(standing: Standing) -> str:
+    """Return the number of seeds per dataset of `standing`, or their range, such as "3–5"."""
     counts = sorted({len(cell.runs) for cell in standing.cells})
     return "–".join(map(str, dict.fromkeys([*counts[:1], *counts[-1:]])))
 
 
 def _p_value(p: float) -> Value:
-    """Return a p with three decimals, or with an exponent where those would all be zero."""
+    """Return a p-value with three decimals, or with an exponent if it is below 0.001."""
     return Value(p, form=".1e" if p < _SMALLEST_DECIMAL_P else ".3f")
 
 
 def _values(ranking: Ranking, standing: Standing) -> dict[str, Value]:
-    """Return one line of the summary, by heading."""
+    """Return the values of one line of the summary, keyed by heading."""
     places = dict.fromkeys(ranking.places.get(standing.row, ()))
     is_first = standing.rank == ranking.ranked[0].rank
     record = "/".join(map(str, standing.record)) if len(standing.leads) else None
@@ -56,11 +59,12 @@ def _values(ranking: Ranking, standing: Standing) -> dict[str, Value]:
 
 
 def _lines(ranking: Ranking, footnotes: Footnotes) -> list[Line]:
+    """Return a ranking's lines, with the unranked methods below a rule."""
     return [
         Line(
             stub=(ranking.block, standing.row.name),
             values=list(_values(ranking, standing).values()),
-            marks=footnotes.marks(_notes(standing, ranking.metric)),
+            marks=footnotes.marks(_serious_notes(standing, ranking.metric)),
             cite=standing.row.cite,
             is_set_apart=standing in ranking.unranked[:1],
         )
@@ -69,7 +73,7 @@ def _lines(ranking: Ranking, footnotes: Footnotes) -> list[Line]:
 
 
 def ranking_numbers(ranking: Ranking) -> pd.DataFrame:
-    """Return a ranking as its CSV file has it."""
+    """Return the rows of the CSV file of `ranking`, with the unranked methods last."""
 
     def record(standing: Standing) -> dict[str, Any]:
         """Return one method's row."""
@@ -94,13 +98,14 @@ def ranking_numbers(ranking: Ranking) -> pd.DataFrame:
             "p_set": ranking.set_p.get(standing.row, nan),
             "against": ranking.rival.label,
             "metric": METRIC_NAMES[ranking.metric],
-            "flags": flags(_notes(standing, ranking.metric)),
+            "flags": flags(_serious_notes(standing, ranking.metric)),
         }
 
     return pd.DataFrame(map(record, (*ranking.ranked, *ranking.unranked)))
 
 
 def ranked_by(ranking: Ranking) -> str:
+    """Return the caption's sentences on the metric, checkpoint and tuning of `ranking`."""
     return captions.sentences(
         f"Methods are ranked by {METRIC_NAMES[ranking.metric]}, {ranking.cells.rule.caption}.",
         captions.tuning_sentence(ranking.cells),
@@ -108,23 +113,35 @@ def ranked_by(ranking: Ranking) -> str:
 
 
 def _shared_notes(rankings: Sequence[Ranking]) -> list[Note]:
-    """A note that holds at some rates only names them."""
+    """Return the notes of all rankings, each once.
 
-    def own(ranking: Ranking) -> list[Note]:
+    A note that holds at only some rates names them, unless it is a detail.
+    """
+    blocks_by_note: dict[Note, list[str]] = {}
+    for ranking in rankings:
         cells = ranking.cells
         about_runs = captions.protocol_notes(cells) + captions.shipped_notes(cells)
-        return left_out(ranking) + captions.unequal_tuning(cells) + about_runs
-
-    found = grouped(((note, x.block) for x in rankings for note in own(x)), lambda pair: pair[0])
-    return [
-        note
-        if len(pairs) == len(rankings) or note.kind is Kind.DETAIL
-        else note._replace(text=f"Rate {', '.join(block for _, block in pairs)}: {note.text}")
-        for note, pairs in found.items()
-    ]
+        for note in left_out(ranking) + captions.unequal_tuning(cells) + about_runs:
+            blocks_by_note.setdefault(note, []).append(ranking.block)
+    notes = []
+    for note, blocks in blocks_by_note.items():
+        if len(blocks) == len(rankings) or note.kind is Kind.DETAIL:
+            notes.append(note)
+        else:
+            notes.append(note._replace(text=f"Rate {', '.join(blocks)}: {note.text}"))
+    return notes
 
 
 def summary_table(rankings: Sequence[Ranking], has_verdicts: bool = True) -> Table:
+    """Return the table of the methods' ranks across datasets.
+
+    Parameters
+    ----------
+    rankings
+        One for each rate. Each is a block of the table.
+    has_verdicts
+        Whether the notes state each ranking's verdict.
+    """
     first = rankings[0]
     footnotes = Footnotes()
     counts = sorted({len(ranking.datasets) for ranking in rankings})
@@ -168,7 +185,7 @@ def _seconds(standing: Standing, footnotes: Footnotes) -> Value:
 
 
 def standings_table(ranking: Ranking, with_facts: bool = True) -> Table:
-    """Return one ranking, in which the benchmark's own method says so beside its name.
+    """Return the table of one ranking, with the benchmark's own method labelled as such.
 
     Parameters
     ----------
@@ -178,10 +195,10 @@ def standings_table(ranking: Ranking, with_facts: bool = True) -> Table:
     """
     table = summary_table([ranking], has_verdicts=False).without_first_stub()
     standings = [*ranking.ranked, *ranking.unranked]
-    table.lines = [
-        line._replace(stub=(f"{line.stub[0]} (benchmark's own)",)) if _facts(x).is_ours else line
-        for line, x in zip(table.lines, standings, strict=True)
-    ]
+    for index, standing in enumerate(standings):
+        if _facts(standing).is_ours:
+            line = table.lines[index]
+            table.lines[index] = line._replace(stub=(f"{line.stub[0]} (benchmark's own)",))
     if not with_facts:
         return table
     footnotes = Footnotes()
@@ -200,7 +217,7 @@ def standings_table(ranking: Ranking, with_facts: bool = True) -> Table:
 
 
 def board_table(ranking: Ranking) -> Table:
-    """Return one ranking with each method's score on each dataset, and the marks of those."""
+    """Return the table of `ranking`, with each method's score and marks on each dataset."""
     footnotes = Footnotes()
     table = footnotes.adopt(standings_table(ranking))
     metric = ranking.metric
@@ -212,7 +229,8 @@ def board_table(ranking: Ranking) -> Table:
                 line.values.append(Value())
                 continue
             # A caveat holds for the whole method, and stands at its name.
-            marks = footnotes.marks(x for x in cell.notes_on([metric]) if x.kind is not Kind.CAVEAT)
+            notes = cell.notes_on([metric])
+            marks = footnotes.marks(note for note in notes if note.kind is not Kind.CAVEAT)
             line.values.append(score_of(cell, metric)._replace(spread=None, marks=marks))
     return replace(table, footnotes=footnotes)
 
@@ -223,8 +241,8 @@ def categories_table(rankings: Mapping[str, Ranking], named: TableRow | None = N
     Parameters
     ----------
     rankings : mapping
-        By the name of their category.
-    named : Row, optional
+        The rankings, keyed by the name of their category.
+    named : TableRow, optional
         A method whose place in each is shown too.
     """
     lines = []
@@ -258,22 +276,30 @@ def categories_table(rankings: Mapping[str, Ranking], named: TableRow | None = N
 
 
 def ranks_table(by_metric: Mapping[str, Sequence[Ranking]], shown: Sequence[str]) -> Table:
-    """Return each row's rank under each metric. The CSV file has more than those `shown`."""
-    found: dict[tuple[str, str], dict[str, Any]] = {}
+    """Return the table of each method's rank under each metric.
+
+    Parameters
+    ----------
+    by_metric
+        Each metric's rankings, one for each rate. All go into the CSV file.
+    shown
+        The metrics to print.
+    """
+    records: dict[tuple[str, str], dict[str, Any]] = {}
     notes: dict[tuple[str, str], list[Note]] = {}
     for metric, rankings in by_metric.items():
         for ranking in rankings:
             for standing in ranking.ranked:
                 key = ranking.block, standing.row.label
                 start = {"Rate": key[0], "Method": key[1], "Datasets": standing.n_in_mean}
-                found.setdefault(key, start)[METRIC_NAMES[metric]] = standing.rank
-                notes.setdefault(key, []).extend(_notes(standing, metric))
+                records.setdefault(key, start)[METRIC_NAMES[metric]] = standing.rank
+                notes.setdefault(key, []).extend(_serious_notes(standing, metric))
     footnotes = Footnotes()
     headings = ["Datasets", *(METRIC_NAMES[metric] for metric in shown)]
-    lines = [
-        Line(key, [Value(own.get(x), form=".2f") for x in headings], footnotes.marks(notes[key]))
-        for key, own in found.items()
-    ]
+    lines = []
+    for key, record in records.items():
+        values = [Value(record.get(heading), form=".2f") for heading in headings]
+        lines.append(Line(key, values, footnotes.marks(notes[key])))
     rule = by_metric[shown[0]][0].cells.rule
     return Table(
         Caption(
@@ -282,7 +308,7 @@ def ranks_table(by_metric: Mapping[str, Sequence[Ranking]], shown: Sequence[str]
         ("Rate", "Method"),
         [("", heading) for heading in headings],
         lines,
-        pd.DataFrame(found.values()).assign(flags=list(map(flags, notes.values()))),
+        pd.DataFrame(records.values()).assign(flags=list(map(flags, notes.values()))),
         in_blocks=True,
         footnotes=footnotes,
     )

@@ -41,21 +41,24 @@ _RELEASED = Note(
 
 
 class _Pair(NamedTuple):
-    """One dataset's place in a line."""
+    """Our cell and the published scores, for one dataset in one row."""
 
     ours: Cell | None
     published: Published | None = None
 
 
 class _Row(NamedTuple):
+    """One row of a paper's table, before its values are formatted."""
+
     stub: tuple[str, ...]
     pairs: Mapping[str, _Pair]
-    """By the heading of a dataset."""
+    """Keyed by the heading of their dataset."""
     notes: Sequence[Note] = ()
     is_set_apart: bool = False
 
 
 def _stand_in_notes(cell: Cell) -> list[Note]:
+    """Return a caveat if the cell's dataset is a stand-in for the paper's."""
     if not (real := CATALOGUE[cell.first.dataset].stands_in_for):
         return []
     text = (
@@ -66,6 +69,7 @@ def _stand_in_notes(cell: Cell) -> list[Note]:
 
 
 def _change_notes(cell: Cell) -> list[Note]:
+    """Return a caveat if the cell's settings differ from the preset, beyond those varied."""
     if not (changes := other_changes(cell.entries[0])):
         return []
     start = "Shortened or otherwise changed" if "epochs" in changes else "Changed"
@@ -73,11 +77,12 @@ def _change_notes(cell: Cell) -> list[Note]:
 
 
 def standing_notes(cell: Cell) -> list[Note]:
-    """Say in which ways a cell is not the paper's experiment."""
+    """Return caveats on how `cell` differs from the paper's experiment."""
     return [*_stand_in_notes(cell), *_change_notes(cell)]
 
 
 def _record(row: _Row, stub: Sequence[str], heading: str) -> dict[str, Any]:
+    """Return the CSV record of one row on the dataset under `heading`."""
     cell, published = row.pairs[heading]
     record: dict[str, Any] = {**dict(zip(stub, row.stub, strict=True)), "Dataset": heading}
     for metric in METRICS:
@@ -97,21 +102,22 @@ def _beside_published(caption: Caption, stub: tuple[str, ...], rows: Sequence[_R
     """Return a table with ACC, NMI and ARI under each dataset, and the published ones beside."""
     footnotes = Footnotes()
     headings = list(rows[0].pairs)
-    is_published = {x: any(row.pairs[x].published for row in rows) for x in headings}
+    is_published = {name: any(row.pairs[name].published for row in rows) for name in headings}
     cells = [pair.ours for row in rows for pair in row.pairs.values() if pair.ours]
 
     def values(heading: str, pair: _Pair) -> list[Value]:
+        """Return one dataset's values in a line: each of our scores, then the published one."""
         cell, published = pair
-        found = []
+        result = []
         for metric in METRICS:
             score = score_of(cell, metric)._replace(spread=None) if cell else Value(NOT_RUN)
             if metric == METRICS[0] and cell:
                 shown = [note for note in cell.notes if note.kind is not Kind.REMARK]
                 score = score._replace(marks=footnotes.marks([*_change_notes(cell), *shown]))
-            found.append(score)
+            result.append(score)
             if is_published[heading]:
-                found.append(Value(published.scores[metric] if published else None))
-        return found
+                result.append(Value(published.scores[metric] if published else None))
+        return result
 
     lines = [
         Line(
@@ -122,13 +128,12 @@ def _beside_published(caption: Caption, stub: tuple[str, ...], rows: Sequence[_R
         )
         for row in rows
     ]
-    columns = [
-        (heading, name)
-        for heading in headings
-        for metric in METRICS
-        for name in (METRIC_NAMES[metric], _PAPER)
-        if name != _PAPER or is_published[heading]
-    ]
+    columns = []
+    for heading in headings:
+        for metric in METRICS:
+            columns.append((heading, METRIC_NAMES[metric]))
+            if is_published[heading]:
+                columns.append((heading, _PAPER))
     data = pd.DataFrame(_record(row, stub, heading) for row in rows for heading in headings)
     return Table(
         caption,
@@ -143,89 +148,107 @@ def _beside_published(caption: Caption, stub: tuple[str, ...], rows: Sequence[_R
 
 
 def _notes(cells: Sequence[Cell]) -> list[Note]:
+    """Return a table's notes: stand-ins, seeds, protocol, fallbacks, remarks and shipped runs."""
     if not cells:
         return []
     stand_ins = [note for cell in cells for note in _stand_in_notes(cell)]
-    seeds = {
-        column: "–".join(map(str, sorted({f(len(x.successes) for x in own) for f in (min, max)})))
-        for column, own in grouped(cells, lambda x: dataset_title(x.first.dataset)).items()
-    }
-    counts = listing(f"{span} on {column}" for column, span in seeds.items())
     together = Cells(cells, cells[0].rule, [], [])
-    fallbacks = grouped((x for x in cells if x.first.preset == "fallback"), lambda x: x.first.title)
-    ours = [
-        f"{name} on {listing(dataset_title(x.first.dataset) for x in own)}"
-        for name, own in fallbacks.items()
-    ]
     remarks = (note.text for cell in cells for note in cell.notes if note.kind is Kind.REMARK)
     return [
         *dict.fromkeys(stand_ins),
-        Note(Kind.SEEDS, f"Seeds: {counts}. The CSV file has each cell's number and spread."),
+        _seeds_note(cells),
         *captions.protocol_notes(together),
-        *(
-            [detail(f"Our fallback settings, for want of the authors': {'; '.join(ours)}.")]
-            if ours
-            else []
-        ),
+        *_fallback_notes(cells),
         *(detail(f"In some cells: {text}") for text in dict.fromkeys(remarks)),
         *captions.shipped_notes(together),
     ]
 
 
-def _caption(title: str, found: Reproduction) -> Caption:
-    return Caption(title, f"Ours are untuned means in percent, {found.rule.caption}. {_SOURCE}.")
+def _seeds_note(cells: Sequence[Cell]) -> Note:
+    """Return the note on how many seeds succeeded on each dataset."""
+    spans = []
+    for dataset, group in grouped(cells, lambda cell: dataset_title(cell.first.dataset)).items():
+        counts = [len(cell.successes) for cell in group]
+        span = "–".join(map(str, sorted({min(counts), max(counts)})))
+        spans.append(f"{span} on {dataset}")
+    text = f"Seeds: {listing(spans)}. The CSV file has each cell's number and spread."
+    return Note(Kind.SEEDS, text)
 
 
-def table1(found: Reproduction) -> Table | None:
-    published = {(x.method, x.dataset, x.rate): x for x in published_table(1)}
+def _fallback_notes(cells: Sequence[Cell]) -> list[Note]:
+    """Return a note on the cells that ran with our fallback settings, if there are any."""
+    fallbacks = [cell for cell in cells if cell.first.preset == "fallback"]
+    if not fallbacks:
+        return []
+    places = []
+    for method, group in grouped(fallbacks, lambda cell: cell.first.title).items():
+        datasets = listing(dataset_title(cell.first.dataset) for cell in group)
+        places.append(f"{method} on {datasets}")
+    return [detail(f"Our fallback settings, for want of the authors': {'; '.join(places)}.")]
+
+
+def _caption(title: str, reproduction: Reproduction) -> Caption:
+    """Return a caption that says how our scores were taken, and credits the paper's."""
+    return Caption(
+        title, f"Ours are untuned means in percent, {reproduction.rule.caption}. {_SOURCE}."
+    )
+
+
+def table1(reproduction: Reproduction) -> Table | None:
+    """Return the paper's Table 1 (methods by rate) beside ours, or None if nothing is selected."""
+    published = {
+        (scores.method, scores.dataset, scores.rate): scores for scores in published_table(1)
+    }
     titles = {run.method: run.title for run in shipped_runs().values()}
     in_paper = {method for method, _, _ in published}
-    first_further = next((x for x in found.table1_methods if x not in in_paper), None)
+    not_in_paper = (method for method in reproduction.table1_methods if method not in in_paper)
+    first_extra = next(not_in_paper, None)
 
     def row(method: str, rate: float, released: bool = False) -> _Row:
+        """Return a method's row at one rate, under our protocol or HSACC's released one."""
         pairs = {
-            dataset_title(x): _Pair(
-                found.cell(method, x, rate, released), published.get((method, x, rate))
+            dataset_title(dataset): _Pair(
+                reproduction.cell(method, dataset, rate, released),
+                published.get((method, dataset, rate)),
             )
-            for x in found.table1_datasets
+            for dataset in reproduction.table1_datasets
         }
         name = f"{titles[method]}, as released" if released else titles[method]
         return _Row(
-            (f"{rate:g}", name), pairs, [_RELEASED] if released else [], method == first_further
+            (f"{rate:g}", name), pairs, [_RELEASED] if released else [], method == first_extra
         )
 
     rows = []
     methods: list[str | None] = []
     for rate in shipped_study("table1").rates:
-        for method in found.table1_methods:
+        for method in reproduction.table1_methods:
             rows.append(row(method, rate))
             methods.append(method)
             if method == "hsacc":
                 rows.append(row(method, rate, released=True))
                 methods.append(None)
-    if not rows or not found.table1_datasets:
+    if not rows or not reproduction.table1_datasets:
         return None
     table = _beside_published(
-        _caption("The HSACC paper's Table 1 beside ours", found), ("Rate", "Method"), rows
+        _caption("The HSACC paper's Table 1 beside ours", reproduction), ("Rate", "Method"), rows
     )
     table.in_blocks = True
     table.notes.insert(0, Note(Kind.CAVEAT, "The paper does not say how it ran its baselines."))
-    _add_seconds(table, found, methods)
+    _add_seconds(table, reproduction, methods)
     return table
 
 
-def _add_seconds(table: Table, found: Reproduction, methods: Sequence[str | None]) -> None:
+def _add_seconds(table: Table, reproduction: Reproduction, methods: Sequence[str | None]) -> None:
     """Add the time of each line's method, marked with the machine that it was taken on."""
-    timed = [found.cell(method, TIMED_ON, RATE) for method in found.table1_methods]
-    cells = arrange([entry for cell in timed if cell for entry in cell.entries], found.rule)
+    timed = [reproduction.cell(method, TIMED_ON, RATE) for method in reproduction.table1_methods]
+    cells = arrange([entry for cell in timed if cell for entry in cell.entries], reproduction.rule)
     footnotes = table.footnotes
     assert isinstance(footnotes, Footnotes)
     seconds: dict[str | None, Value] = {}
     while (times := comparable_times(cells, run_seconds)).seconds:
         marks = footnotes.marks([Note(Kind.TIMES, captions.times_sentence(times))])
-        seconds |= {
-            x.row.method: Value(time, marks=marks, form=".1f") for x, time in times.seconds.items()
-        }
+        for timed_cell, time in times.seconds.items():
+            seconds[timed_cell.row.method] = Value(time, marks=marks, form=".1f")
         cells = cells.only(cell for cell in cells if cell not in times.seconds)
     if seconds:
         table.columns.append((f"{dataset_title(TIMED_ON)} at {RATE}", "Seconds"))
@@ -238,13 +261,16 @@ def _add_seconds(table: Table, found: Reproduction, methods: Sequence[str | None
         table.data["Seconds"] = table.data["Method"].map(by_name).astype(float)
 
 
-def table2(found: Reproduction) -> Table | None:
+def table2(reproduction: Reproduction) -> Table | None:
+    """Return the paper's Table 2 (the ablation) beside ours, or None if it has no dataset."""
     real = shipped_study("table2").datasets[0]
-    ablations = [*found.varied("table2"), *found.varied("table2", FURTHER_ABLATION)]
-    columns: dict[str, Mapping[str, Cell]] = {dataset_title(real): {}} if found.shows(real) else {}
+    ablations = [*reproduction.varied("table2"), *reproduction.varied("table2", FURTHER_ABLATION)]
+    columns: dict[str, Mapping[str, Cell]] = (
+        {dataset_title(real): {}} if reproduction.shows(real) else {}
+    )
     for ablation in ablations:
         heading = dataset_title(ablation.cells.cells[0].first.dataset)
-        if ablation.cells.rule is not found.rule:
+        if ablation.cells.rule is not reproduction.rule:
             columns.pop(heading, None)
             heading += ", last epoch"
         columns[heading] = {cell.row.label: cell for cell in ablation.cells}
@@ -263,7 +289,7 @@ def table2(found: Reproduction) -> Table | None:
         }
         rows.append(_Row((model, *ticks), pairs))
     caption = _caption(
-        f"The HSACC paper's Table 2 beside ours: HSACC's loss terms, at rate {RATE}", found
+        f"The HSACC paper's Table 2 beside ours: HSACC's loss terms, at rate {RATE}", reproduction
     )
     table = _beside_published(caption, ("Model", *map(str.upper, TABLE2_TERMS)), rows)
     table.notes.insert(
@@ -276,21 +302,23 @@ def table2(found: Reproduction) -> Table | None:
     return table
 
 
-def table3(found: Reproduction) -> Table | None:
+def table3(reproduction: Reproduction) -> Table | None:
+    """Return the paper's Table 3 (more views) beside ours, or None if it is not selected."""
     dataset = shipped_study("table3").datasets[0]
-    if not found.shows(dataset):
+    if not reproduction.shows(dataset):
         return None
     heading = dataset_title(dataset)
     rows = []
-    ours = found.varied("table3")
-    for name, tables in (("ours", ours), ("as released", found.varied("table3_released"))):
+    ours = reproduction.varied("table3")
+    for name, tables in (("ours", ours), ("as released", reproduction.varied("table3_released"))):
         cells = {cell.slot.n_views: cell for table in tables for cell in table.cells}
         for published in published_table(3):
             count = len(published.views)
             pairs = {heading: _Pair(cells.get(count), published)}
             rows.append(_Row((name, str(count)), pairs, [] if tables is ours else [_RELEASED]))
     caption = _caption(
-        f"The HSACC paper's Table 3 beside ours: HSACC with more views, at rate {RATE}", found
+        f"The HSACC paper's Table 3 beside ours: HSACC with more views, at rate {RATE}",
+        reproduction,
     )
     table = _beside_published(caption, ("Protocol", "Views"), rows)
     table.in_blocks = True
@@ -312,14 +340,20 @@ def table3(found: Reproduction) -> Table | None:
     return table
 
 
-def claims_table(claims: Sequence[Claim], found: Reproduction) -> Table:
+def claims_table(claims: Sequence[Claim], reproduction: Reproduction) -> Table:
+    """Return the table of the paper's `claims`, each with our measurement and verdict."""
     data = pd.DataFrame(
-        {"Where": x.where, "Claim": x.text, "Measured": x.measured, "Verdict": x.support.value}
-        for x in claims
+        {
+            "Where": claim.where,
+            "Claim": claim.text,
+            "Measured": claim.measured,
+            "Verdict": claim.support.value,
+        }
+        for claim in claims
     )
     caption = Caption(
         "What the HSACC paper claims, and what we measured",
-        f"Figures are points of ACC under the sample mask, {found.rule.caption}.",
+        f"Figures are points of ACC under the sample mask, {reproduction.rule.caption}.",
     )
     note = Note(
         Kind.VERDICT,
@@ -331,5 +365,10 @@ def claims_table(claims: Sequence[Claim], found: Reproduction) -> Table:
     return plain_table(caption, data, 3, [note])
 
 
-def paper_tables(found: Reproduction) -> dict[str, Table | None]:
-    return {"table1": table1(found), "table2": table2(found), "table3": table3(found)}
+def paper_tables(reproduction: Reproduction) -> dict[str, Table | None]:
+    """Return the paper's three tables beside those of `reproduction`, keyed by file name."""
+    return {
+        "table1": table1(reproduction),
+        "table2": table2(reproduction),
+        "table3": table3(reproduction),
+    }

@@ -18,28 +18,31 @@ _EMPHASIS: dict[int | None, Emphasis] = {1: "best", 2: "second"}
 
 
 def csv_metrics(options: TableOptions) -> list[str]:
-    """A CSV file always has the usual metrics, and the others on request."""
+    """Return the metrics of a CSV file: the usual three, and any others in `options`."""
     return list(dict.fromkeys([*METRICS, *options.metrics]))
 
 
 def score_of(cell: Cell, metric: str) -> Value:
+    """Return the mean and sd of `metric` in `cell`, or "failed" or "n/a" if no run succeeded."""
     if not cell.successes:
         return Value("failed" if cell.has_failures else "n/a")
     return Value(cell.mean(metric), cell.sd(metric))
 
 
 def _numbers(cell: Cell | None, metrics: Sequence[str]) -> dict[str, Any]:
+    """Return a cell's CSV fields: each metric's mean and sd, the seeds and the flags."""
     numbers: dict[str, Any] = {}
     for metric in metrics:
         numbers[METRIC_NAMES[metric]] = cell.mean(metric) if cell else None
         numbers[f"{METRIC_NAMES[metric]} sd"] = cell.sd(metric) if cell else None
-    numbers = {name: float("nan") if x is None else x for name, x in numbers.items()}
+    numbers = {name: float("nan") if number is None else number for name, number in numbers.items()}
     if cell is None:
         return numbers | {"seeds": 0, "flags": "not run"}
     return numbers | {"seeds": len(cell.successes), "flags": flags(cell.notes_on(metrics))}
 
 
 def _refuse_unmeasured(cells: Cells, metric: str) -> None:
+    """Raise InputError if some runs succeeded, but none of them has the metric."""
     if any(cell.successes for cell in cells) and not any(cell.scores(metric) for cell in cells):
         raise InputError(
             f"None of these runs has {metric}: they are older than that measure, or have no "
@@ -54,39 +57,60 @@ def score_table(
     has_best: bool = True,
     test_marks: Mapping[tuple[Cell, str], str] = {},
 ) -> Table:
-    """Return a line for each block and row. `test_marks` go by cell and metric."""
+    """Return the table of scores, with a line for each block and row.
+
+    Parameters
+    ----------
+    cells
+        The cells to show.
+    options
+        They give the metrics and decimals, and say whether spreads are shown.
+    title
+        The title of the caption.
+    has_best
+        Whether to emphasise the highest and second highest scores.
+    test_marks
+        The marks of significance tests, keyed by cell and metric.
+    """
     metrics = options.metrics
     _refuse_unmeasured(cells, metrics[0])
     footnotes = Footnotes()
     marks = {cell: footnotes.marks(cell.notes_on(metrics)) for cell in cells}
-    emphasis = {
-        (cell, metric): _EMPHASIS.get(place, "")
-        for rivals in (cells.rivals() if has_best else ())
-        for metric in metrics
-        for cell, place in places(rivals, metric, options.decimals).items()
-    }
+    emphasis: dict[tuple[Cell, str], Emphasis] = {}
+    if has_best:
+        for rivals in cells.rivals():
+            for metric in metrics:
+                for ranked, place in places(rivals, metric, options.decimals).items():
+                    emphasis[ranked, metric] = _EMPHASIS.get(place, "")
 
-    def value(cell: Cell | None, metric: str, on_line: Sequence[str]) -> Value:
+    def value(cell: Cell | None, metric: str, line_marks: Sequence[str]) -> Value:
+        """Return one score. A cell's first metric has those marks that its line lacks."""
         if cell is None:
             return Value()
-        own = [mark for mark in marks[cell] if metric == metrics[0] and mark not in on_line]
+        cell_marks = [
+            mark for mark in marks[cell] if metric == metrics[0] and mark not in line_marks
+        ]
         return score_of(cell, metric)._replace(
             emphasis=emphasis.get((cell, metric), ""),
-            marks=(*test_marks.get((cell, metric), ""), *own),
+            marks=(*test_marks.get((cell, metric), ""), *cell_marks),
         )
 
     lines = []
     records = []
     has_holdout = any(cell.first.holdout for cell in cells)
-    for own in cells.split(lambda cell: (cell.block, cell.row)):
-        first = own.cells[0]
-        across = {column: own.at(first.block, first.row, column) for column in cells.columns}
-        shared = [mark for mark in marks[first] if all(mark in marks[cell] for cell in own)]
-        on_line = shared if len(across) > 1 else []
-        values = [value(cell, metric, on_line) for cell in across.values() for metric in metrics]
-        lines.append(Line((first.block, first.row.name), values, tuple(on_line), first.row.cite))
+    for row_cells in cells.split(lambda cell: (cell.block, cell.row)):
+        first = row_cells.cells[0]
+        by_column = {
+            column: row_cells.at(first.block, first.row, column) for column in cells.columns
+        }
+        shared = [mark for mark in marks[first] if all(mark in marks[cell] for cell in row_cells)]
+        line_marks = shared if len(by_column) > 1 else []
+        values = [
+            value(cell, metric, line_marks) for cell in by_column.values() for metric in metrics
+        ]
+        lines.append(Line((first.block, first.row.name), values, tuple(line_marks), first.row.cite))
         record = {"rate": first.rate, "method": first.row.label}
-        for column, cell in across.items():
+        for column, cell in by_column.items():
             numbers = _numbers(cell, csv_metrics(options))
             record |= {f"{column} {name}": number for name, number in numbers.items()}
         record |= {"mask": first.first.experiment.mask, "epoch": cells.rule.short_caption}

@@ -18,12 +18,13 @@ from imvc.bench.render.parameter_names import capitalised, parameter_name
 from imvc.bench.render.table import Caption, Table, Value, plain_table
 from imvc.bench.render.tables.scores import score_table
 
-BEST_BY_LABELS = Note(
+_BEST_BY_LABELS = Note(
     Kind.BY_LABELS, "The best cell is chosen by the labels: it is no unsupervised result."
 )
 
 
 def axis_names(variants: Variants) -> list[str]:
+    """Return the printed names of what `variants` varies, for headings and axis labels."""
     place = variants.places[variants.cells.rows[0].label]
     return [capitalised(parameter_name(variants.method, key)) for key in place]
 
@@ -31,6 +32,7 @@ def axis_names(variants: Variants) -> list[str]:
 def _variants_table(
     variants: Variants, options: TableOptions, title: str, has_best: bool = True
 ) -> Table:
+    """Return a table of scores whose lines are named by the varied values."""
     cells = variants.cells
     blocks = list(cells.blocks())
     if len(blocks) == 1:
@@ -39,6 +41,7 @@ def _variants_table(
     places = [variants.places[line.stub[1]] for line in table.lines]
 
     def shown(value: Any) -> str:
+        """Format a varied value. A loss term is a tick if it is on, and blank if off."""
         if isinstance(value, bool) and variants.study.traits.varies_terms:
             return "✓" if value else ""
         return format_value(value)
@@ -66,6 +69,7 @@ def ablation_table(variants: Variants, options: TableOptions) -> Table:
 
 
 def effects_caption(variants: Variants, where: str = "") -> Caption:
+    """Return the caption for the effects in `variants`. `where` ends its title."""
     return Caption(
         f"What each of {variants.title}'s loss terms adds {where}".strip(),
         f"The mean gain, in points {variants.cells.rule.caption}, from adding the term to the "
@@ -74,11 +78,22 @@ def effects_caption(variants: Variants, where: str = "") -> Caption:
 
 
 def effects_table(variants: Variants, effects: Sequence[Effect], shown: Sequence[str]) -> Table:
-    serious = {
-        (cell.block, cell.column): [x for each in rivals for x in each.notes if x.kind.is_serious]
-        for rivals in variants.cells.rivals()
-        for cell in rivals.cells[:1]
-    }
+    """Return the table of what each loss term adds to the scores.
+
+    Parameters
+    ----------
+    variants
+        The ablation.
+    effects
+        Its effects, all of which go into the CSV file.
+    shown
+        The metrics to print.
+    """
+    serious = {}
+    for rivals in variants.cells.rivals():
+        first = rivals.cells[0]
+        all_notes = [note for cell in rivals for note in cell.notes]
+        serious[first.block, first.column] = [note for note in all_notes if note.kind.is_serious]
     data = pd.DataFrame(
         {
             "Rate": effect.block,
@@ -103,25 +118,28 @@ def effects_table(variants: Variants, effects: Sequence[Effect], shown: Sequence
 
 
 def sweep_title(variants: Variants) -> str:
+    """Return the title of the sweep `variants`, which names its method and parameters."""
     names = [parameter_name(variants.method, key) for key in variants.varied]
     return f"Sensitivity of {variants.title} to {' and '.join(names)}"
 
 
 def sweep_table(variants: Variants, options: TableOptions) -> Table:
+    """Return the scores of the sweep `variants`, noting that the labels choose the best."""
     table = _variants_table(variants, options, sweep_title(variants))
-    table.notes.insert(0, BEST_BY_LABELS)
+    table.notes.insert(0, _BEST_BY_LABELS)
     return table
 
 
 def views_table(variants: Variants, options: TableOptions) -> Table:
-    """Return the scores, with a column of seconds before each dataset's."""
+    """Return the scores by number of views, with a column of seconds before each dataset's."""
     cells = variants.cells
     title = f"{variants.title} with more and more views"
     table = _variants_table(variants, options, title, has_best=False)
     times = comparable_times(cells)
-    table.notes[:0] = [Note(Kind.TIMES, captions.times_sentence(times))] if times.machine else []
+    if times.machine:
+        table.notes.insert(0, Note(Kind.TIMES, captions.times_sentence(times)))
     table.notes += captions.times_notes(times)
-    lines = [own.cells[0] for own in cells.split(lambda cell: (cell.block, cell.row))]
+    first_cells = [row.cells[0] for row in cells.split(lambda cell: (cell.block, cell.row))]
     for column in cells.columns:
         views = max((cell.first.views for cell in cells if cell.column == column), key=len)
         table.notes.append(
@@ -129,8 +147,8 @@ def views_table(variants: Variants, options: TableOptions) -> Table:
         )
         position = [group for group, _ in table.columns].index(column)
         table.columns.insert(position, (column, "Time (s)"))
-        own = (cells.at(first.block, first.row, column) for first in lines)
-        seconds = [times.seconds.get(cell) if cell else None for cell in own]
+        column_cells = (cells.at(first.block, first.row, column) for first in first_cells)
+        seconds = [times.seconds.get(cell) if cell else None for cell in column_cells]
         table.data[f"{column} seconds"] = pd.Series(seconds, dtype=float)
         for line, time in zip(table.lines, seconds, strict=True):
             line.values.insert(position, Value(time, form=".1f"))

@@ -136,7 +136,7 @@ def test_the_clusters_of_other_data_are_never_replaced():
     bench("cluster a.npz -k 2 --out out")
     assert "Moved" not in bench("cluster a.npz -k 3 --out out").stderr
     first = contents("out")
-    assert "of other data" in bench("cluster b.npz -k 3 --method random --out out").stderr
+    assert "of other data or settings" in bench("cluster b.npz -k 3 --method random --out out").stderr
     assert set(first.values()) <= set(contents("out").values())
     assert not Path("out/embedding.csv").exists()
 
