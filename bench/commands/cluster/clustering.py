@@ -37,7 +37,7 @@ from imvc.methods.core.contract import checked_answer
 
 log = logging.getLogger("imvc")
 SUBSAMPLES = 4
-"""For every count. One whose stability is then still uncertain gets as many again."""
+"""The subsamples for each count. A count whose stability is still uncertain gets as many again."""
 _LARGEST_ERROR = 0.025  # the standard error of a stability: half the margin between counts
 _SUBSAMPLE_SHARE = 0.8
 _LARGEST_SUBSAMPLE = 600
@@ -50,8 +50,9 @@ class MethodFailedError(Exception):
 
 
 class _Forecast:
-    """Says once how long the fits will take, as soon as their pace is known.
+    """An estimate, logged once, of how long the fits will take.
 
+    It is logged as soon as their pace is known.
     Work is counted in samples: a fit is as much work as it has.
     """
 
@@ -81,7 +82,7 @@ class _Forecast:
 
 @dataclass
 class Clusterer:
-    """Fits one method to a dataset and to its subsamples, for each number of clusters.
+    """The fits of one method to a dataset and to its subsamples, for each number of clusters.
 
     Parameters
     ----------
@@ -227,7 +228,8 @@ class Clusterer:
     def _tuned(self, count: int) -> Fitted:
         """Return the winning trial's fit. Each count has its own search, as agreement needs."""
         outcomes: list[TrialOutcome] = []
-        best, kept = 0, None
+        best = 0
+        kept = None
         for place, trial in enumerate(self.trials if len(self.trials) > 1 else []):
             try:
                 fitted = self._fit(trial.tried, count)

@@ -38,6 +38,8 @@ _TABLES = ("clusters", "embedding", "counts", "tuning", "views", "markers", "des
 
 
 class ClusterRequest(SelectionOptions):
+    """The arguments and options of `bench cluster`."""
+
     paths: list[str]
     clusters: Annotated[list[Count], Field(min_length=1), integers("cluster counts")]
     method: str = "concur"
@@ -50,7 +52,7 @@ class ClusterRequest(SelectionOptions):
 
 
 def cluster(request: ClusterRequest) -> list[Table]:
-    """Write the files, and return the tables to show."""
+    """Cluster the data of `request`, write the results, and return the tables to show."""
     # The many small products outside the fits are slower on several threads, by far on busy cores.
     with threadpool_limits(1):
         return _cluster(request)
@@ -110,7 +112,9 @@ def _cluster(request: ClusterRequest) -> list[Table]:
         chosen = suggested_count(comparison)
     labels, embedding = answers[chosen]
     ids = pd.DataFrame({"id": dataset.ids or np.arange(1, dataset.n_samples + 1)})
-    by_count = {f"cluster_of_{count}": answers[count].labels for count in counts if several}
+    by_count = {}
+    if several:
+        by_count = {f"cluster_of_{count}": answers[count].labels for count in counts}
     sizes = pd.DataFrame({"Cluster": range(labels.max() + 1), "Samples": np.bincount(labels)})
     caption = f"{len(sizes)} clusters of {dataset.name}, by {method.name}"
     if clusterer.has_checkpoints:
@@ -156,10 +160,14 @@ def _cluster(request: ClusterRequest) -> list[Table]:
 def _write_samples(
     table: pd.DataFrame, output: OutputFolder, name: str, with_workbook: bool = False
 ) -> None:
-    """The ids exactly as they came. A spreadsheet would reinterpret them, so it gets a workbook."""
+    """Write a CSV file with a row for each sample, and the ids exactly as they came.
+
+    A spreadsheet would reinterpret such ids, so `with_workbook` adds an .xlsx file that stores them
+    as text.
+    """
     output.write_text(f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
     log.info("Wrote %s.csv", output.path / name)
-    if not with_workbook or len(table) >= 2**20:  # a sheet's most rows
+    if not with_workbook or len(table) >= 2**20:  # the row limit of a sheet
         return
     import openpyxl
     from openpyxl.cell import WriteOnlyCell

@@ -52,20 +52,20 @@ def how_sure(structure: pd.DataFrame, chosen: int, has_counts: bool) -> Finding:
     has_counts
         Whether a view holds counts, whose depth the test has set aside.
     """
-    own = structure.loc[chosen]
-    if pd.isna(own["Structure"]):
+    test = structure.loc[chosen]
+    if pd.isna(test["Structure"]):
         return Finding("How sure", "The samples are too few, or too alike, to test for groups.")
-    lead = own[OVER_SHUFFLED if own["Structure"] == Answer.NOTHING else OVER_ROTATED]
-    figures = f"a lead of {lead:z.1f} standard deviations, where {own['Needed']:.1f} are needed"
+    lead = test[OVER_SHUFFLED if test["Structure"] == Answer.NOTHING else OVER_ROTATED]
+    figures = f"a lead of {lead:z.1f} standard deviations, where {test['Needed']:.1f} are needed"
     aside = ", apart from how deeply the samples were measured" if has_counts else ""
     start = "No count does better" if len(structure) > 1 else f"{chosen} clusters do no better"
-    if own["Structure"] == Answer.NOTHING:
+    if test["Structure"] == Answer.NOTHING:
         text = (
             f"{start} than shuffled data ({figures}). There is no sign of structure{aside}, and "
             "these clusters are probably arbitrary."
         )
         return Finding("Warning", text, is_warning=True)
-    if own["Structure"] == Answer.CLOUD:
+    if test["Structure"] == Answer.CLOUD:
         text = (
             f"The features are correlated, but the samples may be one cloud{aside}. {start} than "
             f"a single cloud with the same correlations ({figures}), so these clusters may be "
@@ -105,6 +105,10 @@ def how_stable(stability: float | None, subsample_size: int, has_groups: bool) -
 
 
 def what_they_follow(described: pd.DataFrame) -> list[Finding]:
+    """Return a finding on the metadata columns in which the clusters differ.
+
+    `described` is the table of `traits.descriptions`. If it is empty, there is no finding.
+    """
     if described.empty:
         return []
     followed = described[described["p (Holm)"] < _LEVEL]
@@ -148,18 +152,20 @@ def depth_warnings(described: pd.DataFrame, depths: Collection[str]) -> list[Fin
 
 
 def which_views(weights: pd.Series) -> Finding:
+    """Return the finding that lists the views' `weights`, which are indexed by name."""
     parts = [f"{weight:.2f} for {name}" for name, weight in weights.items()]
     return Finding("Views", f"The views' weights, from 0 to 1, are {in_words(parts)}.")
 
 
 def markers_of(markers: pd.DataFrame) -> list[Finding]:
+    """Return a finding for each cluster that has strong `markers`, listed by view."""
     findings = []
-    for cluster, own in markers[markers["Difference"].abs() >= _LEAST_MARKER].groupby("Cluster"):
+    for cluster, strong in markers[markers["Difference"].abs() >= _LEAST_MARKER].groupby("Cluster"):
         parts = []
-        for view, features in own.groupby("View", sort=False):
+        for view, features in strong.groupby("View", sort=False):
             levels = [
-                f"{'high' if x.Difference > 0 else 'low'} {x.Feature}"
-                for x in features.itertuples()
+                f"{'high' if marker.Difference > 0 else 'low'} {marker.Feature}"
+                for marker in features.itertuples()
             ]
             parts.append(f"in {view}: {', '.join(levels)}")
         findings.append(Finding(f"Cluster {cluster}", f"Markers {'; '.join(parts)}."))

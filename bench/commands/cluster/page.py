@@ -34,7 +34,7 @@ _MAP_ITERATIONS = 400
 
 
 class _PValue(Value):
-    """A p, which stays a number for sorting, and is never written as zero."""
+    """A p-value that stays a number for sorting, and is never written as zero."""
 
     def written(self, value: float | str | None) -> str:
         """Return the p with three decimals, or the bound that it lies under."""
@@ -151,7 +151,8 @@ def add_profile(
     agreement = pd.Series(sample.agreement_of_views(clusters), view_names(dataset))
     weights = clusterer.view_weights[count]
     views = {"View": agreement.index, "Samples": mask.sum(axis=0)}
-    views |= {} if weights is None else {"Weight": weights}
+    if weights is not None:
+        views["Weight"] = weights
     views["Agreement"] = agreement.to_numpy()
     views["Variance explained"] = features.explained().to_numpy()
     markers = features.markers(_MARKERS_SHOWN)
@@ -184,7 +185,8 @@ def add_profile(
 
 def _add_map(report: Report, sample: Sample, answer: Snapshot, command: str) -> None:
     """Add the t-SNE of the method's embedding or, if it has none, of the scaled views."""
-    (clusters, points), what = answer, "the method's embedding, which makes any clusters look clear"
+    clusters, points = answer
+    what = "the method's embedding, which makes any clusters look clear"
     if points is None:
         clusters = clusters[sample.rows]
         points = sample.joined_features()

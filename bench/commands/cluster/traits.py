@@ -22,7 +22,10 @@ _ALSO_COUNTS = 0.4
 
 
 def _standardised_means(view: Any, members: np.ndarray) -> np.ndarray:
-    """Clusters × features: each cluster's mean, in standard deviations from that of all rows."""
+    """Return each cluster's mean, in standard deviations from the mean of all rows.
+
+    `members` is clusters × rows, and the result is clusters × features.
+    """
     if not view.shape[0]:
         return np.zeros((len(members), view.shape[1]))
     mean = view.mean(axis=0, dtype=float)
@@ -37,7 +40,10 @@ def _standardised_means(view: Any, members: np.ndarray) -> np.ndarray:
 def _named_features(
     dataset: Dataset, prepared: list[np.ndarray], mask: np.ndarray
 ) -> Iterator[Any]:
-    """Each view's observed rows. Components of LSI have no names, so the log counts stand in."""
+    """Yield the features of each view's observed rows.
+
+    Components of LSI have no names, so the log counts stand in for them.
+    """
     parts = zip(dataset.matrices, prepared, dataset.view_recipes, mask.T, strict=True)
     for matrix, view, recipe, rows in parts:
         if recipe.kind == "lsi":
@@ -82,16 +88,17 @@ class Features:
         """Return each cluster's `per_view` strongest markers in every view, the strongest first."""
         rows = []
         for cluster, lifts in enumerate(self._lifts):
-            own = self.table.assign(Cluster=cluster, Difference=lifts)[lifts != 0]
-            own = own.sort_values("Difference", key=abs, ascending=False, kind="stable")
-            rows.append(own.groupby("View", sort=False).head(per_view))
+            features = self.table.assign(Cluster=cluster, Difference=lifts)[lifts != 0]
+            features = features.sort_values("Difference", key=abs, ascending=False, kind="stable")
+            rows.append(features.groupby("View", sort=False).head(per_view))
         return pd.concat(rows, ignore_index=True)[["Cluster", "Feature", "View", "Difference"]]
 
     def explained(self) -> pd.Series:
+        """Return each view's mean share of variance that the clusters explain."""
         return self.table.groupby("View", sort=False)["explained"].mean()
 
     def deciding(self) -> list[str]:
-        """The warning, if one feature follows the clusters and no other comes near."""
+        """Return a warning if one feature follows the clusters, and no other comes near."""
         first, *others = self.table.nlargest(2, "explained").to_dict("records")
         if first["explained"] < DECIDES or not others or others[0]["explained"] > _ALSO_COUNTS:
             return []
@@ -104,6 +111,7 @@ class Features:
 
 
 def deciding_view(agreement: pd.Series) -> list[str]:
+    """Return a warning if one view's `agreement` with the clusters is far above the others'."""
     if agreement.count() < 2:
         return []
     first, *others = agreement.dropna().sort_values(ascending=False).items()
@@ -139,7 +147,7 @@ def _association(column: np.ndarray, clusters: np.ndarray) -> dict[str, Any] | N
         return None
     if is_numbers:
         groups = numbers.groupby(clusters[known])
-        test = scipy.stats.kruskal(*(own for _, own in groups))
+        test = scipy.stats.kruskal(*(group for _, group in groups))
         strength = np.sqrt(test.statistic / (known.sum() - 1))
         typical = groups.median().map("{:.3g}".format)
     else:
@@ -154,6 +162,7 @@ def _association(column: np.ndarray, clusters: np.ndarray) -> dict[str, Any] | N
 
 
 def _row_means(view: Matrix) -> np.ndarray:
+    """Return the mean of each row, ignoring NaN in a dense view."""
     if isinstance(view, SparseView):
         return np.asarray(view.values.mean(axis=1, dtype=float))
     return np.asarray(np.nansum(view, axis=1, dtype=float) / (~np.isnan(view)).sum(axis=1).clip(1))
@@ -185,9 +194,9 @@ def descriptions(columns: Mapping[str, np.ndarray], clusters: np.ndarray) -> pd.
         Of the same samples.
     """
     found = pd.DataFrame(
-        {"Column": name} | own
+        {"Column": name} | association
         for name, column in columns.items()
-        if (own := _association(column, clusters))
+        if (association := _association(column, clusters))
     )
     if found.empty:
         return found
