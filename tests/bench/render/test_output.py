@@ -84,7 +84,8 @@ def test_foreign_and_edited_files_under_every_name_keep_their_bytes():
         before = contents("out")
         said = bench(line).stderr
         after = contents("out")
-        assert planted <= set(after.values()), line
+        beside = contents("out-moved-aside")  # a paper's folder keeps no old files in itself
+        assert planted <= {*after.values(), *beside.values()}, line
         moved = [path for path in names if after.get(path) != before[path]]
         assert moved and all(path.name in said for path in moved), line
 
