@@ -133,11 +133,13 @@ def test_our_own_files_are_replaced_and_those_that_contradict_are_moved_aside():
     assert sorted(x.name for x in Path("reports").glob("*.tex")) == ["table1.tex"]
 
 
-def test_the_clusters_of_other_data_are_never_replaced():
+def test_the_clusters_of_other_data_or_settings_are_never_replaced():
     bench("cluster a.npz -k 2 --out out")
-    assert "Moved" not in bench("cluster a.npz -k 3 --out out").stderr
+    assert "Moved" not in bench("cluster a.npz -k 2 --out out").stderr
+    assert "of other data or settings" in bench("cluster a.npz -k 3 --out out").stderr
     first = contents("out")
-    assert "of other data or settings" in bench("cluster b.npz -k 3 --method random --out out").stderr
+    said = bench("cluster b.npz -k 3 --method random --out out").stderr
+    assert "of other data or settings" in said
     assert set(first.values()) <= set(contents("out").values())
     assert not Path("out/embedding.csv").exists()
 
