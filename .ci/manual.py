@@ -14,7 +14,7 @@ log = logging.getLogger("mkdocs.manual")
 def on_files(files: Any, config: Any) -> Any:
     """Add the README as the index page, with its links made relative to docs/."""
     readme = (CHECKOUT / "README.md").read_text("utf-8").replace('src="docs/', 'src="')
-    readme = re.sub(r"\]\((?!http)", "](../", readme).replace("](../docs/", "](")
+    readme = re.sub(r"\]\((?!http|#)", "](../", readme).replace("](../docs/", "](")
     files.append(File.generated(config, "index.md", content=readme))
     return files
 

@@ -16,7 +16,7 @@ from imvc.bench.run import execute, fit
 from imvc.bench.run.recorder import shared_judge
 from imvc.bench.store.store import Store
 from imvc.datasets import Dataset, load_dataset
-from imvc.methods import HSACC
+from imvc.methods import HSACC, Concur
 
 
 def leads_to(labels, value):
@@ -53,7 +53,11 @@ def test_the_search_finds_planted_labels():
             execute,
             lambda: load_dataset("noisy_digits"),
         ),
-        ("cluster noisy_digits -k 3", clustering, lambda: load_dataset("noisy_digits")),
+        (
+            "cluster noisy_digits -k 3 --method kmeans",
+            clustering,
+            lambda: load_dataset("noisy_digits"),
+        ),
         ("check kmeans", check, lambda: check._easy_data(2)),
     ],
 )
@@ -71,6 +75,19 @@ def test_every_command_calls_the_one_fit_and_hands_it_no_labels(line, caller, da
 
 
 @pytest.mark.slow
+def test_cluster_hands_no_labels_to_a_method_that_shares_work_between_counts(monkeypatch):
+    data, leaks, fit_each = blobs(60), [], Concur.fit_each
+    np.savez("d.npz", *data.views, labels=data.labels)
+
+    def watched(*arguments):
+        leaks.append(leads_to(data.labels, arguments))
+        return fit_each(*arguments)
+
+    monkeypatch.setattr(Concur, "fit_each", watched)
+    bench("cluster d.npz -k 3")
+    assert leaks and not any(leaks)
+
+
 def test_the_stored_checkpoints_give_every_stored_score_again():
     bench("run --methods comp --rates 0.5 --seeds 0 --set epochs=20 --set hidden=8 --snapshots 3")
     (run,), store = load_runs().to_dict("records"), Store("results")
