@@ -1,3 +1,5 @@
+"""Run the command line, for `python -m imvc.bench`."""
+
 from imvc.bench.cli import main
 
 if __name__ == "__main__":

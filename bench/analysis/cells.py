@@ -284,11 +284,16 @@ def arrange(entries: Sequence[Entry], rule: Rule, names_its_rows: bool = False) 
 
 
 def arrange_at(
-    entries: Sequence[Entry], rule: Rule, rows: Sequence[RowLabel], columns: Sequence[Label]
+    entries: Sequence[Entry],
+    rule: Rule,
+    rows: Sequence[RowLabel],
+    columns: Sequence[Label],
+    marks_untuned: bool = False,
 ) -> Cells:
     """Arrange entries into a table, given each entry's row and column.
 
     Where two entries of a cell share a seed and a mask, one with a search is preferred.
+    `marks_untuned` is that of `printed_names`.
     """
     blocks = labelling.block_labels([entry.run for entry in entries])
     places: dict[tuple[Label, RowLabel, Label], dict[Mask, Entry]] = {}
@@ -299,7 +304,7 @@ def arrange_at(
             seeds[mask] = entry
     examples = {label: entry.run for label, entry in zip(rows, entries, strict=True)}
     methods = {label: run.method for label, run in examples.items()}
-    names, most_rows_are_tuned = labelling.printed_names(methods)
+    names, most_rows_are_tuned = labelling.printed_names(methods, marks_untuned)
     table_rows = {
         label: TableRow(label.text, names[label], run.method, label.is_tuned, citation_key(run))
         for label, run in sorted(examples.items())

@@ -209,11 +209,14 @@ def _slot_label(entry: Entry) -> str:
     return entry.slot.label if entry.slot else ""
 
 
-def printed_names(rows: Mapping[RowLabel, str]) -> tuple[dict[RowLabel, str], bool]:
+def printed_names(
+    rows: Mapping[RowLabel, str], marks_untuned: bool = False
+) -> tuple[dict[RowLabel, str], bool]:
     """Return each row's printed name, and whether most rows are tuned.
 
     `rows` maps each row to its method. If at least three rows, and at least half of the tunable
     ones, are tuned, the names mark the untuned rows instead, unless two names would then be equal.
+    With `marks_untuned`, one tuned row is enough for that.
     """
 
     def name(row: RowLabel) -> str:
@@ -224,7 +227,7 @@ def printed_names(rows: Mapping[RowLabel, str]) -> tuple[dict[RowLabel, str], bo
     names = {row: name(row) for row in rows}
     tunable = sum(method not in _NOTHING_TO_TUNE for method in rows.values())
     n_tuned = sum(row.is_tuned for row in rows)
-    most_rows_are_tuned = n_tuned >= max(_MIN_TUNED_ROWS, tunable / 2)
+    most_rows_are_tuned = n_tuned >= (1 if marks_untuned else max(_MIN_TUNED_ROWS, tunable / 2))
     if most_rows_are_tuned and len(set(names.values())) == len(names):
         return names, True
     return {row: row.text for row in rows}, False

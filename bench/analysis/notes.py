@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
 Item = TypeVar("Item")
-_Key = TypeVar("Key", bound=Hashable)
+_Key = TypeVar("_Key", bound=Hashable)
 
 
 class Kind(Enum):

@@ -144,7 +144,7 @@ class Results:
     @cached_property
     def _search_uses(self) -> list[_SearchUse]:
         """Return each search of each study that compares methods, newest study first."""
-        uses = []
+        uses: list[_SearchUse] = []
         for study in self.studies:
             if not study.traits.compares_methods:
                 continue

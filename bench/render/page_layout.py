@@ -256,11 +256,12 @@ def _cited_once(parts: list[Table]) -> list[Table]:
     return [replace(part, lines=list(map(once, part.lines))) for part in parts]
 
 
-def lay_out(table: Table, room: float = TEXT_WIDTH) -> Layout:
+def lay_out(table: Table, room: float = TEXT_WIDTH, smallest_in_column: int = 8) -> Layout:
     """Choose the font size and the parts of `table`, for a text that is `room` points wide.
 
     Prefer the largest size that fits one column of two, then the largest that fits the text width,
-    and then the size that needs the fewest parts.
+    and then the size that needs the fewest parts. A table goes into one column only at a size of
+    `smallest_in_column` or more.
     """
 
     def fits(part: Table, size: int) -> bool:
@@ -273,7 +274,8 @@ def lay_out(table: Table, room: float = TEXT_WIDTH) -> Layout:
         return is_too_wide, len(layout.parts)
 
     (whole,) = split(table, lambda _: True)
-    if narrow := [size for size in _EM if _table_width(whole, size) <= COLUMN_WIDTH]:
+    sizes = [size for size in _EM if size >= smallest_in_column]
+    if narrow := [size for size in sizes if _table_width(whole, size) <= COLUMN_WIDTH]:
         return Layout(narrow[0], [whole])
     layouts = []
     for size in _EM:

@@ -1,1 +1,1 @@
-"""The experiments of the HSACC paper, as study files: bench run --config table1"""
+"""The study files of the HSACC paper, which `--config` takes by name."""

@@ -68,12 +68,12 @@ class _Stages:
 
     @property
     def plans(self) -> list[Plan]:
-        """The main table's comes first."""
+        """Return every study's plan, the main table's first."""
         return [runner.plan for runner in self.runners.values()]
 
     @property
     def studies(self) -> dict[str, Study]:
-        """By name."""
+        """Return the studies, by name."""
         return {name: runner.study for name, runner in self.runners.items()}
 
     def plan_close_ups(self, searches: Sequence[Search]) -> None:

@@ -69,6 +69,10 @@ def _by_family(table: Table, lineup: Lineup, options: TableOptions, has_leads: b
             lines.append(Line((block, "Lead over best rival"), leads))
     table.lines = lines
     table.notes += findings.absences(lineup, lineup.own_cells)
+    if len(options.metrics) == 1:  # which the caption then names, and not every column
+        table.columns = [("", dataset) for dataset, _ in table.columns]
+        title = f"{table.caption.title} ({METRIC_NAMES[options.metrics[0]]})"
+        table.caption = table.caption._replace(title=title)
     if len(rates) == 1:
         table.stub = ("", "Method")
         table.caption = table.caption._replace(title=f"{table.caption.title} at rate {rates[0]}")
@@ -192,9 +196,13 @@ def _drawn(lineup: Lineup, usable: Sequence[Cell]) -> tuple[Cells, list[Note]]:
     return cells, notes
 
 
-def _rates(document: Document, lineup: Lineup) -> None:
-    """Add the figure of ACC against the missing rate."""
-    scored = lineup.cells.where(lambda cell: cell.successes)
+def _rates(document: Document, lineup: Lineup, main: Lineup) -> None:
+    """Add the figure of ACC against the missing rate, for the rows of the `main` table."""
+    # A rival's untuned runs would understate one that the table shows tuned.
+    in_table = {(row.method, row.is_tuned) for row in main.cells.rows}
+    scored = lineup.cells.where(
+        lambda cell: cell.successes and (cell.row.method, cell.row.is_tuned) in in_table
+    )
     lines = scored.split(lambda cell: (cell.row, cell.column))
     usable = [cell for line in lines if len(line) > 1 for cell in line]
     own = [cell for cell in usable if cell.row == lineup.own]
@@ -243,5 +251,5 @@ def _completeness(document: Document, evidence: Evidence) -> None:
 def add_missing_views(document: Document, evidence: Evidence) -> None:
     """Add the subsection on what missing views cost."""
     with document.under("Missing views"):
-        _rates(document, evidence.rates)
+        _rates(document, evidence.rates, evidence.main)
         _completeness(document, evidence)

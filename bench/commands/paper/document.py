@@ -11,23 +11,27 @@ from imvc.bench.render import latex, markdown
 from imvc.bench.render.drawings import Drawing
 from imvc.bench.render.footnotes import Footnotes
 from imvc.bench.render.latex import escape
-from imvc.bench.render.page_layout import WIDE_TEXT_WIDTH, lay_out
+from imvc.bench.render.page_layout import SMALLEST, WIDE_TEXT_WIDTH, lay_out
 from imvc.bench.render.report import Report
 from imvc.bench.render.table import Table
 
 
 class Cite(NamedTuple):
+    """A citation in a paragraph, by its BibTeX key."""
+
     key: str
 
 
 class Float(NamedTuple):
-    """In a paragraph, it stands for its number."""
+    """A table or figure. In a paragraph, it stands for its number."""
 
     kind: Literal["Table", "Figure"]
     name: str
 
 
 class Heading(NamedTuple):
+    """The title of a subsection."""
+
     text: str
 
 
@@ -35,6 +39,8 @@ Piece = str | Cite | Float
 
 
 class Paragraph(NamedTuple):
+    """Running text, with an optional opening in bold."""
+
     pieces: Sequence[Piece]
     lead: str = ""
 
@@ -135,12 +141,12 @@ class Document:
 
     @property
     def _floats(self) -> list[Float]:
-        """In the order of their numbers."""
+        """Return the tables and figures, in the order of their numbers."""
         return [block for block in (*self.blocks, *self.appendix) if isinstance(block, Float)]
 
     @cached_property
     def _placed_notes(self) -> _PlacedNotes:
-        """Each note once: under the first table that needs it, or else in the appendix."""
+        """Place each note once: under the first table that needs it, or else in the appendix."""
         placed = _PlacedNotes()
         for block in self._floats:
             if block.kind == "Table":
@@ -170,8 +176,8 @@ class Document:
     def _table_to_latex(self, name: str) -> str:
         """Write a table. One that a narrow template must split stays whole in a wide one."""
         table = self._placed_notes.tables[name]
-        narrow = lay_out(table)
-        wide = lay_out(table, WIDE_TEXT_WIDTH)
+        narrow = lay_out(table, smallest_in_column=SMALLEST)
+        wide = lay_out(table, WIDE_TEXT_WIDTH, SMALLEST)
         if len(wide.parts) == len(narrow.parts):
             return latex.to_latex(table, name, narrow)
         first, second = (latex.to_latex(table, name, layout) for layout in (narrow, wide))

@@ -31,12 +31,12 @@ class Lineup:
 
     @property
     def own(self) -> TableRow:
-        """The author's row."""
+        """Return the author's row."""
         return self.cells.rows[-1]
 
     @property
     def own_cells(self) -> Cells:
-        """The cells of the author's row."""
+        """Return the cells of the author's row."""
         return self.cells.where(lambda cell: cell.row == self.own)
 
     def rivals_of(self, own: Cell) -> list[Cell]:
@@ -63,27 +63,27 @@ class Evidence:
     ablation: Variants | None
     sweeps: Sequence[Variants]
     first_dataset: str
-    """Its column."""
+    """The column of the dataset that the author named first."""
 
     @property
     def name(self) -> str:
-        """Of the author's method."""
+        """Return the name of the author's method."""
         return self.main.own.label
 
     @property
     def focus(self) -> Cell:
-        """The author's cell that the close-ups are of."""
+        """Return the author's cell that the close-ups are of."""
         first = [cell for cell in self.main.own_cells if cell.column == self.first_dataset]
         return min(first, key=lambda cell: distance_from_half(cell.rate))
 
     @property
     def at_focus_rate(self) -> Cells:
-        """The main table's cells under the mask and rate of that cell."""
+        """Return the main table's cells under the mask and rate of that cell."""
         return self.main.cells.blocks()[self.focus.block]
 
     @property
     def runs(self) -> list[Run]:
-        """Those of every method and dataset that the paper names."""
+        """Return the runs of every method and dataset that the paper names."""
         return self.everyone.cells.runs + self.rates.cells.runs
 
 
@@ -106,7 +106,7 @@ def line_up(
     # The table of datasets says which views are used.
     columns = column_labels([entry.run for entry in entries], marks_views=False)
     labels = with_study_labels(entries, row_labels(entries, columns))
-    cells = arrange_at(entries, RULES[study.select], labels, columns)
+    cells = arrange_at(entries, RULES[study.select], labels, columns, marks_untuned=True)
     facts = {cell.row: facts_of_cell(cell) for cell in cells}
     *others, own_row = cells.rows
     others.sort(key=lambda row: (FAMILIES.index(facts[row].family), facts[row].year or 0))

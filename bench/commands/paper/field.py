@@ -23,7 +23,7 @@ RULE = (
     "k-means, the three most recent methods, the best of each family on the benchmark's "
     "leaderboard, and its next best up to ten"
 )
-"""Of the default field, as the paper states it."""
+"""The rule that chooses the default field, as the paper states it."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Field:
     """The methods that the author's is compared with."""
 
     shipped: Sequence[str]
-    """Those whose runs are taken as they ship."""
+    """The rivals whose runs are taken as they ship."""
     trained: Sequence[Row]
     further: Sequence[str]
     """The other shipped methods, which only the appendix shows."""

@@ -30,7 +30,7 @@ class PaperOptions(Checked):
     variants: dict[str, dict[str, Any]] = {}
     """Further rows of the ablation: each name, with the parameters that it changes."""
     grids: list[Grid] = []
-    """Of the sensitivity figures, in place of the method's own."""
+    """The grids of the sensitivity figures, in place of the method's own."""
 
 
 class PaperStudy(Study):
@@ -44,9 +44,9 @@ class PaperRequest:
     """All that the author has asked for."""
 
     study: Study
-    """Of the main table, with the author's method alone."""
+    """The study of the main table, with the author's method alone."""
     rivals: list[Row]
-    """Those that the author named."""
+    """The rivals that the author named."""
     has_board: bool
     """Whether the default field stands beside them."""
     holdout: float | None
@@ -55,7 +55,7 @@ class PaperRequest:
 
     @property
     def own(self) -> Row:
-        """The author's method."""
+        """Return the row of the author's method."""
         return self.study.methods[0]
 
 

@@ -12,7 +12,7 @@ from imvc.bench.commands.paper.evidence import Evidence
 from imvc.bench.commands.paper.field import RULE
 from imvc.bench.metrics import METRIC_NAMES
 from imvc.bench.plan.checkpoints import PEAK
-from imvc.bench.plan.parsing import format_value
+from imvc.bench.plan.parsing import format_settings, format_value
 from imvc.bench.render import captions
 from imvc.bench.render.parameter_names import parameter_name
 from imvc.bench.render.table import Caption, Table, plain_table
@@ -99,6 +99,12 @@ def _rivals(document: Document, evidence: Evidence, has_board: bool) -> None:
             pieces.append(f"{whose} are from {captions.board_version()}. ")
         if shipped and has_board:
             pieces.append(f"Its methods are chosen by a rule fixed beforehand: {RULE}. ")
+    changed = {cell.row.name: cell.changes for cell in main.cells if cell.row != main.own}
+    pieces += [
+        f"We run {name} with {format_settings(changes)}, in place of its own settings. "
+        for name, changes in changed.items()
+        if changes
+    ]
     present = {row.method for row in main.cells.rows}
     if absent := [title for method, title in main.field.items() if method not in present]:
         pieces.append(f"Left out, since they have no run on this data: {in_words(absent)}. ")

@@ -27,7 +27,7 @@ STAGES = {
     "ablation": "the ablation",
     "sweep": "the sensitivity grid",
 }
-"""By the name of a study's file."""
+"""What each stage is called on the terminal, by the name of its study file."""
 _FACTORS = (0.1, 1, 10)
 
 

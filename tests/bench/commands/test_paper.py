@@ -69,11 +69,12 @@ class Duet:
         return [row % 3 for row in range(len(views[0]))]
 """
 STUDY = """
-methods = ["random", "lab/duet.py:Duet"]
+methods = ["graph", "lab/duet.py:Duet"]
 datasets = ["a.npz", "b.npz"]
 rates = [0.4, 0.6]
 seeds = [0]
 tune = 2
+set = { "graph.n_neighbors" = 3 }
 
 [paper]
 ablation_datasets = ["a.npz", "b.npz"]
@@ -224,6 +225,7 @@ def test_the_study_file_chooses_variants_datasets_and_grid_at_one_rate(no_pictur
     assert set(ablation["rate"]) == {0.6} == set(pd.read_csv("paper/sensitivity.csv")["rate"])
     text = Path("paper/experiments.md").read_text("utf-8")
     assert "by epoch of DUET_2 on a.npz at rate 0.6" in text
+    assert "We run Graph with n_neighbors=3" in text and "tuned)" not in text
     assert "At rate 0.4, " in text and "At rate 0.6, " in text
     assert re.search(r"The main table has keep = \d \(chosen by the tuning\)\.", text)
     assert re.search(r"has an NMI of \d+\.\d{3},", text)

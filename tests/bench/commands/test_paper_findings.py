@@ -15,7 +15,7 @@ from imvc.bench.plan.slots import Slot
 from imvc.bench.plan.study import Study
 from imvc.bench.plan.study_kinds import KINDS
 from imvc.bench.render.tables.comparison import comparisons
-from imvc.bench.store.runs import _run
+from imvc.bench.store.runs import _parse_run
 from imvc.bench.store.schema import RUNS
 
 STUDY = Study(methods="mine", decimals=1, metrics="acc")
@@ -23,7 +23,7 @@ STATUS = {"failed": "failed", "n/a": "unsupported"}
 
 
 def run_of(record):
-    return _run(dict.fromkeys(RUNS.names) | record.row, None)
+    return _parse_run(dict.fromkeys(RUNS.names) | record.row, None)
 
 
 def runs(method, scores, **columns):
