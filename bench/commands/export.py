@@ -57,7 +57,7 @@ _UNKNOWN_COLUMNS = (
 """The columns that are left empty for an answer that was made elsewhere."""
 
 
-class _ManifestEntry(Checked):
+class _ExportedFile(Checked):
     """The manifest's entry for one file: all that recreates its data, mask and row order."""
 
     dataset: str
@@ -171,7 +171,7 @@ def export_blind(
     for rate, seed in product(rates, study.seeds):
         stem = f"{file_name(data.name)}_{protocol}_rate{rate:.12g}_seed{seed}"
         mask_hash = hash_arrays([data.masked(protocol, rate, seed)])
-        entries[stem] = _ManifestEntry(
+        entries[stem] = _ExportedFile(
             **shared, mask=protocol, rate=rate, seed=seed, mask_hash=mask_hash
         )
     output = OutputFolder(folder, "folder", [f"{stem}.{kind}" for stem in entries], data.files)
@@ -187,11 +187,11 @@ def export_blind(
         ]
 
 
-def _read_manifest(folder: Path) -> dict[str, _ManifestEntry]:
+def _read_manifest(folder: Path) -> dict[str, _ExportedFile]:
     """Return the manifest's entries by file stem, or none if the folder has no manifest."""
     try:
         listed = json.loads((folder / _MANIFEST).read_bytes())
-        return {stem: _ManifestEntry(**entry) for stem, entry in listed.items()}
+        return {stem: _ExportedFile(**entry) for stem, entry in listed.items()}
     except FileNotFoundError:
         return {}
     except (ValueError, TypeError, AttributeError, InputError):
@@ -203,8 +203,8 @@ def _read_manifest(folder: Path) -> dict[str, _ManifestEntry]:
 
 def _refuse_conflicts(
     folder: Path,
-    entries: dict[str, _ManifestEntry],
-    known: dict[str, _ManifestEntry],
+    entries: dict[str, _ExportedFile],
+    known: dict[str, _ExportedFile],
     kind: str,
     force: bool,
 ) -> None:
@@ -229,9 +229,7 @@ def _answer_files(folder: Path, stem: str) -> list[Path]:
     return [folder / name for name in names if (folder / name).is_file()]
 
 
-def _write_blind_file(
-    output: OutputFolder, name: str, entry: _ManifestEntry, data: Dataset
-) -> Path:
+def _write_blind_file(output: OutputFolder, name: str, entry: _ExportedFile, data: Dataset) -> Path:
     """Write one blind file, by fitting a method that saves its input. Return the path."""
     path = output.path / name
 
@@ -302,7 +300,7 @@ def score_answers(request: ScoreRequest) -> tuple[list[str], list[str]]:
     return lines, faults
 
 
-def _load_exported(entry: _ManifestEntry, request: ScoreRequest) -> Dataset:
+def _load_exported(entry: _ExportedFile, request: ScoreRequest) -> Dataset:
     """Load the dataset that was exported. Raise an InputError if it is missing or has changed."""
     where: dict[str, Any] = {"data_dir": request.data_dir, "offline": request.offline}
     advice = "Name the data that was exported with --dataset or --data-dir."
@@ -319,7 +317,7 @@ def _load_exported(entry: _ManifestEntry, request: ScoreRequest) -> Dataset:
 
 
 def _score_answer(
-    stem: str, entry: _ManifestEntry, data: Dataset, request: ScoreRequest
+    stem: str, entry: _ExportedFile, data: Dataset, request: ScoreRequest
 ) -> RunRecord:
     """Read the answer to one exported file, and return its scored record."""
     if not (paths := _answer_files(request.folder, stem)):

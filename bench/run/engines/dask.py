@@ -120,7 +120,7 @@ def _run_round(
     token = uuid.uuid4().hex
     epochs: dict[str, int] = {}
     client.subscribe_topic(token, lambda event: epochs.update([event[1]]))
-    batch = _upload(client, remote.Batch(token, list(bundles.values()), timeout))
+    batch = _upload(client, remote.SharedInputs(token, list(bundles.values()), timeout))
     finished: SimpleQueue[Any] = SimpleQueue()
     waiting = {}
     started = set()

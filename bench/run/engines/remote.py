@@ -22,7 +22,7 @@ _POLL_SECONDS = 1.0
 _IDLE_SECONDS = 60.0
 
 
-class Batch(NamedTuple):
+class SharedInputs(NamedTuple):
     """What all the runs of one command share."""
 
     token: str
@@ -33,7 +33,7 @@ class Batch(NamedTuple):
 class _Workspace:
     """A batch's files and child processes on this machine."""
 
-    def __init__(self, batch: Batch, folder: str) -> None:
+    def __init__(self, batch: SharedInputs, folder: str) -> None:
         self.scratch = Scratch(folder)
         self.addresses = [
             bundle.unpack(self.scratch.folder / str(index))
@@ -49,7 +49,7 @@ _lock = RLock()
 
 
 @contextmanager
-def _borrow_child(batch: Batch) -> Iterator[tuple[_Workspace, Worker]]:
+def _borrow_child(batch: SharedInputs) -> Iterator[tuple[_Workspace, Worker]]:
     """Yield the batch's workspace and an idle child process, creating either if needed."""
     with _lock:
         # A nanny marks its worker as a daemon, and a daemon may start no process.
@@ -88,7 +88,7 @@ def clear(token: str) -> None:
 
 
 def run(
-    batch: Batch, method: int, parcel: Parcel, dataset: Dataset, conditions: Conditions
+    batch: SharedInputs, method: int, parcel: Parcel, dataset: Dataset, conditions: Conditions
 ) -> RunRecord | str:
     """Execute a run in a child process, and return its record, or why there is none.
 
