@@ -16,7 +16,7 @@ MOST_POINTS = 3000
 def tsne_points(
     embeddings: dict[str, np.ndarray],
     labels: np.ndarray,
-    most_points: int = MOST_POINTS,
+    most_points: int | None = None,
     iterations: int = 1000,
 ) -> pd.DataFrame:
     """Return the t-SNE points of each panel, on the same samples in all panels.
@@ -34,7 +34,7 @@ def tsne_points(
     """
     from sklearn.manifold import TSNE
 
-    rows = np.random.RandomState(0).permutation(len(labels))[:most_points]
+    rows = np.random.RandomState(0).permutation(len(labels))[: most_points or MOST_POINTS]
     panels = []
     for panel, embedding in embeddings.items():
         varies_in_two_dimensions = np.count_nonzero(np.ptp(embedding[rows], axis=0)) > 1

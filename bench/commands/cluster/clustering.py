@@ -214,13 +214,14 @@ class Clusterer:
         if rows is not None:
             views = [view[rows] for view in views]
             mask = mask[rows]
+        forecast = self._forecast  # `self` leads to the labels, so the callback must not hold it
 
         def on_epoch(epoch: int) -> None:
             """Forecast from the first epochs, so that a long fit need not end first."""
             done = len(mask) * epoch / (settings.epochs or np.inf)
             if epoch == 1:  # it holds the set-up
-                self._forecast.restart(done)
-            self._forecast.say(done, _SECONDS_TO_FORECAST_FROM)
+                forecast.restart(done)
+            forecast.say(done, _SECONDS_TO_FORECAST_FROM)
 
         with self._fitting(1, len(mask)):
             return fit(settings, views, mask, count, self.seed, conditions, on_epoch, self.seed)

@@ -101,7 +101,7 @@ def test_an_untuned_method_meets_the_whole_board_with_one_row_for_each(select):
     fill(over_seeds("mine", [0.2, 0.3], dataset="cub", data_hash=data_hash("cub")))
     rows = report(reference=True, select=select)["table1"]["method"].tolist()
     untuned = [row for row in rows if not row.endswith(" (tuned)")]
-    assert len(rows) == len(METHODS) + 1 and untuned == ["Random", "k-means", "MINE"]
+    assert len(rows) == len(METHODS) + 1 and untuned == ["Random", "k-means", "Concur", "MINE"]
 
 
 def test_reference_runs_stay_marked_in_a_store_that_was_copied():
