@@ -34,7 +34,7 @@ class _ManifestEntry(NamedTuple):
     subject: str
 
 
-def _hash(path: Path) -> str | None:
+def file_hash(path: Path) -> str | None:
     """Return a file's SHA-256 hash, or None if the path is not a file."""
     if not path.is_file():
         return None
@@ -161,8 +161,8 @@ class OutputFolder:
         path = self.path / name
         with atomic(path) as temporary:
             yield temporary
-            new = _ManifestEntry(str(_hash(temporary)), self._subject)
-            old = _hash(path)
+            new = _ManifestEntry(str(file_hash(temporary)), self._subject)
+            old = file_hash(path)
             if path.is_symlink() or (path.exists() and old != new.hash):
                 self.replaced.add(name)
                 if reason := self._reason_to_preserve(name, old):
@@ -180,7 +180,7 @@ class OutputFolder:
 
         It is possible only if we wrote them all, for this subject, and nobody has edited them.
         """
-        if any(self._reason_to_preserve(name, _hash(self.path / name)) for name in names):
+        if any(self._reason_to_preserve(name, file_hash(self.path / name)) for name in names):
             return False
         self._written.update(names)
         return True

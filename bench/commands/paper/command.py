@@ -100,13 +100,13 @@ class _Stages:
 
 def _refuse_edits(plans: Iterable[Plan]) -> None:
     """Stop if a plugin's code is no longer that which was planned."""
-    for plan in plans:
-        for method in plan.methods:
-            now = None
-            with suppress(OSError):
-                now = source_hash(method.sources)
-            if method.file and method.source_hash and now != method.source_hash:
-                raise edited_meanwhile(f"The code of {method.name} was edited")
+    plugins = (method for plan in plans for method in plan.methods if method.file)
+    for method in plugins:
+        now = None
+        with suppress(OSError):
+            now = source_hash(method.sources)
+        if method.source_hash and now != method.source_hash:
+            raise edited_meanwhile(f"The code of {method.name} was edited")
 
 
 def list_paper(request: PaperRequest) -> pd.DataFrame:

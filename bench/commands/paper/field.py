@@ -39,11 +39,13 @@ class Field:
 
 def choose_field(request: PaperRequest, main: Plan) -> Field:
     """Return the field of a request. `main` is the plan of the author's runs in the main table."""
+    on_offer = shipped_entries(request.study) if request.rivals else []
     named_shipped = []
     trained = []
     for row in request.rivals:
         name = shipped_name(row)
-        if name and _is_shipped_whole(row, name, request.study, main):
+        entries = [entry for entry in on_offer if entry.run.method == name]
+        if name and _is_shipped_whole(row, entries, request.study, main):
             named_shipped.append(name)
         else:
             trained.append(row)
@@ -90,11 +92,11 @@ def shipped_entries(study: Study) -> list[Entry]:
     return [entry for entry in entries if entry.run.seed in study.seeds and not entry.run.holdout]
 
 
-def _is_shipped_whole(row: Row, name: str, study: Study, main: Plan) -> bool:
-    """Return whether the shipped runs fill a rival's whole row of the main table."""
+def _is_shipped_whole(row: Row, entries: Sequence[Entry], study: Study, main: Plan) -> bool:
+    """Return whether a rival's shipped entries fill its whole row of the main table."""
     if row.label or row.set or row.per_dataset or not set(study.seeds) <= set(SEEDS):
         return False
-    experiments = (x.run.experiment for x in shipped_entries(study) if x.run.method == name)
+    experiments = (entry.run.experiment for entry in entries)
     shipped = {(each.data_hash, each.mask, each.rate) for each in experiments}
     specs = (spec for spec, _ in main.specs.values())
     return {(spec.data_hash, spec.mask_protocol, spec.rate) for spec in specs} <= shipped

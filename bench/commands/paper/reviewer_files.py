@@ -1,7 +1,6 @@
 """`paper/reproduce/`: all that a reviewer needs to make the numbers again, and nothing private."""
 
 import getpass
-import hashlib
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,6 +17,7 @@ from imvc.bench.plan.study import Row, Study
 from imvc.bench.plugins.file_tracking import CODE, is_hidden
 from imvc.bench.plugins.references import parse_reference
 from imvc.bench.plugins.registered import Registered
+from imvc.bench.render.output_folder import file_hash
 from imvc.bench.render.report import Report
 from imvc.bench.render.safe_text import to_csv
 from imvc.bench.store.runs import Run
@@ -160,7 +160,7 @@ class ReviewerFiles:
                 output.write_text(f"{FOLDER}/expected/{name}.csv", to_csv(report.data[name]))
         pins = (f"{name}=={number}\n" for run in own_runs for name, number in run.versions.items())
         output.write_text(f"{FOLDER}/versions.txt", "".join(dict.fromkeys(pins)))
-        rows = [f"| `{place}` | `{_sha256(file)}` |\n" for file, place in self._left_out.items()]
+        rows = [f"| `{place}` | `{file_hash(file)}` |\n" for file, place in self._left_out.items()]
         left_out = "".join([_LEFT_OUT, *rows]) if rows else ""
         output.write_text(f"{FOLDER}/README.md", _README.format(command=COMMAND) + left_out)
 
@@ -230,12 +230,6 @@ def _without_none(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(_without_none, value))
     return "none" if value is None else value
-
-
-def _sha256(file: Path) -> str:
-    """Return a file's hash, as `sha256sum` prints it."""
-    with file.open("rb") as opened:
-        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def _warn_of_names(file: Path, contents: bytes) -> None:
