@@ -39,6 +39,9 @@ def make(fields: Fields, where: dict[str, Any], deadline: float) -> str | None:
     runner = StudyRunner(Study(**fields | where))
     command = runner.command
     rounds = runner.rounds()
+    # Snapshots ship as t-SNE points. The runner asks for embeddings, and would train again.
+    if "snapshots" in fields and len(reference_store().tsne(rounds.plan.specs.keys())):
+        return None
     trials, runs, searches = rounds.outlook()
     if not trials.to_train and not runs.to_train:
         # Other studies may have made its runs, but only its record puts them in its table.

@@ -1,5 +1,6 @@
 """The generator of the shipped store, and the pages that it draws."""
 
+import math
 import re
 import shutil
 import subprocess
@@ -148,6 +149,18 @@ def test_a_run_made_again_with_checkpoints_replaces_the_shipped_one_and_brings_i
     (run,) = load_runs("shipped").itertuples()
     assert run.agreement > 0 and not Path(old_file).exists()
     assert Store("shipped").tsne([run.run_id])["panel"].tolist() == 210 * ["Epoch 1"]
+
+
+def test_a_run_whose_tsne_points_ship_is_not_trained_again(monkeypatch):
+    from publishing import publish_runs
+    from training import make
+
+    fields = {"methods": "hsacc", "rates": 0.5, "seeds": 0, "snapshots": [1]}
+    fields["set"] = {"epochs": 2, "hidden": 8}
+    assert make(fields, {"results": "first"}, math.inf)
+    publish_runs(Store("first"), Store("shipped"))
+    monkeypatch.setattr("training.reference_store", lambda: Store("shipped"))
+    assert make(fields, {"results": "second"}, math.inf) is None
 
 
 def test_runs_that_shared_a_card_are_found():
