@@ -46,6 +46,8 @@ class MethodFacts:
     """Abbreviated where there is a standard abbreviation, such as "CVPR"."""
     is_ours: bool
     """Whether the benchmark's authors proposed it. False for the baselines."""
+    is_tunable: bool
+    """False for a shipped method that has no search space."""
     citation: str
     """Its BibTeX entry, or an empty string."""
     look: tuple[str, str] | None
@@ -75,6 +77,7 @@ def facts_of(method: str, citation: str = "") -> MethodFacts:
         year=int(year) if year.isdecimal() else None,
         venue=_VENUES.get(venue, venue) or None,
         is_ours=listed.get("ours", False),
+        is_tunable=listed.get("tunable", True),
         citation=entry,
         look=(listed["colour"], listed["marker"]) if "colour" in listed else None,
     )

@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from imvc.bench.analysis.citations import facts_of
 from imvc.bench.analysis.notes import grouped, listing
 from imvc.bench.analysis.results import Entry
 from imvc.bench.plan.parsing import format_rate, format_settings
@@ -15,7 +16,6 @@ from imvc.bench.store.runs import Run
 from imvc.datasets.catalogue import CATALOGUE, dataset_title
 from imvc.methods.core.shipped import row_order
 
-_NOTHING_TO_TUNE = ("random", "kmeans", "concur")
 _MIN_TUNED_ROWS = 3
 _CATALOGUE_ORDER = {name: place for place, name in enumerate(CATALOGUE)}
 
@@ -221,11 +221,11 @@ def printed_names(
 
     def name(row: RowLabel) -> str:
         """Return a row's name for a table that marks the untuned rows."""
-        is_exception = not row.is_tuned and rows[row] not in _NOTHING_TO_TUNE
+        is_exception = not row.is_tuned and facts_of(rows[row]).is_tunable
         return f"{row.plain} (untuned)" if is_exception else row.plain
 
     names = {row: name(row) for row in rows}
-    tunable = sum(method not in _NOTHING_TO_TUNE for method in rows.values())
+    tunable = sum(facts_of(method).is_tunable for method in rows.values())
     n_tuned = sum(row.is_tuned for row in rows)
     most_rows_are_tuned = n_tuned >= (1 if marks_untuned else max(_MIN_TUNED_ROWS, tunable / 2))
     if most_rows_are_tuned and len(set(names.values())) == len(names):

@@ -35,6 +35,15 @@ class Samples(NamedTuple):
     mask: np.ndarray
 
 
+def shuffle(n_rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the order in which a method gets the rows, and the order that puts them back.
+
+    Files are often sorted by class, so the row number alone would give the labels away.
+    """
+    order = random_stream(seed, Stream.SHUFFLE).permutation(n_rows)
+    return order, np.argsort(order)
+
+
 def fit(
     settings: Settings,
     views: Sequence[np.ndarray],
@@ -71,9 +80,7 @@ def fit(
     """
     if random_state is None:
         random_state = int(random_stream(seed, Stream.MODEL).randint(2**31 - 1))
-    # Files are often sorted by class, so the row number alone would give the labels away.
-    order = random_stream(seed, Stream.SHUFFLE).permutation(len(mask))
-    inverse_order = np.argsort(order)
+    order, inverse_order = shuffle(len(mask), seed)
     contract = settings.method.contract
 
     def unshuffled(raw: Any) -> Snapshot:
@@ -148,12 +155,12 @@ def _predict(
 ) -> dict[int | None, np.ndarray]:
     """Return the samples' clusters by the fitted model (under None), and at each checkpoint."""
     views, mask = samples
-    order = random_stream(seed, Stream.SHUFFLE).permutation(len(mask))
+    order, inverse_order = shuffle(len(mask), seed)
 
     def clusters() -> np.ndarray:
         """Predict with the model's current state, in the samples' original order."""
         given = scale(hide((view[order] for view in views), mask[order]))
-        return checked_answer(model.predict(given), len(mask)).labels[np.argsort(order)]
+        return checked_answer(model.predict(given), len(mask)).labels[inverse_order]
 
     predicted: dict[int | None, np.ndarray] = {None: clusters()}
     for epoch, restore in restorers.items():

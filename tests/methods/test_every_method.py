@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 from toys import DEEP, METHODS, TINY, bench, blobs, run_once, tiny
 
+from imvc.bench.analysis.citations import facts_of
 from imvc.bench.plan.settings import resolve
 from imvc.bench.plugins.registry import BUILT_IN, find_method
 from imvc.datasets import InputError, hide, make_mask
@@ -24,6 +25,11 @@ def answer(method, dataset, **options):
     record = run_once(method, dataset, **tiny(method), **options)
     assert record.row["status"] == "ok", record.row["error"]
     return {name: record.arrays.get(name) for name in ("predictions", "embedding")}
+
+
+@pytest.mark.parametrize("method", BUILT_IN)
+def test_the_registry_says_whether_a_method_has_a_search_space(method):
+    assert facts_of(method).is_tunable == bool(find_method(method).contract.search_space)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -9,7 +9,6 @@ widest weights were thinned, so that they compress. Never make it again with a l
 import json
 import pickle
 import shutil
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -26,14 +25,6 @@ from imvc.bench.store.studies import read_studies, source_record, write_study
 from imvc.datasets import hide, make_mask
 
 RELEASED = Path(__file__).parent / "release_0_2"
-
-
-@pytest.fixture(scope="module")
-def unpacked(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(RELEASED / "project.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
 
 
 @pytest.fixture

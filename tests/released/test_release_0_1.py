@@ -9,7 +9,6 @@ import pickle
 import re
 import shutil
 import sys
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -28,14 +27,6 @@ COMMANDS = (RELEASED / "commands.txt").read_text().splitlines()
 UPGRADE_STEPS = {"dcp": "--select last", "aligned.py:Aligned": "--set scaling=minmax"}
 # Those for which it says why no step can: a wider search, and ten starts of k-means.
 TRAIN_AGAIN = ("graph,", "nemo", "eeimvc")
-
-
-@pytest.fixture(scope="module")
-def unpacked(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(RELEASED / "project.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
 
 
 @pytest.fixture(autouse=True)

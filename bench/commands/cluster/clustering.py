@@ -20,7 +20,7 @@ from imvc.bench.plan.slots import TrialOutcome, best_outcome
 from imvc.bench.plan.tuning import Candidate
 from imvc.bench.plugins.registered import describe_error
 from imvc.bench.render.tables.trials import trial_records
-from imvc.bench.run.fit import DeclinedError, fit
+from imvc.bench.run.fit import DeclinedError, fit, shuffle
 from imvc.bench.run.hardware import all_threads
 from imvc.bench.run.isolation import isolated
 from imvc.bench.run.progress import counting_fits
@@ -300,8 +300,7 @@ class Clusterer:
 
         Counts whose views are prepared alike take one call of the method's `fit_each`.
         """
-        order = random_stream(self.seed, Stream.SHUFFLE).permutation(len(rows))
-        back = np.argsort(order)
+        order, back = shuffle(len(rows), self.seed)
         params = self.trials[0].settings.params
         for _, group in groupby(counts, self._components):
             alike = list(group)

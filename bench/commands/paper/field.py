@@ -21,7 +21,7 @@ _FIELD_SIZE = 10
 _MOST_RECENT = 3
 RULE = (
     "k-means, the three most recent methods, the best of each family on the benchmark's "
-    "leaderboard, and its next best up to ten"
+    "leaderboard, and its next best up to ten, of those that have a score on all its datasets"
 )
 """The rule that chooses the default field, as the paper states it."""
 
@@ -68,7 +68,7 @@ def default_field(own: str) -> list[str]:
     best_first = [
         standing.row.method
         for standing in ranking.ranked
-        if len(standing.cells) == len(ranking.datasets) or standing is ranking.ranked[0]
+        if len(standing.cells) == len(ranking.datasets)
     ]
     best_first = [name for name in best_first if name not in (own, RANDOM)]
     published = [name for name in best_first if not facts_of(name).is_ours]
