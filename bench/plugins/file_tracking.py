@@ -32,6 +32,7 @@ CODE = (".py", ".m", ".r", ".jl", ".sh")
 _IGNORED_FOLDERS = {"__pycache__", ".git"}
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR
 _FILE_CLOCK_TICK = 0.02  # seconds
+_COMMANDS = Path(sysconfig.get_path("scripts"))
 _NOT_LOCAL = [
     Path(sysconfig.get_path("stdlib")).resolve(),
     Path(__file__).resolve().parents[1],
@@ -101,6 +102,8 @@ def is_local(path: Path) -> bool:
     Files of the standard library, of installed packages and of imvc itself are not.
     """
     is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    # Importing torch reads the source of each frame on the stack, and so the `bench` command.
+    is_installed |= path.parent == _COMMANDS and not path.suffix
     return not is_installed and not any(map(path.resolve().is_relative_to, _NOT_LOCAL))
 
 

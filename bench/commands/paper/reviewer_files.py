@@ -9,6 +9,7 @@ from typing import Any
 
 import tomli_w
 
+from imvc.bench.analysis.notes import grouped
 from imvc.bench.commands.paper.anonymity import ShortNames, absolute, is_own_data
 from imvc.bench.commands.paper.request import BOARD, PaperRequest
 from imvc.bench.commands.paper.studies import ablation_datasets
@@ -71,14 +72,12 @@ def _files_of(method: Registered, runs: Iterable[Run]) -> tuple[set[Path], set[P
     return code, files - code
 
 
-def _layout(method: Registered, files: Iterable[Path]) -> tuple[Path, Places]:
+def _layout(home: Path, files: Iterable[Path]) -> tuple[Path, Places]:
     """Return the folder that a plugin's files are placed from, and their places.
 
-    That folder never lies above both the plugin's and the current one, since the names of the
-    folders up there may be the author's.
+    That folder never lies above both the plugin's `home` and the current one, since the names of
+    the folders up there may be the author's.
     """
-    assert method.entry is not None
-    home = method.entry[0]
     limit = Path.cwd() if home.is_relative_to(Path.cwd()) else home
     if Path.home().parent.is_relative_to(limit):
         limit = home
@@ -109,9 +108,11 @@ class ReviewerFiles:
         self._copied: Places = {}
         self._left_out: Places = {}
         folders: dict[Path, PurePosixPath] = {}
-        for method in methods:
-            if method.entry and method.file:
-                self._add_plugin(method, runs, folders)
+        # Each study loads a plugin anew, and only one of those loads may have read a file.
+        by_home = grouped(methods, lambda method: method.file and method.entry and method.entry[0])
+        for home, plugins in by_home.items():
+            if home:
+                self._add_plugins(home, plugins, runs, folders)
         for path, place in names.places.items():
             inside = data_files(path) if path.is_dir() else []
             self._left_out |= {file: place / file.relative_to(path).as_posix() for file in inside}
@@ -124,23 +125,29 @@ class ReviewerFiles:
             if taken.count(str(place)) > 1:
                 raise InputError(f"Two files would be {FOLDER}/{place}. Rename {file}.")
 
-    def _add_plugin(
-        self, method: Registered, runs: Sequence[Run], folders: dict[Path, PurePosixPath]
+    def _add_plugins(
+        self,
+        home: Path,
+        plugins: Sequence[Registered],
+        runs: Sequence[Run],
+        folders: dict[Path, PurePosixPath],
     ) -> None:
-        """Place a plugin's files. One from another project gets a folder of its own."""
-        assert method.entry is not None
-        code, others = _files_of(method, runs)
-        others -= self._names.places.keys()
-        root, places = _layout(method, sorted(code | others))
+        """Place the files of the plugins in `home`. Another project gets a folder of its own."""
+        found = [_files_of(plugin, runs) for plugin in plugins]
+        code = {file for files, _ in found for file in files}
+        others = {file for _, files in found for file in files} - code - self._names.places.keys()
+        root, places = _layout(home, sorted(code | others))
         new = PurePosixPath(f"rival_{len(folders)}" if folders else "")
         folder = folders.setdefault(root, new)
         self._copied |= {file: folder / places[file] for file in sorted(code)}
         self._left_out |= {file: folder / places[file] for file in sorted(others)}
-        home, reference = method.entry
-        place = folder / home.relative_to(root).as_posix() / reference
-        self._references[method.reference] = (
-            str(place) if parse_reference(reference).is_path else reference
-        )
+        for plugin in plugins:
+            assert plugin.entry is not None
+            _, reference = plugin.entry
+            place = folder / home.relative_to(root).as_posix() / reference
+            self._references[plugin.reference] = (
+                str(place) if parse_reference(reference).is_path else reference
+            )
 
     def write(self, report: Report, studies: Mapping[str, Study], own_runs: Sequence[Run]) -> None:
         """Write the folder. `own_runs` give the versions of the packages."""

@@ -267,6 +267,17 @@ def test_nothing_private_enters_the_folder(no_pictures):
     assert kept == {"main.tex", "x"}
 
 
+def test_plugins_of_one_folder_stay_together_though_only_one_reads_a_file_above_it(no_pictures):
+    Path("notes.txt").touch()
+    rival = PLUGIN.replace("Duet", "Solo").replace("DUET_2", "SOLO")
+    Path("lab/solo.py").write_text(f"{rival}\nopen('notes.txt').close()")
+    bench("paper lab/duet.py:Duet --datasets a.npz --rivals lab/solo.py:Solo --tune 1 --seeds 0")
+    folder = Path("paper/reproduce")
+    copied = {path.relative_to(folder).as_posix() for path in folder.rglob("*.py")}
+    assert copied == {"lab/duet.py", "lab/solo.py", "lab/helper.py"}
+    assert "`notes.txt`" in (folder / "README.md").read_text()
+
+
 def test_the_folder_is_the_old_paper_after_an_interrupt_or_an_edit(no_pictures, monkeypatch):
     def contents():
         return {x: x.read_bytes() for x in Path("paper").rglob("*") if x.is_file()}
